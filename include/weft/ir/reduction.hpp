@@ -1,0 +1,119 @@
+// Reductions, both as part of a stage and packed into an expression node.
+#pragma once
+
+#include "weft/ir/make.hpp"
+#include "weft/ir/traverse.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace weft::detail {
+
+/// A variable and the half-open range that it runs over, which is empty unless `begin < end`.
+struct Span {
+  Value variable;
+  Value begin;
+  Value end;
+};
+
+/// Whether the automatic schedule may change the order in which a reducer meets its elements.
+enum class Order : std::uint8_t {
+  fixed,    ///< a user's reducer, of which nothing is known
+  rounding, ///< a change affects only rounding
+  free,
+};
+
+/// Folds tuples. `combined` is written in terms of the variables `left` (so far) and `right` (next).
+struct Reducer {
+  Values identity;
+  Values left;
+  Values right;
+  Values combined;
+  Order order = Order::fixed;
+
+  Values combine(const Values& so_far, const Values& next) const {
+    Substitution operands(left, so_far);
+    for (std::size_t i = 0; i < right.size(); ++i) operands.bind(right[i], next[i]);
+    return transformed(combined, operands);
+  }
+};
+
+struct Reduction {
+  /// Outermost first. The bounds of an axis may use those before it.
+  std::vector<Span> axes;
+  Reducer reducer;
+  /// Only the points where this holds take part.
+  Value where = always();
+};
+
+/// The subject of a `reduce` node: the variables that it binds. Its expressions are the node's
+/// operands, so that any traversal reaches them.
+struct Binder : Entity {
+  using Entity::Entity;
+  Values axes;
+  Values left;
+  Values right;
+  Order order = Order::fixed;
+};
+
+/// One `reduce` node for each member of the tuple `values`. The axes are renamed, so that a user's
+/// axis can serve many reductions, even one inside another.
+inline Values pack_reduction(std::string name, const Reduction& reduction, const Values& values) {
+  Binder binder(std::move(name));
+  Values operands = values;
+  append(operands, reduction.reducer.identity);
+  append(operands, reduction.reducer.combined);
+  Substitution rename;
+  for (const Span& axis : reduction.axes) {
+    append(operands, {axis.begin, axis.end});
+    binder.axes.push_back(variable(name_of(axis.variable)));
+    rename.bind(axis.variable, binder.axes.back());
+  }
+  operands = transformed(std::move(operands), rename);
+  binder.left = reduction.reducer.left;
+  binder.right = reduction.reducer.right;
+  binder.order = reduction.reducer.order;
+  const Ref<Binder> shared = share(std::move(binder));
+  Values members;
+  for (std::size_t slot = 0; slot < values.size(); ++slot)
+    members.push_back(make(Kind::reduce, values[slot].type(), operands, shared, slot));
+  return members;
+}
+
+/// The reduction in a `reduce` node, and the tuple that it reduces.
+inline std::pair<Reduction, Values> unpack_reduction(const Value& node) {
+  const auto& binder = subject<Binder>(node);
+  const auto count = static_cast<std::ptrdiff_t>(binder.left.size());
+  const auto tuple = [&](std::ptrdiff_t which) {
+    return Values(node->operands.begin() + which * count, node->operands.begin() + (which + 1) * count);
+  };
+  Reduction reduction{.axes = {}, .reducer = {tuple(1), binder.left, binder.right, tuple(2), binder.order}};
+  std::size_t next = 3 * binder.left.size();
+  for (const Value& axis : binder.axes) {
+    reduction.axes.push_back({axis, node[next], node[next + 1]});
+    next += 2;
+  }
+  return {std::move(reduction), tuple(0)};
+}
+
+/// The first member of the tuple that `node` belongs to, which stands for them all.
+inline Value whole_reduction(const Value& node) {
+  return make(Kind::reduce, node[0].type(), node->operands, node->subject);
+}
+
+/// The variables in `root` that no reduction in it binds.
+inline Values free_variables(const Value& root) {
+  Values variables = variables_in(root);
+  for (const Value& node : collect(root, Feature::reduce, Kind::reduce)) {
+    const auto& binder = subject<Binder>(node);
+    std::erase_if(variables, [&](const Value& candidate) {
+      return contains(binder.axes, candidate) || contains(binder.left, candidate) || contains(binder.right, candidate);
+    });
+  }
+  return variables;
+}
+
+} // namespace weft::detail

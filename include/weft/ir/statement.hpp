@@ -1,0 +1,267 @@
+// The loop IR: blocks of statements over flat buffers, grouped into functions.
+#pragma once
+
+#include "weft/ir/loop_style.hpp"
+#include "weft/ir/make.hpp"
+#include "weft/ir/stage.hpp"
+#include "weft/ir/traverse.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace weft::detail {
+
+enum class BufferRole : std::uint8_t {
+  input,
+  output,
+  constant,
+  temporary,
+  accumulator, ///< a temporary with one element for each iteration of unrolled and vectorized loops
+};
+
+/// A flat array of elements.
+struct Buffer : Entity {
+  Buffer(std::string label, Type type, BufferRole purpose) : Entity(std::move(label)), element(type), role(purpose) {}
+
+  Type element;
+  BufferRole role;
+  Scope scope = Scope::global;
+  /// Of the first element, in bytes.
+  std::int64_t alignment = element.bytes();
+  /// The stage that it holds, where that is an argument or a constant.
+  Ref<Stage> stage;
+};
+
+using Buffers = std::vector<Ref<Buffer>>;
+
+inline bool contains(const Buffers& buffers, const Ref<Buffer>& buffer) {
+  return std::find(buffers.begin(), buffers.end(), buffer) != buffers.end();
+}
+
+inline Value load(const Ref<Buffer>& buffer, const Value& position, const Value& guard = {}) {
+  const int lanes = position.type().lanes;
+  return make(Kind::load, buffer->element.with_lanes(lanes), {position, guard ? guard : always(lanes)}, buffer);
+}
+
+inline Value address(const Ref<Buffer>& buffer, const Value& position) {
+  return make(Kind::address, pointer_type, {position}, buffer);
+}
+
+inline Ref<Buffer> buffer_of(const Value& access) { return Ref<Buffer>(access->subject.get()); }
+
+/// Why a running kernel may stop. The message has a `{}` for each of two numbers.
+struct Failure : Entity {
+  Failure(std::string message, const Location& caller) : Entity(std::move(message)), where(caller) {}
+  Location where;
+};
+
+struct Statement;
+using Block = std::vector<Statement>;
+
+/// Computes a value here, and names it for the rest of the block.
+struct Let {
+  Value variable;
+  Value value;
+};
+
+enum class Caching : std::uint8_t {
+  normal,
+  streaming, ///< bypasses the caches; the address is a multiple of `streaming_alignment`
+};
+
+inline constexpr std::int64_t streaming_alignment = 16;
+
+struct Store {
+  Ref<Buffer> buffer;
+  Value position;
+  Value value;
+  Value guard = always(position.type().lanes);
+  Caching caching = Caching::normal;
+};
+
+/// Runs a call for its effect.
+struct Evaluate {
+  Value value;
+};
+
+/// Stops the kernel unless `condition` holds in every lane.
+struct Check {
+  Value condition;
+  Ref<Failure> failure;
+  Value first;
+  Value second;
+};
+
+enum class Memory : std::uint8_t { heap, stack };
+
+/// Provides memory for the rest of the block. Its tenants are never live at the same time.
+struct Allocate {
+  Buffers tenants;
+  Value bytes;
+  Memory memory = Memory::heap;
+};
+
+struct Loop {
+  Value variable;
+  Value begin;
+  Value end;
+  LoopStyle style;
+  /// For an unrolled or vectorized loop, which begins at 0, a constant that `end` never exceeds.
+  std::int64_t width = 0;
+  Block body;
+
+  Span span() const { return {variable, begin, end}; }
+  bool has_width() const { return style.kind == LoopKind::unrolled || style.kind == LoopKind::vectorized; }
+};
+
+struct If {
+  Value condition;
+  Block then_block;
+  Block else_block;
+};
+
+/// One parallel loop, whose body has become the function at `function` in the module.
+struct Phase {
+  std::size_t function = 0;
+  Value count;
+  LoopStyle style;
+};
+
+/// Runs phases on a team of threads, with a barrier after each.
+struct Launch {
+  std::vector<Phase> phases;
+};
+
+struct Statement {
+  template <class T>
+    requires(!std::same_as<T, Statement>)
+  Statement(T statement) : content(std::move(statement)) {}
+
+  template <class T> T* as() { return std::get_if<T>(&content); }
+  template <class T> const T* as() const { return std::get_if<T>(&content); }
+
+  std::variant<Let, Store, Evaluate, Check, Allocate, Loop, If, Launch> content;
+};
+
+/// A subroutine. A caller passes the buffers and scalars of the same identity.
+struct Function {
+  std::string name;
+  Buffers buffers;
+  Values scalars;
+  /// For the body of a phase, the share of iterations to run: first, count and step.
+  Values share;
+  Block body;
+};
+
+/// The first function is the kernel's entry.
+struct Module {
+  std::vector<Function> functions;
+  /// Pairs of arguments that may be the same memory. No other two buffers overlap while both live.
+  std::vector<std::pair<Ref<Buffer>, Ref<Buffer>>> aliases;
+};
+
+inline void append(Block& block, Block more) {
+  for (Statement& statement : more) block.push_back(std::move(statement));
+}
+
+/// A block of one statement, without the copy that a braced list would make.
+inline Block block_of(Statement statement) {
+  Block block;
+  block.push_back(std::move(statement));
+  return block;
+}
+
+/// Visits the blocks directly inside `statement`.
+inline void for_each_block(Statement& statement, FunctionRef<void(Block&)> visit) {
+  if (auto* loop = statement.as<Loop>()) visit(loop->body);
+  if (auto* branch = statement.as<If>()) {
+    visit(branch->then_block);
+    visit(branch->else_block);
+  }
+}
+
+/// Visits the expressions of `statement` itself, in the order in which they are evaluated.
+inline void for_each_value(Statement& statement, FunctionRef<void(Value&)> visit) {
+  const auto each = [&](std::initializer_list<Value*> values) {
+    for (Value* value : values)
+      if (*value) visit(*value);
+  };
+  if (auto* let = statement.as<Let>()) each({&let->value});
+  else if (auto* store = statement.as<Store>()) each({&store->position, &store->value, &store->guard});
+  else if (auto* evaluate = statement.as<Evaluate>()) each({&evaluate->value});
+  else if (auto* check = statement.as<Check>()) each({&check->condition, &check->first, &check->second});
+  else if (auto* allocate = statement.as<Allocate>()) each({&allocate->bytes});
+  else if (auto* loop = statement.as<Loop>()) each({&loop->begin, &loop->end, &loop->style.grain});
+  else if (auto* branch = statement.as<If>()) each({&branch->condition});
+  else
+    for (Phase& phase : statement.as<Launch>()->phases) each({&phase.count, &phase.style.grain});
+}
+
+/// Visits `statement` and every statement inside it, outer ones first.
+inline void for_each_statement(Statement& statement, FunctionRef<void(Statement&)> visit) {
+  visit(statement);
+  for_each_block(statement, [&](Block& block) {
+    for (Statement& inner : block) for_each_statement(inner, visit);
+  });
+}
+
+inline void for_each_statement(Block& block, FunctionRef<void(Statement&)> visit) {
+  for (Statement& statement : block) for_each_statement(statement, visit);
+}
+
+inline bool any_statement(Block& block, FunctionRef<bool(Statement&)> test) {
+  bool found = false;
+  for_each_statement(block, [&](Statement& statement) { found = found || test(statement); });
+  return found;
+}
+
+inline void transform_values(Block& block, Transform transform) {
+  for_each_statement(block, [&](Statement& statement) {
+    for_each_value(statement, [&](Value& value) { value = transform(value); });
+  });
+}
+
+inline bool depends_on(Block& block, const Value& variable) {
+  return any_statement(block, [&](Statement& statement) {
+    bool found = false;
+    for_each_value(statement, [&](Value& value) { found = found || depends_on(value, variable); });
+    return found;
+  });
+}
+
+/// Visits the load and address nodes in the expressions of `statement` itself.
+inline void for_each_load(Statement& statement, FunctionRef<void(const Value&)> visit) {
+  for_each_value(statement, [&](Value& root) {
+    if (!root.has(Feature::load)) return;
+    walk(root, [&](const Value& value) {
+      if (value.is(Kind::load) || value.is(Kind::address)) visit(value);
+      return value.has(Feature::load);
+    });
+  });
+}
+
+/// The buffers that `root` or anything inside it loads or stores, each once.
+inline Buffers buffers_used(Statement& root) {
+  Buffers used;
+  const auto note = [&](const Ref<Buffer>& buffer) {
+    if (!contains(used, buffer)) used.push_back(buffer);
+  };
+  for_each_statement(root, [&](Statement& statement) {
+    for_each_load(statement, [&](const Value& access) { note(buffer_of(access)); });
+    if (const auto* store = statement.as<Store>()) note(store->buffer);
+  });
+  return used;
+}
+
+/// Replaces each statement of `block` with any number of others.
+inline void expand(Block& block, FunctionRef<void(Statement&, Block& output)> replace) {
+  Block output;
+  for (Statement& statement : block) replace(statement, output);
+  block = std::move(output);
+}
+
+} // namespace weft::detail

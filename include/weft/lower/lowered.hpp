@@ -1,0 +1,62 @@
+// What lowering needs to know of a target, and what it hands to the emitter and the runtime.
+#pragma once
+
+#include "weft/intrinsics/rule.hpp"
+#include "weft/ir/statement.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace weft::detail {
+
+struct Machine {
+  /// For errors: "Cpu".
+  std::string name;
+  std::int64_t vector_bytes = 16;
+  std::int64_t vector_registers = 16;
+  /// The narrowest element that has masked loads and stores, in bits; 128 where none has.
+  int narrowest_masked_bits = 128;
+  bool fused_multiply_add = false;
+  std::int64_t cache_line_bytes = 64;
+  std::int64_t last_cache_bytes = std::int64_t{32} << 20;
+  /// False when every parallel loop is to run serially.
+  bool threaded = true;
+};
+
+/// A tensor argument as the entry function sees it.
+struct BoundTensor {
+  /// Its position in `Program::parameters`.
+  std::size_t parameter = 0;
+  Ref<Buffer> buffer;
+  /// One variable for the stride of each dimension but the last, whose stride the code takes to be 1.
+  Values strides;
+};
+
+/// An output that may be the very same view as an input. Both are positions in `Program::parameters`.
+struct InPlace {
+  std::size_t input = 0;
+  std::size_t output = 0;
+  /// The output is written before the input has been read, so the call must copy the input first.
+  bool needs_copy = false;
+};
+
+/// An expression of dims and parameters that each call must find in [0, limits::size).
+struct RequiredSize {
+  Value extent;
+  Ref<Stage> stage;
+};
+
+struct Lowered {
+  /// The entry's buffers are those of `tensors`. Its scalars are their strides, and every dim and
+  /// parameter that the program mentions, whether or not `args` lists it.
+  Module module;
+  std::vector<BoundTensor> tensors;
+  std::vector<InPlace> in_place;
+  std::vector<RequiredSize> sizes;
+  /// The 64-bit parameters that appear in shapes. Each call must find their magnitude below limits::size.
+  Values size_parameters;
+};
+
+} // namespace weft::detail

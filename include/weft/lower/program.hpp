@@ -1,0 +1,55 @@
+// All that `build` was given, with the types erased.
+#pragma once
+
+#include "weft/intrinsics/rule.hpp"
+#include "weft/ir/stage.hpp"
+#include "weft/schedule/plan.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weft {
+
+enum class Math : std::uint8_t {
+  strict,  ///< `+ - *` give the same bits on every target, under every automatic schedule
+  precise, ///< `a * b + c` may be fused, and the automatic schedule may reassociate reductions
+  fast,    ///< also allows approximations, and assuming that there is no NaN or infinity
+};
+
+struct Options {
+  std::string name = "kernel";
+  Math math = Math::precise;
+  /// Called after each pass of lowering, with its name and the loops that it produced.
+  std::function<void(std::string_view pass, const std::string& loops)> after_pass{};
+};
+
+namespace detail {
+
+enum class Direction : std::uint8_t { input, output, scalar };
+
+/// One entry of `args`.
+struct Parameter {
+  Direction direction = Direction::input;
+  Ref<Stage> stage{};
+  std::size_t slot = 0;
+  /// The variable of a scalar.
+  Value scalar{};
+  /// Promises that each call checks: row-major strides, and the first element's alignment in bytes.
+  bool dense = false;
+  std::int64_t alignment = 0;
+};
+
+struct Program {
+  std::vector<Parameter> parameters;
+  std::vector<Plan> plans;
+  std::vector<Rule> rules;
+  Options options;
+  Location where;
+};
+
+} // namespace detail
+} // namespace weft

@@ -1,0 +1,91 @@
+// A schedule with its type erased: the directives for one stage, as plain data.
+#pragma once
+
+#include "weft/ir/loop_style.hpp"
+#include "weft/ir/stage.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace weft::detail {
+
+/// A position in `Plan::loops`.
+using LoopId = std::size_t;
+
+enum class LoopRole : std::uint8_t { spatial, reduction };
+
+struct PlannedLoop {
+  std::string name;
+  LoopRole role = LoopRole::spatial;
+  LoopStyle style{};
+};
+
+enum class Derivation : std::uint8_t {
+  split_by_factor, ///< `whole` becomes `outer` and `inner`, and `inner` has `amount` iterations
+  split_in_parts,  ///< the same, but `outer` has `amount` iterations
+  fuse,            ///< `outer` and `inner` become `whole`
+};
+
+struct Relation {
+  Derivation derivation = Derivation::fuse;
+  LoopId whole = 0;
+  LoopId outer = 0;
+  LoopId inner = 0;
+  std::int64_t amount = 0;
+};
+
+/// A loop of another stage.
+struct Site {
+  Ref<Stage> stage;
+  std::string loop;
+  Location where;
+};
+
+struct Prefetch {
+  Ref<Stage> tensor;
+  LoopId loop = 0;
+  std::int64_t distance = 1;
+  Location where;
+};
+
+/// Makes `readers`, or every stage if there are none, read `replacement` in place of `original`.
+struct Redirection : Counted {
+  enum class Purpose : std::uint8_t {
+    cache,   ///< `cache_read`: the original is still computed, and the replacement reads it
+    replace, ///< `cache_write` and `rfactor`: the replacement takes over, as an output too
+  };
+
+  Purpose purpose = Purpose::replace;
+  Ref<Stage> original;
+  Ref<Stage> replacement;
+  Stages readers;
+  Location where;
+  /// Redirections apply in the order in which they were made, which is that of their replacements.
+  std::uint64_t serial() const { return replacement->serial; }
+};
+
+using Redirections = std::vector<Ref<Redirection>>;
+
+enum class Placement : std::uint8_t { root, inlined, at_site };
+
+struct Plan {
+  Ref<Stage> stage;
+  Location where;
+  /// Every loop that there ever was. The stage's own come first: spatial ones, then reduction ones.
+  std::vector<PlannedLoop> loops;
+  std::vector<Relation> relations;
+  /// The loops that remain, outermost first.
+  std::vector<LoopId> order;
+  Placement placement = Placement::root;
+  std::optional<Site> compute_site;
+  /// Storage lives where the stage is computed, unless one of these says otherwise.
+  std::optional<Site> store_site;
+  bool store_root = false;
+  std::vector<Prefetch> prefetches;
+  Redirections redirections;
+};
+
+} // namespace weft::detail
