@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.21)
+project(weft VERSION 0.1.0 DESCRIPTION "Tensor kernels, written inline in C++" LANGUAGES CXX)
+
+option(WEFT_COMPILE_ONCE "Build weft's compiler into a static library, so that users' files compile sooner" OFF)
+option(WEFT_INSTALL "Generate the install rules" ${PROJECT_IS_TOP_LEVEL})
+
+include(GNUInstallDirs)
+include(cmake/weft-dependencies.cmake)
+include(cmake/targets.cmake)
+
+if(NOT TARGET weft::hana)
+  message(FATAL_ERROR "${WEFT_MISSING_HANA}")
+endif()
+if(NOT TARGET weft::llvm)
+  message(FATAL_ERROR "${WEFT_MISSING_LLVM}")
+endif()
+
+# What every target shares: the language, the schedules and the runtime.
+add_library(weft_core INTERFACE)
+set_target_properties(weft_core PROPERTIES EXPORT_NAME core)
+target_compile_features(weft_core INTERFACE cxx_std_20)
+target_include_directories(weft_core INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(weft_core INTERFACE weft::hana Threads::Threads)
+
+weft_add_target(cpu weft::llvm)
+
+if(WEFT_INSTALL)
+  include(cmake/install.cmake)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/development.cmake)
+endif()

@@ -1,0 +1,41 @@
+# The tests, examples and benchmarks, which exist only when weft is the top-level project.
+
+option(WEFT_BUILD_TESTS "Build the tests, if doctest is found" ON)
+option(WEFT_BUILD_EXAMPLES "Build the examples; the demo needs OpenBLAS" ON)
+option(WEFT_BUILD_BENCHMARKS "Build the benchmarks, which need OpenBLAS and Halide" OFF)
+option(WEFT_WARNINGS_AS_ERRORS "Fail on a warning in weft's own code" OFF)
+
+set(WEFT_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<BOOL:${WEFT_WARNINGS_AS_ERRORS}>:-Werror>)
+target_compile_options(weft_cpu_compiled PRIVATE ${WEFT_WARNINGS})
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+# The flags with which a script compiles a user's file by itself.
+set(WEFT_USER_FLAGS -std=c++20 -DWEFT_CPU "-I${PROJECT_SOURCE_DIR}/include")
+if(NOT WEFT_HANA_INCLUDE_DIR IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
+  list(APPEND WEFT_USER_FLAGS "-isystem${WEFT_HANA_INCLUDE_DIR}")
+endif()
+
+function(weft_add_program name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE weft_cpu_compiled)
+  target_compile_options(${name} PRIVATE ${WEFT_WARNINGS})
+endfunction()
+
+find_package(PkgConfig QUIET)
+if(PkgConfig_FOUND)
+  pkg_check_modules(OpenBLAS QUIET IMPORTED_TARGET openblas)
+endif()
+
+enable_testing()
+if(WEFT_BUILD_TESTS)
+  add_subdirectory(test)
+endif()
+if(WEFT_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(WEFT_BUILD_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()
