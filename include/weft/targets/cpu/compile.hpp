@@ -1,0 +1,32 @@
+// The CPU target's entry point: from a program to machine code.
+#pragma once
+
+#include "weft/cpu.hpp"
+#include "weft/lower/lower.hpp"
+#include "weft/runtime/solve.hpp"
+#include "weft/support/stack.hpp"
+#include "weft/targets/cpu/executable.hpp"
+#include "weft/targets/cpu/intrinsics.hpp"
+#include "weft/targets/cpu/processor.hpp"
+
+#include <memory>
+#include <utility>
+
+namespace weft::detail {
+
+// NOLINTNEXTLINE(misc-definitions-in-headers): where this is not inline, only src/cpu.cpp includes it
+WEFT_ENTRY Compiled compile_for_cpu(const Cpu& target, const Program& program) {
+  Compiled compiled;
+  const auto compile = [&] {
+    Machine machine = cpu::machine_of(cpu::host_processor());
+    machine.threaded = target.threads != 1;
+    Lowered lowered = lower(program, machine, cpu::native_rules());
+    compiled.signature = make_signature(program, lowered);
+    compiled.executable = std::make_unique<cpu::HostExecutable>(std::move(lowered.module), program.options.name,
+                                                                target.threads, program.where);
+  };
+  at_location(program.where, [&] { on_large_stack(compile); });
+  return compiled;
+}
+
+} // namespace weft::detail

@@ -1,0 +1,106 @@
+// Emits the expressions of one function, each shared node once for as long as its value stays usable.
+#pragma once
+
+#include "weft/ir/operation.hpp"
+#include "weft/ir/statement.hpp"
+#include "weft/targets/cpu/buffers.hpp"
+#include "weft/targets/cpu/emit_access.hpp"
+#include "weft/targets/cpu/emit_operation.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+namespace weft::detail::cpu {
+
+class ExpressionEmitter {
+public:
+  ExpressionEmitter(const Writer& out, ModuleBuffers& buffers) : out_(out), buffers_(buffers) {}
+
+  LLVMValueRef operator()(const Value& value) {
+    if (const auto known = known_.find(value); known != known_.end() && is_current(value, known->second))
+      return known->second.result;
+    expect(!value.is(Kind::variable), "a variable that is in scope");
+    LLVMValueRef result = compute(value);
+    if (!value.is(Kind::call) || subject<Operation>(value).effect == Effect::none) remember(value, result);
+    return result;
+  }
+
+  void store(const Store& statement) {
+    LLVMValueRef value = (*this)(statement.value);
+    access(*statement.buffer, statement.position, statement.guard).store(value, statement.caching);
+    forget_loads();
+  }
+
+  void bind(const Value& variable, LLVMValueRef value) {
+    if (known_.contains(variable)) rebound_at_ = ++clock_;
+    Writer::label(value, name_of(variable));
+    remember(variable, value);
+  }
+
+  void place(const Buffer& buffer, LLVMValueRef pointer, std::int64_t private_bytes = 0) {
+    Writer::label(pointer, buffer.name);
+    placements_[&buffer] = {pointer, buffers_.alias_tag(buffer), private_bytes};
+    forget_loads();
+  }
+
+  Placement placement(const Buffer& buffer) {
+    if (const auto found = placements_.find(&buffer); found != placements_.end()) return found->second;
+    return {buffers_.constant_data(buffer), buffers_.alias_tag(buffer)};
+  }
+
+  /// Call wherever memory may change, which includes the top of a loop.
+  void forget_loads() { stored_at_ = ++clock_; }
+
+  /// Runs `action`, which writes code that does not dominate what follows.
+  void in_scope(FunctionRef<void()> action) {
+    const std::size_t outer = undo_.size();
+    action();
+    for (; undo_.size() > outer; undo_.pop_back()) {
+      const auto& [value, previous] = undo_.back();
+      if (previous.result) known_[value] = previous;
+      else known_.erase(value);
+    }
+  }
+
+private:
+  struct Known {
+    LLVMValueRef result = nullptr;
+    std::uint64_t time = 0;
+  };
+
+  bool is_current(const Value& value, const Known& known) const {
+    if (value.is(Kind::variable)) return true;
+    return known.time >= rebound_at_ && (!value.has(Feature::load) || known.time >= stored_at_);
+  }
+
+  void remember(const Value& value, LLVMValueRef result) {
+    undo_.emplace_back(value, std::exchange(known_[value], {result, clock_}));
+  }
+
+  AccessEmitter access(const Buffer& buffer, const Value& position, const Value& guard) {
+    return {out_, buffer, placement(buffer), position, guard, [this](const Value& value) { return (*this)(value); }};
+  }
+
+  LLVMValueRef compute(const Value& value) {
+    if (value.is(Kind::load)) return access(subject<Buffer>(value), value[0], value[1]).load();
+    if (value.is(Kind::address)) return access(subject<Buffer>(value), value[0], always()).address();
+    Registers operands;
+    for (const Value& operand : value->operands) operands.push_back((*this)(operand));
+    return emit_operation(out_, value, operands);
+  }
+
+  const Writer& out_;
+  ModuleBuffers& buffers_;
+  std::unordered_map<const Buffer*, Placement> placements_;
+  ValueMap<Known> known_;
+  std::vector<std::pair<Value, Known>> undo_;
+  std::uint64_t clock_ = 0;
+  std::uint64_t stored_at_ = 0;
+  /// Copies of one block define the same variable again, which outdates what was computed from it.
+  std::uint64_t rebound_at_ = 0;
+};
+
+} // namespace weft::detail::cpu

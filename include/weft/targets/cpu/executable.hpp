@@ -1,0 +1,62 @@
+// A lowered module, compiled for the host and ready to run.
+#pragma once
+
+#include "weft/ir/print.hpp"
+#include "weft/runtime/executable.hpp"
+#include "weft/support/stack.hpp"
+#include "weft/targets/cpu/invocation.hpp"
+#include "weft/targets/cpu/jit.hpp"
+#include "weft/targets/cpu/translation.hpp"
+
+#include <bit>
+#include <cstddef>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace weft::detail::cpu {
+
+class HostExecutable final : public Executable {
+public:
+  /// Needs `on_large_stack`. `where` is the user's call of `build`.
+  HostExecutable(Module module, std::string name, int threads, const Location& where)
+      : module_(std::move(module)), name_(std::move(name)), threads_(threads), where_(where) {
+    Jit& jit = immortal<Jit>();
+    const std::string symbol = jit.unique_symbol();
+    Translation translation(module_, host_processor(), symbol, Names::dropped);
+    sites_ = translation.sites();
+    code_.reset(jit.new_tracker());
+    entry_ = std::bit_cast<EntryPoint>(jit.load(translation.generate(LLVMObjectFile), symbol, code_.get()));
+  }
+
+  void run(const Bits* words) const override {
+    Invocation invocation(heap_, threads_);
+    if (entry_(words, &invocation) == 0) return;
+    at_location(where_, [&] { sites_.at(static_cast<std::size_t>(invocation.failed_site.load())).raise(invocation); });
+  }
+
+  /// Few kernels are ever read, so this translates again rather than have every build print.
+  std::string source() const override {
+    std::string result;
+    on_large_stack([&] { result = Translation(module_, host_processor(), identifier(name_), Names::kept).source(); });
+    return result;
+  }
+
+  std::string loops() const override {
+    std::string result;
+    on_large_stack([&] { result = to_string(module_); });
+    return result;
+  }
+
+private:
+  Module module_;
+  std::string name_;
+  int threads_;
+  Location where_;
+  std::vector<FailureSite> sites_;
+  LoadedCode code_;
+  EntryPoint entry_ = nullptr;
+  mutable Heap heap_;
+};
+
+} // namespace weft::detail::cpu

@@ -1,0 +1,78 @@
+// The state of one call of a kernel, through which generated code reaches the runtime.
+#pragma once
+
+#include "weft/ir/statement.hpp"
+#include "weft/runtime/thread_pool.hpp"
+#include "weft/targets/cpu/heap.hpp"
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <type_traits>
+
+namespace weft::detail::cpu {
+
+/// Generated code calls the function pointers, so an object file needs no symbol of weft's.
+struct Invocation {
+  static constexpr std::int64_t no_failure = -1;
+
+  Invocation(Heap& memory, int team) : heap(&memory), threads(team) {}
+
+  void* (*allocate)(Invocation*, std::size_t bytes) = [](Invocation* self, std::size_t bytes) noexcept {
+    return self->heap->allocate(bytes);
+  };
+
+  void (*release)(Invocation*, void* memory) = [](Invocation* self, void* memory) noexcept {
+    self->heap->release(memory);
+  };
+
+  /// The first failure wins. Its numbers are read only after every thread has finished.
+  void (*report)(Invocation*, std::int64_t site, Bits, Bits) = [](Invocation* self, std::int64_t site, Bits first,
+                                                                  Bits second) noexcept {
+    std::int64_t expected = no_failure;
+    if (!self->failed_site.compare_exchange_strong(expected, site)) return;
+    self->first_number = first;
+    self->second_number = second;
+  };
+
+  int (*launch)(Invocation*, const Task*, std::size_t count) = [](Invocation* self, const Task* tasks,
+                                                                  std::size_t count) noexcept {
+    return run_tasks({tasks, count}, self, self->threads);
+  };
+
+  Heap* heap;
+  int threads;
+  std::atomic<std::int64_t> failed_site{no_failure};
+  Bits first_number = 0;
+  Bits second_number = 0;
+};
+
+static_assert(std::is_standard_layout_v<Invocation> && std::is_standard_layout_v<Task>);
+
+/// `words` holds the addresses of the entry's buffers, then its scalars. Returns 0 unless it reported a failure.
+using EntryPoint = int (*)(const Bits* words, Invocation*);
+
+/// A place where generated code may report a failure.
+struct FailureSite {
+  /// Null where memory may run out, for the buffer `label`.
+  Ref<Failure> failure;
+  Type first = index_type;
+  Type second = index_type;
+  std::string label{};
+
+  [[noreturn]] void raise(const Invocation& call) const {
+    const auto number = [](Type type, Bits bits) {
+      return type.is_signed() ? std::to_string(static_cast<std::int64_t>(bits)) : std::to_string(bits);
+    };
+    if (!failure)
+      fail("out of memory: cannot allocate {} bytes for {}. Compute it in smaller pieces, or inline it.",
+           {call.first_number, in_quotes(label)});
+    std::string message = failure->name;
+    for (const std::string& piece : {number(first, call.first_number), number(second, call.second_number)})
+      if (message.find("{}") != std::string::npos) message = text(message, {piece});
+    fail(failure->where, "{}", {message});
+  }
+};
+
+} // namespace weft::detail::cpu

@@ -1,0 +1,51 @@
+// Owning handles on the objects of LLVM's C API, and its errors as exceptions.
+#pragma once
+
+#include "weft/support/error.hpp"
+
+#include <llvm-c/Core.h>
+#include <llvm-c/Error.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/TargetMachine.h>
+
+#include <memory>
+#include <string>
+#include <type_traits>
+
+namespace weft::detail::cpu {
+
+template <auto dispose> struct Disposer {
+  template <class T> void operator()(T* object) const noexcept { dispose(object); }
+};
+
+template <class Pointer, auto dispose> using Owned = std::unique_ptr<std::remove_pointer_t<Pointer>, Disposer<dispose>>;
+
+using OwnedContext = Owned<LLVMContextRef, LLVMContextDispose>;
+using OwnedModule = Owned<LLVMModuleRef, LLVMDisposeModule>;
+using OwnedBuilder = Owned<LLVMBuilderRef, LLVMDisposeBuilder>;
+using OwnedMachine = Owned<LLVMTargetMachineRef, LLVMDisposeTargetMachine>;
+using OwnedBytes = Owned<LLVMMemoryBufferRef, LLVMDisposeMemoryBuffer>;
+
+/// Takes over a string that LLVM allocated, which may be null.
+inline std::string take_message(char* message) {
+  const Owned<char*, LLVMDisposeMessage> owned(message);
+  return message ? message : "";
+}
+
+inline std::string take_message(LLVMErrorRef error) {
+  const Owned<char*, LLVMDisposeErrorMessage> message(LLVMGetErrorMessage(error));
+  return message.get();
+}
+
+inline void throw_if(LLVMErrorRef error, const char* action) {
+  if (error) fail("LLVM cannot {}: {}", {action, take_message(error)});
+}
+
+/// The one `T` of the process. It is never destroyed, because kernels in static variables may be
+/// built or dropped at any point of the program's exit.
+template <class T> T& immortal() {
+  static T* const instance = new T;
+  return *instance;
+}
+
+} // namespace weft::detail::cpu

@@ -1,0 +1,80 @@
+// Describes the processor to compile for, to LLVM and to lowering.
+#pragma once
+
+#include "weft/lower/lowered.hpp"
+#include "weft/targets/cpu/llvm.hpp"
+
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <memory>
+#include <string>
+
+namespace weft::detail::cpu {
+
+enum class Architecture : std::uint8_t { x86_64, aarch64, other };
+
+struct Processor {
+  std::string triple;
+  std::string name;
+  /// In LLVM's spelling: "+avx2,-avx512f". Lowering sees only these, not those that `name` implies.
+  std::string features;
+  std::int64_t last_cache_bytes = Machine{}.last_cache_bytes;
+
+  bool operator==(const Processor&) const = default;
+
+  bool has(const std::string& feature) const {
+    return ("," + features + ",").find(",+" + feature + ",") != std::string::npos;
+  }
+
+  Architecture architecture() const {
+    if (triple.starts_with("x86_64")) return Architecture::x86_64;
+    return triple.starts_with("aarch64") || triple.starts_with("arm64") ? Architecture::aarch64 : Architecture::other;
+  }
+};
+
+/// The largest cache that one core can use. `sysconf` adds up those of all chiplets on some processors.
+inline std::int64_t host_cache_bytes() {
+  const auto close = [](std::FILE* file) { std::fclose(file); };
+  for (const int level : {3, 2}) {
+    const std::string path = text("/sys/devices/system/cpu/cpu0/cache/index{}/size", {level});
+    const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "r"), close);
+    std::string line(32, '\0');
+    if (!file || !std::fgets(line.data(), static_cast<int>(line.size()), file.get())) continue;
+    if (const std::int64_t kibibytes = std::strtoll(line.c_str(), nullptr, 10); kibibytes > 0) return kibibytes << 10;
+  }
+  return Machine{}.last_cache_bytes;
+}
+
+/// The processor that this program runs on. Making one readies LLVM's back end for it.
+struct Host {
+  Host() {
+    if (LLVMInitializeNativeTarget() || LLVMInitializeNativeAsmPrinter())
+      fail("this build of LLVM cannot generate code for this processor.");
+  }
+
+  Processor processor{take_message(LLVMGetDefaultTargetTriple()), take_message(LLVMGetHostCPUName()),
+                      take_message(LLVMGetHostCPUFeatures()), host_cache_bytes()};
+};
+
+inline const Processor& host_processor() { return immortal<Host>().processor; }
+
+inline Machine machine_of(const Processor& processor) {
+  Machine machine{.name = "Cpu", .last_cache_bytes = processor.last_cache_bytes};
+  if (processor.architecture() == Architecture::aarch64) {
+    machine.vector_registers = 32;
+    machine.fused_multiply_add = true;
+  } else if (processor.has("avx512f")) {
+    machine.vector_bytes = 64;
+    machine.vector_registers = 32;
+    machine.narrowest_masked_bits = processor.has("avx512bw") ? 8 : 32;
+    machine.fused_multiply_add = true;
+  } else if (processor.has("avx") || processor.has("avx2")) {
+    machine.vector_bytes = 32;
+    machine.narrowest_masked_bits = 32;
+    machine.fused_multiply_add = processor.has("fma");
+  }
+  return machine;
+}
+
+} // namespace weft::detail::cpu

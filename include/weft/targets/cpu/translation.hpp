@@ -1,0 +1,129 @@
+// Turns a lowered module into optimised LLVM IR, and that into an object file for any processor.
+#pragma once
+
+#include "weft/ir/statement.hpp"
+#include "weft/targets/cpu/emit_function.hpp"
+#include "weft/targets/cpu/llvm.hpp"
+#include "weft/targets/cpu/processor.hpp"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+
+#include <cstdint>
+#include <list>
+#include <mutex>
+#include <string>
+#include <vector>
+
+namespace weft::detail::cpu {
+
+/// Sole use of a target machine. One is not thread-safe, and slow on its first use, so idle ones are kept.
+class MachineLease {
+public:
+  explicit MachineLease(const Processor& processor) {
+    {
+      const std::lock_guard lock(pool_.mutex);
+      for (auto entry = pool_.idle.begin(); entry != pool_.idle.end(); ++entry)
+        if (entry->processor == processor) {
+          held_.splice(held_.end(), pool_.idle, entry);
+          return;
+        }
+    }
+    held_.push_back({processor, create(processor)});
+  }
+
+  MachineLease(const MachineLease&) = delete;
+  MachineLease& operator=(const MachineLease&) = delete;
+
+  ~MachineLease() {
+    const std::lock_guard lock(pool_.mutex);
+    pool_.idle.splice(pool_.idle.begin(), held_);
+  }
+
+  LLVMTargetMachineRef get() const { return held_.front().machine.get(); }
+
+private:
+  struct Entry {
+    Processor processor;
+    OwnedMachine machine;
+  };
+
+  struct Pool {
+    std::mutex mutex;
+    std::list<Entry> idle;
+  };
+
+  static OwnedMachine create(const Processor& processor) {
+    LLVMTargetRef target = nullptr;
+    char* problem = nullptr;
+    if (LLVMGetTargetFromTriple(processor.triple.c_str(), &target, &problem))
+      fail("LLVM cannot generate code for {}: {}", {in_quotes(processor.triple), take_message(problem)});
+    return OwnedMachine(LLVMCreateTargetMachine(target, processor.triple.c_str(), processor.name.c_str(),
+                                                processor.features.c_str(), LLVMCodeGenLevelDefault, LLVMRelocPIC,
+                                                LLVMCodeModelSmall));
+  }
+
+  Pool& pool_ = immortal<Pool>();
+  std::list<Entry> held_;
+};
+
+/// Only a reader needs the names of local values, and they take time.
+enum class Names : std::uint8_t { dropped, kept };
+
+/// Lowering has done the loop optimisation. What is left is to put accumulators in registers and to tidy up.
+inline constexpr const char* llvm_passes =
+    "function(sroa,early-cse,instcombine<no-verify-fixpoint>,loop-mssa(licm),simplifycfg)";
+
+/// The constructor recurses through expressions, so it needs `on_large_stack`.
+class Translation {
+public:
+  Translation(const Module& module, const Processor& processor, const std::string& symbol, Names names)
+      : machine_(processor), module_(LLVMModuleCreateWithNameInContext(symbol.c_str(), context_.get())) {
+    LLVMContextSetDiscardValueNames(context_.get(), names == Names::dropped);
+    LLVMContextSetDiagnosticHandler(context_.get(), note_diagnostic, &errors_);
+    LLVMSetTarget(module_.get(), processor.triple.c_str());
+    const Owned<LLVMTargetDataRef, LLVMDisposeTargetData> layout(LLVMCreateTargetDataLayout(machine_.get()));
+    LLVMSetModuleDataLayout(module_.get(), layout.get());
+    sites_ = emit_functions(Writer(module_.get(), processor.architecture()), module, symbol);
+    verify();
+    const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(LLVMCreatePassBuilderOptions());
+    throw_if(LLVMRunPasses(module_.get(), llvm_passes, machine_.get(), options.get()), "optimise the kernel");
+  }
+
+  const std::vector<FailureSite>& sites() const { return sites_; }
+  std::string source() const { return take_message(LLVMPrintModuleToString(module_.get())); }
+
+  /// Code generation changes the module, so ask for one file only, and for `source` before it.
+  OwnedBytes generate(LLVMCodeGenFileType format) {
+    char* problem = nullptr;
+    LLVMMemoryBufferRef bytes = nullptr;
+    if (LLVMTargetMachineEmitToMemoryBuffer(machine_.get(), module_.get(), format, &problem, &bytes))
+      errors_ += take_message(problem);
+    OwnedBytes file(bytes);
+    if (!errors_.empty()) fail("LLVM cannot generate the kernel's code: {}", {errors_});
+    return file;
+  }
+
+private:
+  /// Without a handler, LLVM prints its errors and exits.
+  static void note_diagnostic(LLVMDiagnosticInfoRef diagnostic, void* errors) {
+    if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError)
+      *static_cast<std::string*>(errors) += take_message(LLVMGetDiagInfoDescription(diagnostic));
+  }
+
+  /// A pass that meets an invalid module aborts the process.
+  void verify() const {
+    char* message = nullptr;
+    const bool broken = LLVMVerifyModule(module_.get(), LLVMReturnStatusAction, &message) != 0;
+    const std::string problem = take_message(message);
+    if (broken) fail("internal error in weft: invalid LLVM IR. Please report it.\n{}", {problem});
+  }
+
+  MachineLease machine_;
+  std::string errors_;
+  OwnedContext context_{LLVMContextCreate()};
+  OwnedModule module_;
+  std::vector<FailureSite> sites_;
+};
+
+} // namespace weft::detail::cpu
