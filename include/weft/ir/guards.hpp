@@ -6,6 +6,8 @@
 #include "weft/ir/make.hpp"
 #include "weft/ir/traverse.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <deque>
 #include <utility>
@@ -25,101 +27,110 @@ public:
   Values operator()(const Values& roots, const Value& guard) {
     if (++contexts_ > limits::guards)
       fail("a stage's reads run under more than {} combinations of conditions. Split it into stages.", {limits::guards});
-    stack_.push_back({guard, {}});
-    for (const Value& root : roots)
-      for (const Value& node : Values(summary(root).certain)) visit(node);
-    Values results = transformed(roots, [&](const Value& root) { return visit(root); });
-    stack_.pop_back();
+    contexts_open_.emplace_back();
+    for (const Value& node : certain_nodes(roots)) {
+      Value result = rebuild(node, guard);
+      contexts_open_.back().emplace(node, std::move(result));
+    }
+    Values results = transformed(roots, [&](const Value& root) { return result_for(root); });
+    contexts_open_.pop_back();
     return results;
   }
 
 private:
   struct Summary {
     bool sensitive = false;
-    /// The outermost nodes that hold something sensitive and run on every path.
+    /// Nodes below that hold something sensitive, and run whenever this one does.
     Values certain;
-  };
-
-  struct Context {
-    Value guard;
-    ValueMap<Value> done;
   };
 
   static bool is_lazy(const Value& node, std::size_t operand) {
     return operand > 0 && (node.is(Kind::select) || node.is(Kind::logical_and) || node.is(Kind::logical_or));
   }
 
+  static bool is_shallower(const Value& a, const Value& b) { return a->depth < b->depth; }
+
   const Summary& summary(const Value& node) {
     if (const auto known = summaries_.find(node); known != summaries_.end()) return known->second;
     Summary result{is_sensitive_(node), {}};
-    bool branches = false;
     for (std::size_t i = 0; i < node->operands.size(); ++i) {
-      const bool sensitive = summary(node[i]).sensitive;
-      result.sensitive = result.sensitive || sensitive;
-      branches = branches || (sensitive && is_lazy(node, i));
+      if (!summary(node[i]).sensitive) continue;
+      result.sensitive = true;
+      if (!is_lazy(node, i)) result.certain.push_back(node[i]);
     }
-    if (branches) result.certain = certain_in_branches(node);
-    else if (result.sensitive) result.certain = certain_in_operands(node);
+    if (node.is(Kind::select) && summary(node[1]).sensitive && summary(node[2]).sensitive)
+      append(result.certain, certain_in_both(node[1], node[2]));
     return summaries_.emplace(node, std::move(result)).first->second;
   }
 
-  /// Straight-line code is certain as a whole; otherwise just its certain parts are listed, so that
-  /// they are all rewritten before any branch asks for them.
-  Values certain_in_operands(const Value& node) {
-    Values parts;
-    bool whole = true;
-    for (const Value& operand : node->operands) {
-      const Summary& inner = summary(operand);
-      whole = whole && (!inner.sensitive || (inner.certain.size() == 1 && inner.certain[0] == operand));
-      for (const Value& part : inner.certain)
-        if (!contains(parts, part)) parts.push_back(part);
-    }
-    return whole || is_sensitive_(node) ? Values{node} : parts;
-  }
-
-  Values certain_in_branches(const Value& node) {
-    Values parts = summary(node[0]).certain;
-    if (!node.is(Kind::select)) return parts;
-    ValueSet in_first;
-    walk_certain(node[1], [&](const Value& part) { return in_first.insert(part).second; });
-    walk_certain(node[2], [&](const Value& part) {
-      if (in_first.contains(part) && !contains(parts, part)) parts.push_back(part);
-      return !in_first.contains(part);
-    });
-    return parts;
-  }
-
-  void walk_certain(const Value& root, Filter visit_part) {
-    for (const Value& part : summary(root).certain)
-      walk(part, [&](const Value& node) {
-        const Summary& inner = summary(node);
-        return inner.certain.size() == 1 && inner.certain[0] == node && visit_part(node);
-      });
-  }
-
-  Value visit(const Value& node) {
-    if (!summary(node).sensitive) return node;
-    for (const Context& context : stack_)
-      if (const auto known = context.done.find(node); known != context.done.end()) return known->second;
-    const Value guard = stack_.back().guard;
-    Values operands;
-    for (std::size_t i = 0; i < node->operands.size(); ++i) {
-      if (!is_lazy(node, i) || !summary(node[i]).sensitive) {
-        operands.push_back(visit(node[i]));
+  /// The outermost nodes that run whenever either of the two does. It descends both at once, deepest
+  /// node first, so that it stops where they meet.
+  Values certain_in_both(const Value& first, const Value& second) {
+    std::array<ValueSet, 2> reached{ValueSet{first}, ValueSet{second}};
+    std::array<Values, 2> heaps{Values{first}, Values{second}};
+    Values shared;
+    while (!heaps[0].empty() && !heaps[1].empty()) {
+      const std::size_t side = is_shallower(heaps[0].front(), heaps[1].front()) ? 1 : 0;
+      Values& heap = heaps[side];
+      std::pop_heap(heap.begin(), heap.end(), is_shallower);
+      const Value node = std::move(heap.back());
+      heap.pop_back();
+      if (reached[1 - side].contains(node)) {
+        if (side == 0) shared.push_back(node); // ties go to this side, so it meets each shared node first
         continue;
       }
-      const bool if_true = i == 1 && !node.is(Kind::logical_or);
-      operands.push_back((*this)({node[i]}, both(guard, if_true ? operands[0] : negation(operands[0])))[0]);
+      for (const Value& part : summary(node).certain) {
+        if (!reached[side].insert(part).second) continue;
+        heap.push_back(part);
+        std::push_heap(heap.begin(), heap.end(), is_shallower);
+      }
     }
-    Value result = with_operands(node, std::move(operands));
-    if (is_sensitive_(node)) result = transform_(result, guard);
-    return stack_.back().done[node] = result;
+    return shared;
+  }
+
+  /// What runs whenever `roots` do and is not rewritten yet. Shallow nodes come first, so each is
+  /// ready before any branch asks for it.
+  Values certain_nodes(const Values& roots) {
+    Values found;
+    ValueSet seen;
+    for (Values pending(roots.rbegin(), roots.rend()); !pending.empty();) {
+      const Value node = std::move(pending.back());
+      pending.pop_back();
+      if (!seen.insert(node).second || result_for(node)) continue;
+      found.push_back(node);
+      pending.insert(pending.end(), summary(node).certain.rbegin(), summary(node).certain.rend());
+    }
+    std::stable_sort(found.begin(), found.end(), is_shallower);
+    return found;
+  }
+
+  /// Null if `node` has yet to be rewritten.
+  Value result_for(const Value& node) {
+    if (!summary(node).sensitive) return node;
+    for (auto done = contexts_open_.rbegin(); done != contexts_open_.rend(); ++done)
+      if (const auto known = done->find(node); known != done->end()) return known->second;
+    return {};
+  }
+
+  Value rebuild(const Value& node, const Value& guard) {
+    Values operands;
+    for (std::size_t i = 0; i < node->operands.size(); ++i) {
+      Value operand = result_for(node[i]);
+      if (!operand) {
+        const bool if_true = i == 1 && !node.is(Kind::logical_or);
+        operand = (*this)({node[i]}, both(guard, if_true ? operands[0] : negation(operands[0])))[0];
+      }
+      operands.push_back(std::move(operand));
+    }
+    const Value result = with_operands(node, std::move(operands));
+    return is_sensitive_(node) ? transform_(result, guard) : result;
   }
 
   Filter is_sensitive_;
   Guarded transform_;
   ValueMap<Summary> summaries_;
-  std::deque<Context> stack_;
+  /// The results under each guard that is in force, weakest first.
+  std::deque<ValueMap<Value>> contexts_open_;
   std::size_t contexts_ = 0;
 };
 

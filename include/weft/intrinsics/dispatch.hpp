@@ -1,0 +1,67 @@
+// Replaces calls to intrinsics: by the user's rule, else the target's, else the portable expansion.
+//
+//   clz(x)   ->   ctlz(x) on a CPU, or popcount(~(x | x >> 1 | ...)) and so on where there is no rule
+#pragma once
+
+#include "weft/intrinsics/portable.hpp"
+#include "weft/intrinsics/rule.hpp"
+#include "weft/ir/operation.hpp"
+#include "weft/ir/traverse.hpp"
+
+#include <string>
+#include <vector>
+
+namespace weft::detail {
+
+inline bool is_intrinsic_call(const Value& value) {
+  return value.is(Kind::call) && value->subject && subject<Operation>(value).linkage == Linkage::intrinsic;
+}
+
+/// The last of `rules` that applies to the call `node`, or null.
+inline const Rule* find_rule(const std::vector<Rule>& rules, const Value& node) {
+  for (auto candidate = rules.rbegin(); candidate != rules.rend(); ++candidate)
+    if (candidate->type == node[0].type() && candidate->operation == name_of(node)) return &*candidate;
+  return nullptr;
+}
+
+/// The rule sees stand-ins for the operands, which shows what it adds of its own.
+inline Value expand_user_rule(const Rule& chosen, const Value& node) {
+  const Values stand_ins = transformed(node->operands, [](const Value& x) { return variable("x", x.type()); });
+  const Value result = chosen.expand(stand_ins);
+  if (result.has(Feature::reduce))
+    fail("the rule for '{}' has a reduction in it. Write its terms out in a C++ loop.", {chosen.operation});
+  for (const Value& used : variables_in(result))
+    if (!is_known_at_call(used) && !contains(stand_ins, used))
+      fail("the rule for '{}' uses the index '{}'. Compute its result from its operands.",
+           {chosen.operation, name_of(used)});
+  return Substitution(stand_ins, node->operands)(result);
+}
+
+/// What a rule produces is not matched again, so a rule can wrap the built-in operation.
+inline Value apply_user_rules(const Value& root, const std::vector<Rule>& rules) {
+  if (rules.empty()) return root;
+  return rewrite(root, Feature::call, Kind::call, [&](const Value& node) {
+    const Rule* const chosen = is_intrinsic_call(node) ? find_rule(rules, node) : nullptr;
+    return chosen ? expand_user_rule(*chosen, node) : node;
+  });
+}
+
+/// Leaves no intrinsic. It recurses once for each expansion that uses another, never along `root`.
+inline Value lower_intrinsics(const Value& root, const std::vector<Rule>& target_rules, const std::string& target_name,
+                              ValueMap<Value>& done, int expansions = 0) {
+  constexpr int longest_chain = 32;
+  expect(expansions < longest_chain, "rules that do not expand into one another without end");
+  const auto lower = [&](const Value& node) {
+    if (!is_intrinsic_call(node)) return node;
+    const Rule* chosen = find_rule(target_rules, node);
+    if (!chosen) chosen = find_rule(portable_rules(), node);
+    if (!chosen)
+      fail("the target '{}' has no '{}' for {}. Give build a rule for it.",
+           {target_name, name_of(node), to_string(node[0].type())});
+    for (const Value& operand : node->operands) done.emplace(operand, operand); // they are lowered already
+    return lower_intrinsics(chosen->expand(node->operands), target_rules, target_name, done, expansions + 1);
+  };
+  return rewrite(root, [](const Value& value) { return value.has(Feature::call); }, lower, done);
+}
+
+} // namespace weft::detail

@@ -1,0 +1,255 @@
+// The operators and the basic functions on expressions, with the rules by which types mix.
+#pragma once
+
+#include "weft/language/expr.hpp"
+
+#include <concepts>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+namespace weft {
+namespace detail {
+
+/// Operands of which at least one is an expression, so that plain C++ arithmetic is left alone.
+template <class... Xs>
+concept Operands = (Expression<Xs> || ...) && (Operand<Xs> && ...);
+
+/// The operand whose type the other takes. If there is none, it is the type that C++ would choose.
+template <class A, class B> constexpr auto dominant() {
+  using S = ElementOf<A>;
+  using T = ElementOf<B>;
+  if constexpr (Expression<A> && conversion_mistake<S, B>() == Mistake::none) return std::type_identity<Expr<S>>{};
+  else if constexpr (Expression<B> && conversion_mistake<T, A>() == Mistake::none) return std::type_identity<Expr<T>>{};
+  else if constexpr (Expression<A> || Expression<B>) return std::type_identity<Expr<std::common_type_t<S, T>>>{};
+  else return std::type_identity<std::common_type_t<S, T>>{};
+}
+
+template <class... Xs> struct Mix;
+template <class X> struct Mix<X> { using type = ElementOf<X>; };
+template <class A, class B, class... Rest>
+struct Mix<A, B, Rest...> : Mix<typename decltype(dominant<A, B>())::type, Rest...> {};
+
+/// The element type in which operands meet, and an expression of that type.
+template <class... Xs> using Common = typename Mix<Xs...>::type;
+template <class... Xs> using Mixed = Expr<Common<Xs...>>;
+
+template <class... Xs> constexpr Mistake mixing_mistake() {
+  using T = Common<Xs...>;
+  if (!(Expression<Xs> || ...)) return Mistake::none;
+  if ((Floating<Xs> || ...) && !((Expression<Xs> && Floating<ElementOf<Xs>>) || ...)) return Mistake::floating_scalar;
+  return unless(((Expression<Xs> && std::same_as<ElementOf<Xs>, T>) || ...) &&
+                    ((conversion_mistake<T, Xs>() == Mistake::none) && ...),
+                Mistake::lossy_mix);
+}
+
+/// What an operation applies to.
+enum class Domain : std::uint8_t { anything, numbers, ordered, integers, bits, conditions };
+
+template <Domain domain, class... Xs> constexpr Mistake domain_mistake() {
+  constexpr bool any_bool = ((Expression<Xs> && std::same_as<ElementOf<Xs>, bool>) || ...) ||
+                            (std::same_as<Xs, bool> && ...);
+  constexpr bool any_float = (Floating<ElementOf<Xs>> || ...);
+  switch (domain) {
+  case Domain::numbers: return unless(!any_bool, Mistake::needs_number);
+  case Domain::ordered: return unless(!any_bool, Mistake::chained_comparison);
+  case Domain::integers: return unless(!any_bool && !any_float, Mistake::needs_integer);
+  case Domain::bits: return unless(!any_float, Mistake::needs_integer);
+  case Domain::conditions: return unless((std::same_as<ElementOf<Xs>, bool> && ...), Mistake::needs_condition);
+  default: return Mistake::none;
+  }
+}
+
+/// The operands in their common type.
+template <Domain domain, class... Xs> Values mixed(const Xs&... operands) {
+  constexpr Mistake mistake = domain_mistake<domain, Xs...>() | mixing_mistake<Xs...>();
+  report<mistake>();
+  if constexpr (mistake == Mistake::none) return {value_as<Common<Xs...>>(operands)...};
+  else return {};
+}
+
+template <Domain domain, class X> Expr<ElementOf<X>> apply_unary(Kind kind, const X& operand) {
+  return as_expr<ElementOf<X>>(unary(kind, mixed<domain>(operand)[0]));
+}
+
+template <Domain domain, class A, class B> Mixed<A, B> apply_binary(Kind kind, const A& a, const B& b) {
+  const Values operands = mixed<domain>(a, b);
+  return as_expr<Common<A, B>>(binary(kind, operands[0], operands[1]));
+}
+
+template <Domain domain, class A, class B> Expr<bool> apply_test(Kind kind, const A& a, const B& b) {
+  const Values operands = mixed<domain>(a, b);
+  return as_expr<bool>(binary(kind, operands[0], operands[1]));
+}
+
+/// The count takes the type of `value`, in such a way that one outside [0, width) stays outside.
+inline Value shifted(Kind kind, const Value& value, const Value& count) {
+  const Type type = value.type();
+  if (const auto fixed = as_integer(count))
+    return binary(kind, value, integer(type, *fixed >= 0 && *fixed < type.bits ? *fixed : type.bits));
+  if (count.type().bits <= type.bits) return binary(kind, value, convert(type, count));
+  const Value magnitude = convert(count.type().with_category(Category::unsigned_integer), count);
+  return binary(kind, value, convert(type, minimum(magnitude, type.bits)));
+}
+
+template <class A, class B> Expr<ElementOf<A>> apply_shift(Kind kind, const A& a, const B& count) {
+  return as_expr<ElementOf<A>>(shifted(kind, mixed<Domain::integers>(a)[0], mixed<Domain::integers>(count)[0]));
+}
+
+template <class A, class B, class C> Mixed<A, B, C> clamped(const A& value, const B& low, const C& high) {
+  const Values operands = mixed<Domain::numbers>(value, low, high);
+  return as_expr<Common<A, B, C>>(minimum(maximum(operands[0], operands[1]), operands[2]));
+}
+
+template <class Target, class B>
+concept Updatable = Expression<std::remove_cvref_t<Target>> && Operand<B>;
+
+/// Ends a compound assignment by `B`. `Target` is a reference only if its left side is an lvalue.
+template <class Target, class B, class T> Target& update(std::remove_reference_t<Target>& target, const Expr<T>& result) {
+  using Own = ElementOf<std::remove_cvref_t<Target>>;
+  report<unless(std::is_reference_v<Target>, Mistake::assigned_element) |
+         unless(std::same_as<Target, Expr<Own>&>, Mistake::assigned_symbol)>();
+  // Operands that do not mix have been reported already.
+  if constexpr (std::same_as<Target, Expr<Own>&> &&
+                (std::same_as<T, Own> || mixing_mistake<Expr<Own>, B>() == Mistake::none))
+    target = result;
+  return target;
+}
+
+} // namespace detail
+
+#define WEFT_BINARY(function, kind, domain)                                                                            \
+  template <class A, class B>                                                                                          \
+    requires detail::Operands<A, B>                                                                                    \
+  detail::Mixed<A, B> function(const A& a, const B& b) {                                                               \
+    return detail::apply_binary<detail::Domain::domain>(detail::Kind::kind, a, b);                                     \
+  }
+
+WEFT_BINARY(operator+, add, numbers)
+WEFT_BINARY(operator-, sub, numbers)
+WEFT_BINARY(operator*, mul, numbers)
+WEFT_BINARY(operator/, div, numbers)
+WEFT_BINARY(operator%, mod, numbers)
+WEFT_BINARY(operator&, bit_and, bits)
+WEFT_BINARY(operator|, bit_or, bits)
+WEFT_BINARY(operator^, bit_xor, bits)
+WEFT_BINARY(floordiv, floor_div, integers)
+WEFT_BINARY(floormod, floor_mod, integers)
+WEFT_BINARY(ceildiv, ceil_div, integers)
+WEFT_BINARY(min, min, numbers)
+WEFT_BINARY(max, max, numbers)
+#undef WEFT_BINARY
+
+#define WEFT_TEST(symbol, kind, domain, left, right)                                                                   \
+  template <class A, class B>                                                                                          \
+    requires detail::Operands<A, B>                                                                                    \
+  Expr<bool> operator symbol(const A& a, const B& b) {                                                                 \
+    return detail::apply_test<detail::Domain::domain>(detail::Kind::kind, left, right);                                \
+  }
+
+WEFT_TEST(==, equal, anything, a, b)
+WEFT_TEST(!=, not_equal, anything, a, b)
+WEFT_TEST(<, less, ordered, a, b)
+WEFT_TEST(<=, less_equal, ordered, a, b)
+WEFT_TEST(>, less, ordered, b, a)
+WEFT_TEST(>=, less_equal, ordered, b, a)
+WEFT_TEST(&&, logical_and, conditions, a, b)
+WEFT_TEST(||, logical_or, conditions, a, b)
+#undef WEFT_TEST
+
+template <class A, class B>
+  requires detail::Operands<A, B>
+Expr<detail::ElementOf<A>> operator<<(const A& a, const B& count) {
+  return detail::apply_shift(detail::Kind::shift_left, a, count);
+}
+
+template <class A, class B>
+  requires detail::Operands<A, B>
+Expr<detail::ElementOf<A>> operator>>(const A& a, const B& count) {
+  return detail::apply_shift(detail::Kind::shift_right, a, count);
+}
+
+#define WEFT_UPDATE(symbol)                                                                                            \
+  template <class Target, class B>                                                                                     \
+    requires detail::Updatable<Target, B>                                                                              \
+  Target& operator symbol##=(Target&& target, const B& b) {                                                            \
+    return detail::update<Target, B>(target, target symbol b);                                                         \
+  }
+
+WEFT_UPDATE(+)
+WEFT_UPDATE(-)
+WEFT_UPDATE(*)
+WEFT_UPDATE(/)
+WEFT_UPDATE(%)
+WEFT_UPDATE(&)
+WEFT_UPDATE(|)
+WEFT_UPDATE(^)
+WEFT_UPDATE(<<)
+WEFT_UPDATE(>>)
+#undef WEFT_UPDATE
+
+template <detail::Expression X> Expr<detail::ElementOf<X>> operator+(const X& operand) {
+  return detail::as_expr<detail::ElementOf<X>>(detail::mixed<detail::Domain::numbers>(operand)[0]);
+}
+
+template <detail::Expression X> Expr<detail::ElementOf<X>> operator-(const X& operand) {
+  return detail::apply_unary<detail::Domain::numbers>(detail::Kind::negate, operand);
+}
+
+template <detail::Expression X> Expr<detail::ElementOf<X>> operator~(const X& operand) {
+  return detail::apply_unary<detail::Domain::integers>(detail::Kind::bit_not, operand);
+}
+
+template <detail::Expression X> Expr<bool> operator!(const X& condition) {
+  return detail::as_expr<bool>(detail::negation(detail::mixed<detail::Domain::conditions>(condition)[0]));
+}
+
+/// `min(max(value, low), high)`.
+template <class A, class B, class C>
+  requires detail::Operands<A, B, C>
+detail::Mixed<A, B, C> clamp(const A& value, const B& low, const C& high) {
+  return detail::clamped(value, low, high);
+}
+
+// These have the parameters of std::min, std::max and std::clamp, and win by being constrained.
+template <detail::Expression X> detail::Mixed<X, X> min(const X& a, const X& b) {
+  return detail::apply_binary<detail::Domain::numbers>(detail::Kind::min, a, b);
+}
+
+template <detail::Expression X> detail::Mixed<X, X> max(const X& a, const X& b) {
+  return detail::apply_binary<detail::Domain::numbers>(detail::Kind::max, a, b);
+}
+
+template <detail::Expression X> detail::Mixed<X, X> clamp(const X& value, const X& low, const X& high) {
+  return detail::clamped(value, low, high);
+}
+
+/// Only the chosen side reads tensors.
+template <detail::Operand Condition, detail::Operand A, detail::Operand B>
+detail::Mixed<A, B> select(const Condition& condition, const A& if_true, const B& if_false) {
+  const detail::Value test = detail::mixed<detail::Domain::conditions>(condition)[0];
+  const detail::Values sides = detail::mixed<detail::Domain::anything>(if_true, if_false);
+  return detail::as_expr<detail::Common<A, B>>(detail::choose(test, sides[0], sides[1]));
+}
+
+/// Converts a value. Integers wrap; a floating-point number truncates and saturates.
+template <class U, detail::Operand X> Expr<detail::ElementOr<U>> cast(const X& operand) {
+  return detail::as_expr<detail::ElementOr<U>>(detail::convert(detail::checked_type<U>(), detail::own_value(operand)));
+}
+
+/// Reads the bits of a number as another type of the same size.
+template <class U, detail::Expression X> Expr<detail::ElementOr<U>> bit_cast(const X& operand) {
+  using T = detail::ElementOf<X>;
+  detail::report<detail::unless(detail::Number<U> && detail::Number<T> && sizeof(U) == sizeof(T),
+                                detail::Mistake::bit_cast_size)>();
+  using Result = detail::ElementOr<U>;
+  return detail::as_expr<Result>(detail::reinterpret(detail::type_of<Result>, detail::own_value(operand)));
+}
+
+/// A subscript that is never checked against the tensor's extent. It must be in range.
+template <detail::Operand X> Index unchecked(const X& subscript) {
+  const detail::Value position = detail::index_value<detail::Mistake::subscript_type>(subscript);
+  return detail::as_expr<std::int64_t>(detail::unary(detail::Kind::unchecked, position));
+}
+
+} // namespace weft

@@ -1,0 +1,295 @@
+// Turns the expressions that a lambda returned into stages, with one for each inner reduction.
+//
+//   C(i, j) = A(i, j) / sum(A(i, k), k)   ->   sum(i) = fold of A(i, k);   C(i, j) = A(i, j) / sum(i)
+//
+// Expressions keep their own variables until their stage is finished, so a reduction that appears
+// at several depths is recognised, and computed once.
+#pragma once
+
+#include "weft/ir/guards.hpp"
+#include "weft/ir/stage.hpp"
+#include "weft/language/reducers.hpp"
+#include "weft/language/shape.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+namespace weft::detail {
+
+class Stager {
+public:
+  /// The indices that an expression may use, outermost first.
+  using Indices = std::vector<Span>;
+
+  /// `name` and `where` are those of the user's stage.
+  Stager(std::string name, const Location& where) : name_(std::move(name)), where_(where) {}
+
+  Definition define_elements(const Indices& indices, const Values& values) {
+    Definition definition{variables_of(indices), replace_reductions(values, {indices, {}}), std::nullopt};
+    check_variables(definition);
+    return definition;
+  }
+
+  /// The definition that has all the members of the `reduce` node `node` as its slots.
+  Definition define_reduction(Indices indices, const Value& node, const Value& guard = always()) {
+    auto [reduction, values] = unpack_reduction(node);
+    Definition definition{variables_of(indices), std::move(values), std::nullopt};
+    Context context{std::move(indices), conjuncts(guard)};
+    for (Span& axis : reduction.axes) {
+      const Values bounds = replace_reductions({axis.begin, axis.end}, context);
+      axis = {axis.variable, bounds[0], bounds[1]};
+      context.indices.push_back(axis);
+    }
+    definition.reduction = std::move(reduction);
+    const Values replaced = replace_reductions(definition.expressions(), context);
+    auto next = replaced.begin();
+    definition.transform([&](const Value&) { return *next++; });
+    definition.guard = guard;
+    check_variables(definition);
+    return definition;
+  }
+
+private:
+  /// Conditions that all hold, in an order in which each guards the reads of those after it.
+  using Conditions = Values;
+
+  struct Context {
+    Indices indices;
+    Conditions guard;
+  };
+
+  /// A stage that has a reduction's value wherever one of `cases` holds.
+  struct Inner {
+    Ref<Stage> stage;
+    std::vector<Conditions> cases;
+  };
+
+  static bool is_fixed(const Span& span) { return is_known_at_call(span.begin) && is_known_at_call(span.end); }
+  static Value position(const Span& span) { return offset_from(span.variable, span.begin); }
+  static Value length(const Span& span) { return offset_from(span.end, span.begin); }
+  static Value in_range(const Span& span) { return lt(position(span), length(span)); }
+
+  static bool implies(const Conditions& strong, const Conditions& weak) {
+    return std::all_of(weak.begin(), weak.end(), [&](const Value& condition) { return contains(strong, condition); });
+  }
+
+  static bool covers(const std::vector<Conditions>& cases, const Conditions& wanted) {
+    return std::any_of(cases.begin(), cases.end(), [&](const Conditions& known) { return implies(wanted, known); });
+  }
+
+  /// Those of `indices` that `value` uses, itself or through the bounds of another.
+  static Indices indices_used(const Value& value, const Indices& indices) {
+    Indices used;
+    for (auto span = indices.rbegin(); span != indices.rend(); ++span) {
+      const auto in_bounds = [&](const Span& later) { return bounds_use(later, {span->variable}); };
+      if (depends_on(value, span->variable) || std::any_of(used.begin(), used.end(), in_bounds))
+        used.insert(used.begin(), *span);
+    }
+    return used;
+  }
+
+  /// Tells apart uses of one expression whose indices have different ranges.
+  static Value key_of(const Value& value, const Indices& indices) {
+    Values parts;
+    for (const Span& span : indices) append(parts, {span.variable, span.begin, span.end});
+    parts.push_back(value);
+    return make(Kind::call, void_type, std::move(parts));
+  }
+
+  static Values locals_outside(const Value& value, const Values& known) {
+    Values locals = variables_in(value);
+    std::erase_if(locals, [&](const Value& used) { return is_known_at_call(used) || contains(known, used); });
+    return locals;
+  }
+
+  void check_variables(const Definition& definition) const {
+    Values known = definition.axes;
+    const auto check = [&](const Values& values) {
+      for (const Value& value : values)
+        for (const Value& stray : locals_outside(value, known))
+          fail(where_,
+               "'{}' uses '{}' where it has no value: it is a reduction axis outside its reduction, or it belongs to "
+               "another lambda.\nReduce over it, as in sum(e, k), or use this lambda's own indices.",
+               {name_, name_of(stray)});
+    };
+    if (!definition.reduction) return check(definition.values);
+    const Reducer& reducer = definition.reduction->reducer;
+    check(reducer.identity);
+    for (const Span& axis : definition.reduction->axes) {
+      check({axis.begin, axis.end});
+      known.push_back(axis.variable);
+    }
+    check(definition.values);
+    known = definition.axes;
+    append(known, reducer.left);
+    append(known, reducer.right);
+    check(reducer.combined);
+  }
+
+  /// Replaces the outermost reductions in `values` with reads of their stages.
+  Values replace_reductions(const Values& values, const Context& context) {
+    // Variables stand in for them, which hides their insides from the rewriter.
+    ValueMap<Value> hidden;
+    ValueMap<Value> node_of;
+    for (const Value& value : values)
+      walk(value, [&](const Value& node) {
+        if (node.is(Kind::reduce) && !hidden.contains(node))
+          node_of.emplace(hidden[node] = variable("reduction", node.type()), node);
+        return node.has(Feature::reduce) && !node.is(Kind::reduce);
+      });
+    if (hidden.empty()) return values;
+    const Values outlines = transformed(values, [&](const Value& value) {
+      return rewrite(
+          value, [](const Value& node) { return node.has(Feature::reduce); }, [](const Value& node) { return node; },
+          hidden);
+    });
+    const auto is_stand_in = [&](const Value& node) { return node_of.contains(node); };
+
+    // One stage serves all the uses of a reduction, except those whose guard waits for another
+    // reduction: sharing with those could make two stages wait for each other.
+    ValueMap<Values> guards;
+    const auto note_guard = [&](const Value& stand_in, const Value& guard) {
+      const Values used = variables_in(guard);
+      if (std::none_of(used.begin(), used.end(), is_stand_in))
+        guards[whole_reduction(node_of.at(stand_in))].push_back(guard);
+      return stand_in;
+    };
+    GuardedRewriter(is_stand_in, note_guard)(outlines, always());
+
+    const auto replace = [&](const Value& stand_in, const Value& guard) {
+      const Value& node = node_of.at(stand_in);
+      return read_reduction(node, context, guard, guards[whole_reduction(node)]);
+    };
+    return GuardedRewriter(is_stand_in, replace)(outlines, always());
+  }
+
+  Value read_reduction(const Value& node, const Context& context, const Value& guard, const Values& other_guards) {
+    const Value whole = whole_reduction(node);
+    const Indices used = indices_used(whole, context.indices);
+    std::vector<Conditions> cases{conditions_for(whole, used, context, guard)};
+    std::vector<Inner>& made = inner_[key_of(whole, used)];
+    for (const Inner& inner : made)
+      if (covers(inner.cases, cases[0])) return read_at(inner.stage, node->payload, used);
+    for (const Value& other_guard : other_guards) {
+      Conditions other = conditions_for(whole, used, context, other_guard);
+      if (covers(cases, other)) continue;
+      std::erase_if(cases, [&](const Conditions& known) { return implies(known, other); });
+      cases.push_back(std::move(other));
+    }
+    const Ref<Stage> stage = make_stage(whole, used, one_of(cases));
+    made.push_back({stage, std::move(cases)});
+    return read_at(stage, node->payload, used);
+  }
+
+  static Value read_at(const Ref<Stage>& stage, std::size_t slot, const Indices& indices) {
+    Values positions;
+    for (const Span& span : indices) positions.push_back(position(span));
+    return read(stage, slot, std::move(positions));
+  }
+
+  /// What the cases all start with comes first, where later passes can see it as a conjunct.
+  static Value one_of(const std::vector<Conditions>& cases) {
+    Conditions shared = cases[0];
+    for (const Conditions& next : cases)
+      shared.erase(std::mismatch(shared.begin(), shared.end(), next.begin(), next.end()).first, shared.end());
+    Value rest = literal(false);
+    for (const Conditions& next : cases)
+      rest = either(rest, all_of({next.begin() + static_cast<std::ptrdiff_t>(shared.size()), next.end()}));
+    return both(all_of(shared), rest);
+  }
+
+  /// When an element of the stage for `whole` is needed, in terms of its own indices, `used`.
+  Conditions conditions_for(const Value& whole, const Indices& used, const Context& context, const Value& guard) {
+    const Values own = variables_of(used);
+    Conditions conditions = context.guard;
+    for (const Span& span : context.indices) {
+      if (is_fixed(span)) continue;
+      if (contains(own, span.variable)) conditions.push_back(in_range(span));
+      else std::erase(conditions, in_range(span));
+    }
+    conditions.push_back(guard);
+    conditions = conjuncts(all_of(conditions));
+    // A condition inside a reducer may use its running values, which no other stage can see.
+    const Values visible = variables_of(context.indices);
+    std::erase_if(conditions, [&](const Value& condition) { return !locals_outside(condition, visible).empty(); });
+
+    const auto is_foreign = [&](const Value& condition) { return !locals_outside(condition, own).empty(); };
+    const auto first_foreign = std::find_if(conditions.begin(), conditions.end(), is_foreign);
+    Conditions result(conditions.begin(), first_foreign);
+    if (first_foreign == conditions.end()) return result;
+    const bool reads = key_of(whole, used).has(Feature::read);
+    if (reads) result.push_back(holds_somewhere(conditions, own, {context.indices, result}));
+    for (auto later = first_foreign; later != conditions.end(); ++later)
+      if (!is_foreign(*later) && (reads || !later->has(Feature::read))) result.push_back(*later);
+    return result;
+  }
+
+  /// Whether `conditions` hold for some value of the indices that are not in `own`.
+  Value holds_somewhere(const Conditions& conditions, const Values& own, const Context& context) {
+    const Value condition = all_of(conditions);
+    const Indices used = indices_used(condition, context.indices);
+    Indices others;
+    Values unbound = variables_of(used);
+    std::erase_if(unbound, [&](const Value& candidate) { return contains(own, candidate); });
+    for (Span span : used) {
+      if (contains(own, span.variable)) continue;
+      if (span.begin.has(Feature::read) || span.end.has(Feature::read)) {
+        // The bounds are read only under the conditions that were met before the axis began.
+        const auto inside = [&](const Value& candidate) { return depends_on_any(candidate, unbound); };
+        const Value reached = all_of({conditions.begin(), std::find_if(conditions.begin(), conditions.end(), inside)});
+        span = {span.variable, choose(reached, span.begin, index(0)), choose(reached, span.end, index(0))};
+      }
+      std::erase(unbound, span.variable);
+      others.push_back(std::move(span));
+    }
+    Value& node = searches_[key_of(condition, others)];
+    if (!node) node = reduce_with("any", Kind::logical_or, condition, others);
+    return read_reduction(node, context, always(), {});
+  }
+
+  Ref<Stage> make_stage(const Value& whole, const Indices& indices, const Value& guard) {
+    if (++stages_ > limits::guards)
+      fail(where_, "'{}' has more than {} inner reductions. Split it into stages.", {name_, limits::guards});
+    const std::string& function = name_of(whole);
+    const int count = ++uses_[function];
+    Stage stage(count == 1 ? function : text("{}.{}", {function, count}), Source::inner, {}, where_);
+    Definition definition = define_reduction(indices, whole, guard);
+    definition.axes = fresh_axes(indices.size());
+    Substitution rename;
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+      const Span& span = indices[i];
+      const Value& axis = definition.axes[i];
+      stage.shape.push_back(is_fixed(span) ? extent_of(span) : index(open_extent));
+      rename.bind(span.variable, is_zero(span.begin) ? axis : axis + rename(span.begin));
+      rename.bind(position(span), axis);
+    }
+    // Fresh axes, newer than the spatial ones, keep the stages that come from one node apart.
+    for (Span& axis : definition.reduction->axes) {
+      const Value fresh = variable(name_of(axis.variable));
+      rename.bind(std::exchange(axis.variable, fresh), fresh);
+    }
+    definition.transform(rename);
+    stage.define(std::move(definition));
+    return share(std::move(stage));
+  }
+
+  /// A reduction's range may be backwards, but a shape or a Dim is never negative.
+  static Value extent_of(const Span& span) {
+    const Value count = length(span);
+    const bool is_dim = count.is(Kind::variable) && subject<Symbol>(count).role == SymbolRole::dim;
+    return is_dim ? count : folded(maximum(count, 0));
+  }
+
+  std::string name_;
+  Location where_;
+  ValueMap<std::vector<Inner>> inner_;
+  ValueMap<Value> searches_;
+  std::unordered_map<std::string, int> uses_;
+  std::size_t stages_ = 0;
+};
+
+} // namespace weft::detail
