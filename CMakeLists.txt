@@ -15,16 +15,16 @@ if(NOT TARGET weft::llvm)
   message(FATAL_ERROR "${WEFT_MISSING_LLVM}")
 endif()
 
-# What every target shares: the language, the schedules and the runtime.
-add_library(weft_core INTERFACE)
-set_target_properties(weft_core PROPERTIES EXPORT_NAME core)
-target_compile_features(weft_core INTERFACE cxx_std_20)
-target_include_directories(weft_core INTERFACE
+add_library(weft_headers INTERFACE)
+set_target_properties(weft_headers PROPERTIES EXPORT_NAME headers)
+target_compile_features(weft_headers INTERFACE cxx_std_20)
+target_include_directories(weft_headers INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(weft_core INTERFACE weft::hana Threads::Threads)
+target_link_libraries(weft_headers INTERFACE weft::hana Threads::Threads)
 
-weft_add_target(cpu weft::llvm)
+weft_add_library(runtime SOURCE src/runtime.cpp)
+weft_add_library(cpu SOURCE src/cpu.cpp MACRO WEFT_CPU BASE runtime NEEDS weft::llvm)
 
 if(WEFT_INSTALL)
   include(cmake/install.cmake)

@@ -6,7 +6,9 @@ option(WEFT_BUILD_BENCHMARKS "Build the benchmarks, which need OpenBLAS and Hali
 option(WEFT_WARNINGS_AS_ERRORS "Fail on a warning in weft's own code" OFF)
 
 set(WEFT_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<BOOL:${WEFT_WARNINGS_AS_ERRORS}>:-Werror>)
-target_compile_options(weft_cpu_compiled PRIVATE ${WEFT_WARNINGS})
+foreach(library IN ITEMS weft_runtime_compiled weft_cpu_compiled)
+  target_compile_options(${library} PRIVATE ${WEFT_WARNINGS})
+endforeach()
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)

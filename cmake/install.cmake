@@ -8,7 +8,7 @@ configure_file(cmake/weft-config.cmake.in weft-config.cmake @ONLY)
 write_basic_package_version_file(weft-config-version.cmake COMPATIBILITY SameMinorVersion)
 
 install(DIRECTORY include/weft TYPE INCLUDE)
-install(TARGETS weft_core ${WEFT_LIBRARIES} EXPORT weft-targets)
+install(TARGETS weft_headers ${WEFT_LIBRARIES} EXPORT weft-targets)
 install(EXPORT weft-targets NAMESPACE weft:: DESTINATION "${package_dir}")
 install(FILES
   cmake/weft-dependencies.cmake

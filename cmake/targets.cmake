@@ -1,29 +1,35 @@
-# Defines the libraries that users link, one for each of weft's targets.
+# Defines the libraries that users link.
 
-# weft_add_target(cpu weft::llvm) defines weft::cpu, in the form that WEFT_COMPILE_ONCE asks for.
+# weft_add_library(cpu SOURCE src/cpu.cpp MACRO WEFT_CPU BASE runtime NEEDS weft::llvm) defines weft::cpu, in the form that
+# WEFT_COMPILE_ONCE asks for. NEEDS lists what only the compiler uses.
 #
-# The compiled form, weft_cpu_compiled, exists either way, because weft's own programs always use it. It is built only
-# when something links it.
-function(weft_add_target name)
-  string(TOUPPER "WEFT_${name}" macro)
+# Both forms exist either way: weft_cpu, which is header-only, and weft_cpu_compiled, which weft's own programs always
+# use. Unless it is the chosen one, that is built only when something links it.
+function(weft_add_library name)
+  cmake_parse_arguments(arg "" "SOURCE;MACRO;BASE" "NEEDS" ${ARGN})
+  set(headers weft_${name})
+  set(compiled weft_${name}_compiled)
 
-  add_library(weft_${name}_compiled STATIC "${PROJECT_SOURCE_DIR}/src/${name}.cpp")
-  set_target_properties(weft_${name}_compiled PROPERTIES OUTPUT_NAME weft_${name} POSITION_INDEPENDENT_CODE ON)
-  target_compile_definitions(weft_${name}_compiled PUBLIC ${macro} WEFT_COMPILE_ONCE)
-  target_link_libraries(weft_${name}_compiled PUBLIC weft_core PRIVATE ${ARGN})
+  add_library(${headers} INTERFACE)
+  target_compile_definitions(${headers} INTERFACE ${arg_MACRO})
+  target_link_libraries(${headers} INTERFACE weft_headers ${arg_NEEDS})
+
+  add_library(${compiled} STATIC ${arg_SOURCE})
+  set_target_properties(${compiled} PROPERTIES OUTPUT_NAME weft_${name} POSITION_INDEPENDENT_CODE ON)
+  target_compile_definitions(${compiled} PUBLIC ${arg_MACRO} WEFT_COMPILE_ONCE)
+  target_link_libraries(${compiled} PUBLIC weft_headers PRIVATE ${arg_NEEDS})
   # Optimised in every configuration, so that `build` is as quick in a user's debug build.
-  target_compile_options(weft_${name}_compiled PRIVATE -O2)
-
-  if(WEFT_COMPILE_ONCE)
-    set(chosen weft_${name}_compiled)
-  else()
-    set(chosen weft_${name})
-    set_target_properties(weft_${name}_compiled PROPERTIES EXCLUDE_FROM_ALL ON)
-    add_library(weft_${name} INTERFACE)
-    target_compile_definitions(weft_${name} INTERFACE ${macro})
-    target_link_libraries(weft_${name} INTERFACE weft_core ${ARGN})
+  target_compile_options(${compiled} PRIVATE -O2)
+  if(arg_BASE)
+    target_link_libraries(${compiled} PUBLIC weft_${arg_BASE}_compiled)
   endif()
 
+  if(WEFT_COMPILE_ONCE)
+    set(chosen ${compiled})
+  else()
+    set(chosen ${headers})
+    set_target_properties(${compiled} PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
   add_library(weft::${name} ALIAS ${chosen})
   set_target_properties(${chosen} PROPERTIES EXPORT_NAME ${name})
   set(WEFT_LIBRARIES ${WEFT_LIBRARIES} ${chosen} PARENT_SCOPE)
