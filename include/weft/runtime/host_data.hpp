@@ -1,0 +1,135 @@
+// Which C++ values can stand for which arguments of a kernel. Typed calls apply the rule as they compile, and erased
+// ones as they run.
+#pragma once
+
+#include "weft/ir/type.hpp"
+#include "weft/lower/program.hpp"
+#include "weft/runtime/view.hpp"
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <type_traits>
+#include <vector>
+
+namespace weft {
+namespace detail {
+
+/// A `View` or an `Array`.
+template <class T>
+concept Shaped = requires(T& data) {
+  geometry_of(data);
+  data.data();
+};
+
+template <class T>
+concept Contiguous = requires(T& range) {
+  { std::size(range) } -> std::integral;
+  requires std::is_pointer_v<decltype(std::data(range))>;
+  requires ViewElement<std::remove_pointer_t<decltype(std::data(range))>>;
+};
+
+enum class Form : std::uint8_t {
+  none,
+  value, ///< a scalar, or the one element of a tensor of rank 0
+  range, ///< a tensor of rank 1, or of rank 0 if it has one element
+  shaped,
+};
+
+/// What the type of an argument says about it.
+struct Actual {
+  Form form = Form::none;
+  Type type{};
+  std::size_t rank = 0;
+  bool writable = false;
+};
+
+template <class Pointee> constexpr Actual actual_with(Form form, std::size_t rank) {
+  return {form, type_of<std::remove_const_t<Pointee>>, rank, !std::is_const_v<Pointee>};
+}
+
+/// `Given` is as a forwarding reference deduces it.
+template <class Given> consteval Actual classify() {
+  using T = std::remove_reference_t<Given>;
+  if constexpr (Shaped<T>) {
+    constexpr std::size_t rank = std::remove_cvref_t<decltype(geometry_of(std::declval<T&>()))>::rank;
+    return actual_with<std::remove_pointer_t<decltype(std::declval<T&>().data())>>(Form::shaped, rank);
+  } else if constexpr (Contiguous<T>) {
+    return actual_with<std::remove_pointer_t<decltype(std::data(std::declval<T&>()))>>(Form::range, 1);
+  } else if constexpr (ViewElement<T>) {
+    return actual_with<std::conditional_t<std::is_lvalue_reference_v<Given>, T, const T>>(Form::value, 0);
+  } else {
+    return {};
+  }
+}
+
+template <class Given> inline constexpr Actual actual_of = classify<Given>();
+
+/// What the type of a kernel says about one argument.
+struct Expected {
+  Direction direction = Direction::scalar;
+  Type type{};
+  std::size_t rank = 0;
+};
+
+enum class Mismatch : std::uint8_t {
+  none,
+  count,
+  not_scalar,
+  lossy_scalar,
+  not_data,
+  element_type,
+  rank,
+  const_output
+};
+
+constexpr Mismatch mismatch(const Expected& expected, const Actual& actual) {
+  if (expected.direction == Direction::scalar) {
+    if (actual.form != Form::value) return Mismatch::not_scalar;
+    const bool converts = actual.type == expected.type || (actual.type.is_integer() && !expected.type.is_bool()) ||
+                          (actual.type.is_float() && expected.type.is_float());
+    return converts ? Mismatch::none : Mismatch::lossy_scalar;
+  }
+  if (actual.form == Form::none || (actual.form == Form::value && expected.rank > 0)) return Mismatch::not_data;
+  if (actual.type != expected.type) return Mismatch::element_type;
+  if (actual.rank != expected.rank && (actual.form != Form::range || expected.rank > 0)) return Mismatch::rank;
+  return expected.direction == Direction::output && !actual.writable ? Mismatch::const_output : Mismatch::none;
+}
+
+class ErasedCall;
+
+} // namespace detail
+
+/// An argument of any type, for an `AnyKernel`. It holds a scalar by value, and only refers to a tensor's elements.
+class AnyArgument {
+public:
+  template <class Given>
+    requires(detail::actual_of<Given>.form != detail::Form::none)
+  AnyArgument(Given&& given) : actual_(detail::actual_of<Given>) {
+    constexpr detail::Actual actual = detail::actual_of<Given>;
+    if constexpr (actual.form == detail::Form::value) {
+      bits_ = detail::to_bits(given);
+      if constexpr (actual.writable) data_ = &given;
+    } else if constexpr (actual.form == detail::Form::range) {
+      data_ = std::data(given);
+      geometry_ = {static_cast<std::int64_t>(std::size(given)), 1};
+    } else {
+      const auto& geometry = geometry_of(given);
+      data_ = given.data();
+      geometry_.assign(geometry.extents, geometry.extents + actual.rank);
+      geometry_.insert(geometry_.end(), geometry.strides, geometry.strides + actual.rank);
+    }
+  }
+
+private:
+  friend class detail::ErasedCall;
+
+  detail::Actual actual_;
+  const void* data_ = nullptr;
+  detail::Bits bits_ = 0;
+  /// Extents, then strides.
+  std::vector<std::int64_t> geometry_;
+};
+
+} // namespace weft

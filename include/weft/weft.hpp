@@ -1,0 +1,17 @@
+// The language, its schedules, and the targets that the program is linked with.
+#pragma once
+
+#include "weft/intrinsics/operations.hpp"
+#include "weft/intrinsics/rule.hpp"
+#include "weft/language/language.hpp"
+#include "weft/runtime/array.hpp"
+#include "weft/runtime/build.hpp"
+#include "weft/runtime/view.hpp"
+#include "weft/schedule/cache.hpp"
+#include "weft/schedule/find_stage.hpp"
+#include "weft/schedule/rfactor.hpp"
+#include "weft/schedule/schedule.hpp"
+
+#ifdef WEFT_CPU
+#include "weft/cpu.hpp"
+#endif
