@@ -1,0 +1,220 @@
+// How a stage is computed: an immutable value whose type lists its loops, outermost first.
+#pragma once
+
+#include "weft/language/tensor.hpp"
+#include "weft/schedule/axis.hpp"
+#include "weft/schedule/loop_list.hpp"
+#include "weft/schedule/record.hpp"
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+namespace weft {
+
+template <class Scheduled, class... Loops> class Schedule;
+class Schedules;
+
+namespace detail {
+
+/// What is inside schedules, for weft's own use.
+struct ScheduleAccess {
+  template <class Scheduled, class... Loops>
+  static Schedule<Scheduled, Loops...> make(LoopList<Loops...>, const Scheduled& tensor, Plan plan) {
+    return {tensor, std::move(plan)};
+  }
+
+  template <Fault Found, class Scheduled> static Schedule<Scheduled, RejectedLoop> reject(const Scheduled& tensor) {
+    report<Found>();
+    return {tensor, {}};
+  }
+
+  template <class S> static const auto& tensor(const S& schedule) { return schedule.tensor_; }
+  template <class S> static const Plan& plan(const S& schedule) { return schedule.plan_; }
+  template <class S> static const std::vector<Plan>& plans(const S& schedules) { return schedules.plans_; }
+};
+
+template <class T> inline constexpr bool is_schedule = false;
+template <class... Parts> inline constexpr bool is_schedule<Schedule<Parts...>> = true;
+
+template <class T>
+concept AnySchedule = is_schedule<std::remove_cvref_t<T>>;
+
+template <class T>
+concept ScheduleOrList = AnySchedule<T> || std::same_as<T, Schedules>;
+
+template <AnySchedule S> const Plan& plan_of(const S& schedule) { return ScheduleAccess::plan(schedule); }
+
+} // namespace detail
+
+/// Made by `schedule`. Each directive returns a new schedule, and leaves this one as it was.
+template <class Scheduled, class... Loops> class [[nodiscard]] Schedule {
+  using Access = detail::ScheduleAccess;
+  using Factor = detail::Factor;
+  using Fault = detail::Fault;
+  using List = detail::LoopList<Loops...>;
+  using Location = detail::Location;
+  using LoopKind = detail::LoopKind;
+  template <class A, class Like, LoopKind Annotation = LoopKind::serial>
+  using LoopLike = detail::NamedLoop<A, List::template role<Like>, Annotation>;
+
+public:
+  /// Any factor suits any extent. `parts(n)` in its place fixes the extent of `outer`.
+  template <auto Whole, auto Outer, auto Inner>
+  auto split(Axis<Whole> whole, Axis<Outer> outer, Axis<Inner> inner, Factor factor,
+             Location where = Location::current()) const {
+    using W = Axis<Whole>;
+    constexpr Fault fault = List::template split_fault<W, Axis<Outer>, Axis<Inner>>;
+    if constexpr (fault != Fault::none) return Access::reject<fault>(tensor_);
+    else
+      return Access::make(List::template replace<W, LoopLike<Axis<Outer>, W>, LoopLike<Axis<Inner>, W>>(), tensor_,
+                          detail::record_split(plan_, whole.name(), outer.name(), inner.name(), factor, where));
+  }
+
+  /// Splits two loops, and orders the four that result as they are written here.
+  template <auto Y, auto X, auto YOuter, auto XOuter, auto YInner, auto XInner>
+  auto tile(Axis<Y> y, Axis<X> x, Axis<YOuter> y_outer, Axis<XOuter> x_outer, Axis<YInner> y_inner,
+            Axis<XInner> x_inner, Factor y_factor, Factor x_factor, Location where = Location::current()) const {
+    return split(y, y_outer, y_inner, y_factor, where)
+        .split(x, x_outer, x_inner, x_factor, where)
+        .reorder(y_outer, x_outer, y_inner, x_inner);
+  }
+
+  /// Makes one loop of two adjacent ones.
+  template <auto Outer, auto Inner, auto Fused>
+  auto fuse(Axis<Outer> outer, Axis<Inner> inner, Axis<Fused> fused, Location where = Location::current()) const {
+    constexpr Fault fault = List::template fuse_fault<Axis<Outer>, Axis<Inner>, Axis<Fused>>;
+    if constexpr (fault != Fault::none) return Access::reject<fault>(tensor_);
+    else {
+      using WithoutInner = decltype(List::template replace<Axis<Inner>>());
+      return Access::make(WithoutInner::template replace<Axis<Outer>, LoopLike<Axis<Fused>, Axis<Outer>>>(), tensor_,
+                          detail::record_fuse(plan_, outer.name(), inner.name(), fused.name(), where));
+    }
+  }
+
+  /// Puts these loops in this order, outermost first, in the places that they hold now. The others stay.
+  template <auto First, auto... Rest> auto reorder(Axis<First> first, Axis<Rest>... rest) const {
+    constexpr Fault fault = List::template reorder_fault<Axis<First>, Axis<Rest>...>;
+    if constexpr (fault != Fault::none) return Access::reject<fault>(tensor_);
+    else
+      return Access::make(List::template reorder<Axis<First>, Axis<Rest>...>(std::index_sequence_for<Loops...>{}),
+                          tensor_, detail::record_reorder(plan_, {first.name(), rest.name()...}));
+  }
+
+  /// The loop needs a constant bound, as the inner loop of a split has.
+  template <auto Label> auto unroll(Axis<Label> loop) const { return annotate<LoopKind::unrolled>(loop); }
+
+  template <auto Label> auto vectorize(Axis<Label> loop) const { return annotate<LoopKind::vectorized>(loop); }
+
+  template <auto Label> auto parallel(Axis<Label> loop, Distribution distribution = Distribution::chunked) const {
+    return annotate<LoopKind::parallel>(loop, distribution);
+  }
+
+  /// Computes, in each iteration of the consumer's `loop`, just what that iteration reads.
+  template <class Consumer, class... Theirs, auto Label>
+  Schedule compute_at(const Schedule<Consumer, Theirs...>& consumer, Axis<Label> loop,
+                      Location where = Location::current()) const {
+    return {tensor_, detail::record_placement(plan_, detail::Placement::at_site, site(consumer, loop, where))};
+  }
+
+  /// Computes the whole stage before its readers start. This is what a schedule does unless told otherwise.
+  Schedule compute_root() const { return {tensor_, detail::record_placement(plan_, detail::Placement::root)}; }
+
+  /// Computes each element where it is read, and stores none.
+  Schedule compute_inline() const { return {tensor_, detail::record_placement(plan_, detail::Placement::inlined)}; }
+
+  /// Keeps the storage across the loops inside `loop`, so that they can reuse what earlier iterations computed.
+  template <class Consumer, class... Theirs, auto Label>
+  Schedule store_at(const Schedule<Consumer, Theirs...>& consumer, Axis<Label> loop,
+                    Location where = Location::current()) const {
+    return {tensor_, detail::record_storage(plan_, site(consumer, loop, where))};
+  }
+
+  /// Keeps the storage across all loops.
+  Schedule store_root() const { return {tensor_, detail::record_storage(plan_, {})}; }
+
+  /// In each iteration of `loop`, asks the caches for the part of `tensor` that is read `distance` iterations later.
+  template <class T, std::size_t Rank, auto Label, detail::Integer Distance = int>
+  Schedule prefetch(const Tensor<T, Rank>& tensor, Axis<Label> loop, Distance distance = 1,
+                    Location where = Location::current()) const {
+    detail::report<List::template find_fault<Axis<Label>>>();
+    return {tensor_, detail::record_prefetch(plan_, detail::located_handle(tensor, where).stage, loop.name(),
+                                             detail::saturated(distance), where)};
+  }
+
+private:
+  friend Access;
+
+  Schedule(const Scheduled& tensor, detail::Plan plan) : tensor_(tensor), plan_(std::move(plan)) {}
+
+  template <LoopKind Annotation, class A>
+  auto annotate(const A& loop, Distribution distribution = Distribution::chunked) const {
+    constexpr Fault fault = List::template annotate_fault<A, Annotation>;
+    if constexpr (fault != Fault::none) return Access::reject<fault>(tensor_);
+    else
+      return Access::make(List::template replace<A, LoopLike<A, A, Annotation>>(), tensor_,
+                          detail::record_style(plan_, loop.name(), {Annotation, distribution}));
+  }
+
+  template <class Consumer, class... Theirs, class A>
+  static detail::Site site(const Schedule<Consumer, Theirs...>& consumer, const A& loop, const Location& where) {
+    detail::report<detail::LoopList<Theirs...>::template site_fault<A>>();
+    return {detail::plan_of(consumer).stage, loop.name(), where};
+  }
+
+  Scheduled tensor_;
+  detail::Plan plan_;
+};
+
+namespace detail {
+
+template <class... As, class T, std::size_t Rank> auto name_loops(const Tensor<T, Rank>& tensor, const Location& where) {
+  constexpr Fault fault =
+      first_fault({{sizeof...(As) >= Rank, Fault::too_few_names}, {all_distinct<As...>, Fault::duplicate_loop}});
+  if constexpr (fault != Fault::none) return ScheduleAccess::reject<fault>(tensor);
+  else
+    return ScheduleAccess::make(own_loops<Rank, As...>(std::index_sequence_for<As...>{}), tensor,
+                                record_loops(located_handle(tensor, where), {As::name()...}, where));
+}
+
+} // namespace detail
+
+/// Names the loops of `tensor`: one for each dimension, then one for each axis of its reduction.
+template <class T, std::size_t Rank, auto First, auto... Rest>
+auto schedule(const Tensor<T, Rank>& tensor, Axis<First> first, Axis<Rest>...) {
+  return detail::name_loops<Axis<First>, Axis<Rest>...>(tensor, location_of(first));
+}
+
+template <class T, std::size_t Rank>
+auto schedule(const Tensor<T, Rank>& tensor, detail::Location where = detail::Location::current()) {
+  return detail::name_loops<>(tensor, where);
+}
+
+/// Schedules of any types, for those that are chosen in a branch or a loop.
+class Schedules {
+public:
+  template <detail::ScheduleOrList... Parts> Schedules(const Parts&... schedules) { (..., push_back(schedules)); }
+
+  template <detail::AnySchedule S> void push_back(const S& schedule) { plans_.push_back(detail::plan_of(schedule)); }
+
+  void push_back(Schedules more) {
+    for (detail::Plan& plan : more.plans_) plans_.push_back(std::move(plan));
+  }
+
+  std::size_t size() const { return plans_.size(); }
+  bool empty() const { return plans_.empty(); }
+
+private:
+  friend detail::ScheduleAccess;
+
+  std::vector<detail::Plan> plans_;
+};
+
+namespace detail {
+
+inline const std::vector<Plan>& plans_of(const Schedules& schedules) { return ScheduleAccess::plans(schedules); }
+
+} // namespace detail
+} // namespace weft
