@@ -9,7 +9,9 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <deque>
+#include <map>
 #include <utility>
 
 namespace weft::detail {
@@ -28,7 +30,7 @@ public:
     if (++contexts_ > limits::guards)
       fail("a stage's reads run under more than {} combinations of conditions. Split it into stages.", {limits::guards});
     contexts_open_.emplace_back();
-    for (const Value& node : certain_nodes(roots)) {
+    for (const auto& [depth, node] : certain_nodes(roots)) {
       Value result = rebuild(node, guard);
       contexts_open_.back().emplace(node, std::move(result));
     }
@@ -90,17 +92,16 @@ private:
 
   /// What runs whenever `roots` do and is not rewritten yet. Shallow nodes come first, so each is
   /// ready before any branch asks for it.
-  Values certain_nodes(const Values& roots) {
-    Values found;
+  std::multimap<std::uint32_t, Value> certain_nodes(const Values& roots) {
+    std::multimap<std::uint32_t, Value> found;
     ValueSet seen;
     for (Values pending(roots.rbegin(), roots.rend()); !pending.empty();) {
       const Value node = std::move(pending.back());
       pending.pop_back();
       if (!seen.insert(node).second || result_for(node)) continue;
-      found.push_back(node);
+      found.emplace(node->depth, node);
       pending.insert(pending.end(), summary(node).certain.rbegin(), summary(node).certain.rend());
     }
-    std::stable_sort(found.begin(), found.end(), is_shallower);
     return found;
   }
 

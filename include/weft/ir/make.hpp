@@ -50,6 +50,8 @@ inline bool is_known_at_call(const Value& value) {
 
 inline bool is_comparison(Kind kind) { return kind >= Kind::equal && kind <= Kind::less_equal; }
 
+inline Value bundle(Values values) { return make(Kind::bundle, void_type, std::move(values)); }
+
 inline Value unary(Kind kind, const Value& a) { return make(kind, a.type(), {a}); }
 
 inline Value binary(Kind kind, const Value& a, const Value& b) {

@@ -105,7 +105,7 @@ private:
   void name_shared(const Values& roots) {
     constexpr std::uint32_t small = 3;
     constexpr std::uint32_t deep = 24;
-    const Value all = make(Kind::call, void_type, roots);
+    const Value all = bundle(roots);
     ValueMap<int> users;
     walk(all, [&](const Value& value) {
       for (const Value& operand : value->operands) ++users[operand];
@@ -138,8 +138,11 @@ private:
     const auto [symbol, precedence] = spelling(value->kind);
     if (precedence == 0) return primary(value);
     if (value->operands.size() == 1) return symbol + expression(value[0], precedence);
-    const std::string infix = text("{} {} {}", {expression(value[0], precedence), symbol, expression(value[1], precedence + 1)});
-    return precedence < outer ? "(" + infix + ")" : infix;
+    // Few readers know how bit operations bind, so they get brackets that C++ would not need.
+    const bool is_bitwise = value->kind >= Kind::bit_and && value->kind <= Kind::shift_right;
+    const int inner = is_bitwise ? spelling(Kind::mul).precedence : precedence;
+    const std::string infix = text("{} {} {}", {expression(value[0], inner), symbol, expression(value[1], inner + 1)});
+    return precedence < outer || (is_bitwise && outer > 0) ? "(" + infix + ")" : infix;
   }
 
   std::string primary(const Value& value) {

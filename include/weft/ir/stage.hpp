@@ -44,7 +44,7 @@ struct Definition {
   }
 
   /// The distinct reads of other stages.
-  Values reads() const { return collect(make(Kind::call, void_type, expressions()), Feature::read, Kind::read); }
+  Values reads() const { return collect(bundle(expressions()), Feature::read, Kind::read); }
 };
 
 enum class Source : std::uint8_t {

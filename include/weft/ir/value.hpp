@@ -37,6 +37,8 @@ enum class Kind : std::uint8_t {
   unchecked, ///< (index): waives the check
   checked,   ///< (index, extent, guard): the index, once tested; the subject is a Failure
 
+  bundle, ///< several expressions, so that one traversal covers them all; never part of a program
+
   // Only in loops.
   load,      ///< (index, guard): the subject is a Buffer; 0 where the guard is false
   address,   ///< (index): the subject is a Buffer

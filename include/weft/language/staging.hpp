@@ -97,7 +97,7 @@ private:
     Values parts;
     for (const Span& span : indices) append(parts, {span.variable, span.begin, span.end});
     parts.push_back(value);
-    return make(Kind::call, void_type, std::move(parts));
+    return bundle(std::move(parts));
   }
 
   static Values locals_outside(const Value& value, const Values& known) {

@@ -1,6 +1,7 @@
 // The CPU target's entry point: from a program to machine code.
 #pragma once
 
+#include "weft/autoschedule/autoschedule.hpp"
 #include "weft/cpu.hpp"
 #include "weft/lower/lower.hpp"
 #include "weft/runtime/solve.hpp"
@@ -20,7 +21,7 @@ WEFT_ENTRY Compiled compile_for_cpu(const Cpu& target, const Program& program) {
   const auto compile = [&] {
     Machine machine = cpu::machine_of(cpu::host_processor());
     machine.threaded = target.threads != 1;
-    Lowered lowered = lower(program, machine, cpu::native_rules());
+    Lowered lowered = lower(program, machine, cpu::native_rules(), autoschedule);
     compiled.signature = make_signature(program, lowered);
     compiled.executable = std::make_unique<cpu::HostExecutable>(std::move(lowered.module), program.options.name,
                                                                 target.threads, program.where);

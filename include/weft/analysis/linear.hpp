@@ -1,0 +1,115 @@
+// Sums of multiples of atoms, the normal form of index arithmetic.
+#pragma once
+
+#include "weft/ir/make.hpp"
+
+#include <tuple>
+#include <utility>
+#include <vector>
+
+namespace weft::detail {
+
+/// A total order that is the same on every run, and puts expressions of inner loops last.
+inline bool precedes(const Value& a, const Value& b) {
+  const auto key = [](const Value& value) {
+    return std::tuple(value->level, value->depth, value->kind, value->payload, value->subject ? value->subject->serial : 0,
+                      value.type().category, value.type().bits);
+  };
+  if (key(a) != key(b)) return key(a) < key(b);
+  for (std::size_t i = 0; i < a->operands.size(); ++i)
+    if (a[i] != b[i]) return precedes(a[i], b[i]);
+  return false;
+}
+
+constexpr Wide magnitude(Wide value) { return value < 0 ? -value : value; }
+
+struct Term {
+  Value atom;
+  Wide coefficient;
+};
+
+/// Terms are sorted by `precedes`, and none is zero.
+struct Linear {
+  std::vector<Term> terms;
+  Wide constant = 0;
+
+  void add(const Value& atom, Wide coefficient) {
+    auto place = terms.begin();
+    while (place != terms.end() && precedes(place->atom, atom)) ++place;
+    if (place == terms.end() || place->atom != atom) place = terms.insert(place, {atom, 0});
+    place->coefficient += coefficient;
+    if (place->coefficient == 0) terms.erase(place);
+  }
+
+  void add(const Linear& other, Wide factor = 1) {
+    for (const Term& term : other.terms) add(term.atom, term.coefficient * factor);
+    constant += other.constant * factor;
+  }
+
+  Linear times(Wide factor) const {
+    Linear result;
+    result.add(*this, factor);
+    return result;
+  }
+
+  Linear without(const Term& term) const {
+    Linear result = *this;
+    result.add(term.atom, -term.coefficient);
+    return result;
+  }
+
+  Wide coefficient_of(const Value& atom) const {
+    for (const Term& term : terms)
+      if (term.atom == atom) return term.coefficient;
+    return 0;
+  }
+
+  /// An index expression. Arithmetic wraps, so it equals this form modulo 2^64.
+  Value value() const {
+    Value sum;
+    Wide rest = constant;
+    const auto scaled = [](const Value& atom, Wide factor) {
+      const Value widened = convert(index_type, atom);
+      return factor == 1 ? widened : widened * integer(index_type, factor);
+    };
+    for (const Term& term : terms)
+      if (term.coefficient > 0) sum = sum ? sum + scaled(term.atom, term.coefficient) : scaled(term.atom, term.coefficient);
+    if (!sum) sum = integer(index_type, std::exchange(rest, 0));
+    for (const Term& term : terms)
+      if (term.coefficient < 0) sum = sum - scaled(term.atom, -term.coefficient);
+    return rest == 0 ? sum : rest > 0 ? sum + integer(index_type, rest) : sum - integer(index_type, -rest);
+  }
+};
+
+/// Opens sums and constant multiples, wherever `is_open` allows, and takes anything else as an atom.
+/// A long sum is opened only in part, which keeps the work for each node bounded.
+template <class Open> Linear linearize(const Value& root, const Open& is_open) {
+  constexpr Wide largest_factor = Wide{1} << 50;
+  Linear form;
+  int budget = 48;
+  const auto add = [&](const auto& self, const Value& value, Wide factor) -> void {
+    if (const auto known = as_integer(value)) {
+      form.constant += *known * factor;
+      return;
+    }
+    const auto multiple = value.is(Kind::mul) ? as_integer(value[1]) : std::nullopt;
+    const bool is_sum = value.is(Kind::add) || value.is(Kind::sub);
+    const bool is_linear = is_sum || value.is(Kind::negate) || (value.is(Kind::cast) && value[0].type().is_integer()) ||
+                           (multiple && magnitude(*multiple * factor) <= largest_factor);
+    if (!is_linear || --budget < 0 || !is_open(value)) {
+      form.add(value, factor);
+      return;
+    }
+    self(self, value[0], value.is(Kind::negate) ? -factor : factor * multiple.value_or(1));
+    if (is_sum) self(self, value[1], value.is(Kind::add) ? factor : -factor);
+  };
+  add(add, root, 1);
+  return form;
+}
+
+/// The form of an index expression modulo 2^64, which needs no knowledge of ranges.
+inline Linear modular_form(const Value& value) {
+  return linearize(value, [](const Value& node) { return !node.is(Kind::cast); });
+}
+
+} // namespace weft::detail

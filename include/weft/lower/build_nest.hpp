@@ -1,0 +1,180 @@
+// Builds the statements that compute one stage. A reduction keeps a tile of accumulators across its
+// innermost reduction loops, small and constantly indexed, so that it ends up in registers.
+//
+//   for j: allocate acc;  acc[lanes] = 0;  for k: acc[lanes] += A(k) * B(k, j + lanes);  C(j + lanes) = acc[lanes]
+#pragma once
+
+#include "weft/lower/layout.hpp"
+#include "weft/lower/plan_loops.hpp"
+
+#include <bit>
+#include <cstddef>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace weft::detail {
+
+class NestBuilder {
+public:
+  NestBuilder(const PlannedNest& nest, const Layouts& layouts, std::string name, Facts& facts)
+      : nest_(nest), element_(nest.definition.axes), layouts_(layouts), name_(std::move(name)), facts_(facts) {
+    while (first_reduction_ < count() && is_spatial(first_reduction_)) ++first_reduction_;
+    for (std::size_t i = count(); i-- > first_reduction_ && (!is_spatial(i) || loop(i).has_width());)
+      if (!is_spatial(i)) first_accumulated_ = i;
+  }
+
+  Block build() {
+    if (!nest_.definition.reduction) return loops(0, count(), Part::all, [&] { return store_tuple(layouts_, element_, nest_.definition.values); });
+    return loops(0, first_reduction_, Part::all, [&] {
+      Block block;
+      if (!is_accumulated_whole()) block = side_nest(first_reduction_, [&] { return store_tuple(layouts_, element_, reducer().identity); });
+      append(block, loops(first_reduction_, first_accumulated_, Part::all, [&] {
+        return first_accumulated_ < count() ? accumulate() : update(layouts_, element_);
+      }));
+      return block;
+    });
+  }
+
+private:
+  using Body = FunctionRef<Block()>;
+  enum class Part : std::uint8_t { all, spatial };
+
+  std::size_t count() const { return nest_.loops.size(); }
+  const Loop& loop(std::size_t i) const { return nest_.loops[i].loop; }
+  bool is_spatial(std::size_t i) const { return nest_.loops[i].role == LoopRole::spatial; }
+  const Reducer& reducer() const { return nest_.definition.reduction->reducer; }
+  bool is_accumulated_whole() const { return first_accumulated_ == first_reduction_ && first_accumulated_ < count(); }
+
+  /// A constraint belongs to the innermost loop that it mentions, and one on the reduction lies inside it.
+  std::size_t owner(const LoopSpace::Constraint& constraint) const {
+    const std::size_t outermost = constraint.role == LoopRole::reduction ? first_reduction_ : 0;
+    std::size_t i = count() - 1;
+    while (i > outermost && !depends_on(constraint.condition, loop(i).variable)) --i;
+    return i;
+  }
+
+  /// What a constraint of an inner loop requires of loop `outer`, so that it does not run on with
+  /// nothing to do; or null. The inner loops only add to the left side, so it must hold with them at 0.
+  Value implied(const LoopSpace::Constraint& constraint, std::size_t outer) const {
+    const Value& condition = constraint.condition;
+    if (constraint.role != nest_.loops[outer].role || !condition.is(Kind::less) || condition[0].type() != index_type) return {};
+    Values inner;
+    for (std::size_t i = outer + 1; i < count(); ++i) inner.push_back(loop(i).variable);
+    Linear left = modular_form(condition[0]);
+    std::erase_if(left.terms, [&](const Term& term) { return term.coefficient > 0 && contains(inner, term.atom); });
+    const Value result = lt(left.value(), condition[1]);
+    return depends_on_any(result, inner) || reads_memory(condition[0]) ? Value() : result;
+  }
+
+  Value simplified_in(const Span& span, const Value& value) const {
+    const Facts::Scope scope(facts_);
+    facts_.enter(span);
+    return simplify(value, facts_);
+  }
+
+  /// The loops in [from, to) around `body`. Constraints narrow their bounds where they can.
+  Block loops(std::size_t from, std::size_t to, Part part, Body body) {
+    if (from == to) return body();
+    if (part == Part::spatial && !is_spatial(from)) return loops(from + 1, to, part, body);
+    Loop result = loop(from);
+    Span span{result.variable, result.begin, simplify(result.end, facts_)};
+    Value guard = always();
+    for (const LoopSpace::Constraint& constraint : nest_.constraints) {
+      if (owner(constraint) < from || (part == Part::spatial && constraint.role != LoopRole::spatial)) continue;
+      const bool is_own = owner(constraint) == from;
+      const Value condition = is_own ? constraint.condition : implied(constraint, from);
+      if (!condition) continue;
+      Span narrowed = span;
+      if (narrow(narrowed, simplified_in(span, condition), facts_) && (!result.has_width() || narrowed.begin == span.begin)) span = narrowed;
+      else if (is_own) guard = both(guard, condition);
+    }
+    result.begin = span.begin = simplify(span.begin, facts_);
+    result.end = span.end = simplify(span.end, facts_);
+    const Facts::Scope scope(facts_);
+    facts_.enter(span);
+    guard = simplify(guard, facts_);
+    result.body = loops(from + 1, to, part, body);
+    if (!is_true(guard)) result.body = block_of(If{guard, std::move(result.body), {}});
+    return block_of(std::move(result));
+  }
+
+  /// Gives the loops of `block` variables of their own, so that compute_at finds only the main nest.
+  static Block aside(Block block) {
+    Substitution rename;
+    for_each_statement(block, [&](Statement& statement) {
+      Loop* inner = statement.as<Loop>();
+      if (inner) rename.bind(inner->variable, variable(name_of(inner->variable)));
+      if (inner) inner->variable = rename(inner->variable);
+    });
+    transform_values(block, rename);
+    return block;
+  }
+
+  /// The spatial loops from `from` on, which visit each element once.
+  Block side_nest(std::size_t from, Body body) { return aside(loops(from, count(), Part::spatial, body)); }
+
+  Block update(const Layouts& target, const Values& indices) const {
+    return store_tuple(target, indices, reducer().combine(load_tuple(target, indices), nest_.definition.values));
+  }
+
+  Block accumulate() {
+    // A vectorized reduction loop is innermost, and each of its lanes has an accumulator of its own.
+    const Loop& last = loop(count() - 1);
+    const bool by_lane = !is_spatial(count() - 1) && last.style.kind == LoopKind::vectorized;
+    Values indices;
+    Values extents;
+    for (std::size_t i = first_accumulated_; i < count(); ++i) {
+      if (!is_spatial(i) && !(by_lane && i + 1 == count())) continue;
+      indices.push_back(loop(i).variable);
+      extents.push_back(index(loop(i).width));
+    }
+    Block block;
+    Layouts tile;
+    for (const Layout& layout : layouts_) {
+      tile.push_back(Layout::dense(temporary_buffer(name_ + ".tile", layout.buffer->element, BufferRole::accumulator), extents));
+      block.push_back(allocation(tile.back().buffer, extents, facts_));
+    }
+    append(block, side_nest(first_accumulated_, [&] {
+      if (by_lane) return over_lanes(last.width, store_tuple(tile, indices, reducer().identity));
+      return store_tuple(tile, indices, is_accumulated_whole() ? reducer().identity : load_tuple(layouts_, element_));
+    }));
+    append(block, loops(first_accumulated_, count(), Part::all, [&] { return update(tile, indices); }));
+    append(block, side_nest(first_accumulated_, [&] {
+      return by_lane ? fold_lanes(tile, indices) : store_tuple(layouts_, element_, load_tuple(tile, indices));
+    }));
+    return block;
+  }
+
+  Block over_lanes(std::int64_t lanes, Block body) const {
+    return aside(block_of(Loop{loop(count() - 1).variable, index(0), index(lanes), {LoopKind::vectorized}, lanes, std::move(body)}));
+  }
+
+  /// Folds the upper lanes onto the lower ones until one is left, and stores that.
+  Block fold_lanes(const Layouts& tile, Values indices) const {
+    Block block;
+    for (std::int64_t lanes = loop(count() - 1).width; lanes > 1;) {
+      const auto kept = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(lanes - 1)));
+      Values upper = indices;
+      upper.back() = upper.back() + kept;
+      append(block, over_lanes(lanes - kept, store_tuple(tile, indices, reducer().combine(load_tuple(tile, indices), load_tuple(tile, upper)))));
+      lanes = kept;
+    }
+    indices.back() = index(0);
+    Values total = load_tuple(tile, indices);
+    if (!is_accumulated_whole()) total = reducer().combine(load_tuple(layouts_, element_), total);
+    append(block, store_tuple(layouts_, element_, total));
+    return block;
+  }
+
+  const PlannedNest& nest_;
+  const Values& element_;
+  const Layouts& layouts_;
+  std::string name_;
+  Facts& facts_;
+  std::size_t first_reduction_ = 0;
+  /// The outermost reduction loop with no serial or parallel spatial loop inside, or `count()`.
+  std::size_t first_accumulated_ = count();
+};
+
+} // namespace weft::detail

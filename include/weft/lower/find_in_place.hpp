@@ -1,0 +1,75 @@
+// Finds the outputs that may overwrite an input: those where each element of the input is read only
+// to compute the same element of that output.
+#pragma once
+
+#include "weft/analysis/simplify.hpp"
+#include "weft/lower/pipeline.hpp"
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+namespace weft::detail {
+
+/// How one element of a stage depends on an input.
+struct Dependence {
+  enum class Reach : std::uint8_t { none, one_element, anywhere };
+  Reach reach = Reach::none;
+  /// The one element, in terms of the stage's axes.
+  Values element{};
+};
+
+/// The dependence of each step on `input`, leaving out what it receives through `output`.
+inline std::vector<Dependence> dependences(const Pipeline& pipeline, const std::vector<Values>& reads, const Ref<Stage>& input,
+                                           const Ref<Stage>& output) {
+  using Reach = Dependence::Reach;
+  Facts facts;
+  Simplifier simplifier(facts);
+  std::vector<Dependence> result(pipeline.steps.size());
+  for (std::size_t i = 0; i < result.size(); ++i) {
+    for (const Value& access : reads[i]) {
+      const Ref<Stage> producer = stage_of(access);
+      Dependence through = producer == input ? Dependence{Reach::one_element, indices_of(access)} : result[pipeline.position(producer)];
+      if (through.reach == Reach::none || producer == output) continue;
+      if (producer != input) through.element = transformed(through.element, Substitution(pipeline[producer].definition.axes, indices_of(access)));
+      through.element = transformed(through.element, [&](const Value& position) { return simplifier(position); });
+      const bool differs = result[i].reach != Reach::none && (result[i].reach != through.reach || result[i].element != through.element);
+      const bool is_plain = std::all_of(through.element.begin(), through.element.end(), [](const Value& position) { return position->depth < 8; });
+      result[i] = differs || !is_plain ? Dependence{Reach::anywhere} : through;
+    }
+  }
+  return result;
+}
+
+inline std::vector<InPlace> find_in_place(const Pipeline& pipeline) {
+  std::vector<Values> reads;
+  for (const Step& step : pipeline.steps) reads.push_back(step.definition.reads());
+  std::vector<InPlace> pairs;
+  const std::vector<Parameter>& parameters = pipeline.parameters;
+  for (std::size_t in = 0; in < parameters.size(); ++in) {
+    for (std::size_t out = 0; out < parameters.size(); ++out) {
+      const Parameter& input = parameters[in];
+      const Parameter& output = parameters[out];
+      if (input.direction != Direction::input || output.direction != Direction::output ||
+          input.stage->types[0].bytes() != output.stage->types[output.slot].bytes() || input.stage->shape.size() != output.stage->shape.size())
+        continue;
+      const std::vector<Dependence> found = dependences(pipeline, reads, input.stage, output.stage);
+      bool legal = true;
+      bool needs_copy = false;
+      for (std::size_t i = 0; i < found.size(); ++i) {
+        const Step& step = pipeline.steps[i];
+        if (found[i].reach == Dependence::Reach::none) continue;
+        if (step.stage != output.stage) {
+          legal = legal && !step.is_output;
+          continue;
+        }
+        legal = legal && found[i].reach == Dependence::Reach::one_element && found[i].element == step.definition.axes;
+        needs_copy = step.definition.reduction.has_value();
+      }
+      if (legal) pairs.push_back({in, out, needs_copy});
+    }
+  }
+  return pairs;
+}
+
+} // namespace weft::detail

@@ -1,0 +1,160 @@
+// Collects the stages that the outputs depend on, with the substitutions of cache_read, cache_write
+// and rfactor and the user's rules applied, and gives each its schedule.
+#pragma once
+
+#include "weft/intrinsics/dispatch.hpp"
+#include "weft/lower/pipeline.hpp"
+
+#include <algorithm>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+namespace weft::detail {
+
+class Redirector {
+public:
+  explicit Redirector(const std::vector<Plan>& plans) {
+    Redirections all;
+    for (const Plan& plan : plans) all.insert(all.end(), plan.redirections.begin(), plan.redirections.end());
+    std::sort(all.begin(), all.end(), [](const auto& a, const auto& b) { return a->serial() < b->serial(); });
+    all.erase(std::unique(all.begin(), all.end()), all.end());
+    for (const Ref<Redirection>& redirection : all) {
+      if (redirection->purpose == Redirection::Purpose::cache) {
+        caches_.push_back({redirection, in_dependency_order(redirection->readers, inner_stages)});
+      } else if (!replacements_.emplace(redirection->original.get(), redirection->replacement).second) {
+        fail(redirection->where, "'{}' was already replaced by an earlier cache_write or rfactor.\n"
+             "Apply this one to a tensor that the earlier one returned.", {redirection->original->name});
+      }
+    }
+  }
+
+  Ref<Stage> resolve(Ref<Stage> stage) const {
+    for (auto next = replacements_.end(); (next = replacements_.find(stage.get())) != replacements_.end();) stage = next->second;
+    return stage;
+  }
+
+  Value operator()(const Value& access, const Ref<Stage>& reader) {
+    Ref<Stage> stage = resolve(stage_of(access));
+    for (Cache& cache : caches_) {
+      if (stage != resolve(cache.redirection->original) || !serves(cache, reader)) continue;
+      stage = resolve(cache.redirection->replacement);
+      cache.used = true;
+    }
+    return redirect(access, stage);
+  }
+
+  void require_all_used() const {
+    for (const Cache& cache : caches_)
+      if (!cache.used)
+        fail(cache.redirection->where, "nothing would read the cache of '{}': none of the stages given to cache_read reads it.\n"
+             "Name a stage that reads it directly, or name none.", {cache.redirection->original->name});
+  }
+
+private:
+  struct Cache {
+    Ref<Redirection> redirection;
+    /// With the reductions inside them.
+    Stages readers;
+    bool used = false;
+  };
+
+  static constexpr auto inner_stages = [](const Ref<Stage>& stage) {
+    Stages inner = producers_of(stage->definition);
+    std::erase_if(inner, [](const Ref<Stage>& producer) { return producer->source != Source::inner; });
+    return inner;
+  };
+
+  /// A stage that took over a reader's work is a reader too. A cache never reads itself or a sibling.
+  static bool serves(const Cache& cache, Ref<Stage> reader) {
+    for (; reader; reader = reader->origin) {
+      if (reader == cache.redirection->replacement) return false;
+      if (contains(cache.readers, reader)) return true;
+      if (reader == cache.redirection->original) return false;
+    }
+    return cache.readers.empty();
+  }
+
+  std::vector<Cache> caches_;
+  std::unordered_map<const Stage*, Ref<Stage>> replacements_;
+};
+
+inline void check_parameters(const Program& program) {
+  const std::vector<Parameter>& all = program.parameters;
+  for (auto parameter = all.begin(); parameter != all.end(); ++parameter) {
+    const auto is_same = [&](const Parameter& other) {
+      return other.stage == parameter->stage && other.slot == parameter->slot && other.scalar == parameter->scalar;
+    };
+    const std::string& name = parameter->stage ? parameter->stage->name : name_of(parameter->scalar);
+    if (std::any_of(all.begin(), parameter, is_same)) fail("'{}' is listed twice in args. List it once.", {name});
+    if (parameter->direction == Direction::output && !parameter->stage->is_computed())
+      fail("'{}' is listed in args as an output, but no compute defines it.\n"
+           "List a placeholder by its own type, Input, and copy a constant with compute.", {name});
+  }
+  if (std::none_of(all.begin(), all.end(), [](const Parameter& any) { return any.direction == Direction::output; }))
+    fail("args lists no output. Add a tensor that compute returned.");
+}
+
+inline void attach_plan(Pipeline& pipeline, const Plan& plan, const Redirector& redirector) {
+  const std::string& name = plan.stage->name;
+  if (redirector.resolve(plan.stage) != plan.stage)
+    fail(plan.where, "cannot schedule '{}': cache_write or rfactor has replaced it.\nSchedule the tensors that they returned.", {name});
+  if (!pipeline.has(plan.stage))
+    fail(plan.where, "cannot schedule '{}': no output in args depends on it.\nDrop its schedule, or add it to args.", {name});
+  Step& step = pipeline[plan.stage];
+  if (step.plan)
+    fail(plan.where, "'{}' has two schedules; the other is at {}.\nPass build just one for each stage.", {name, describe(step.plan->where)});
+  if (plan.placement == Placement::inlined && step.definition.reduction)
+    fail(plan.where, "cannot inline '{}': it is a reduction.\nCompute it at a loop of its reader, or at root.", {name});
+  if (plan.placement != Placement::root && step.is_output)
+    fail(plan.where, "cannot {} '{}': it is an output, so all of it must be stored.\nCompute it at root, or use cache_write.",
+         {plan.placement == Placement::inlined ? "inline" : "use compute_at on", name});
+  step.plan = plan;
+  for (Prefetch& prefetch : step.plan->prefetches) prefetch.tensor = redirector.resolve(prefetch.tensor);
+}
+
+inline void note_sizes(Pipeline& pipeline, const Ref<Stage>& stage) {
+  for (const Value& extent : stage->shape) {
+    if (extent.is(Kind::constant)) continue;
+    pipeline.sizes.push_back({extent, stage});
+    for (const Value& scalar : variables_in(extent))
+      if (subject<Symbol>(scalar).role == SymbolRole::parameter && scalar.type().is_integer() &&
+          scalar.type().bits == 64 && !contains(pipeline.size_parameters, scalar))
+        pipeline.size_parameters.push_back(scalar);
+  }
+}
+
+inline Pipeline gather_stages(const Program& program) {
+  check_parameters(program);
+  Redirector redirector(program.plans);
+  Pipeline pipeline;
+  pipeline.parameters = program.parameters;
+  Stages listed;
+  for (Parameter& parameter : pipeline.parameters)
+    if (parameter.stage) listed.push_back(parameter.stage = redirector.resolve(parameter.stage));
+
+  std::unordered_map<const Stage*, Definition> definitions;
+  const Stages order = in_dependency_order(listed, [&](const Ref<Stage>& stage) {
+    Definition& definition = definitions[stage.get()] = stage->definition;
+    definition.transform([&](const Value& value) {
+      return rewrite(apply_user_rules(value, program.rules), Feature::read, Kind::read,
+                     [&](const Value& access) { return redirector(access, stage); });
+    });
+    return producers_of(definition);
+  });
+  for (const Ref<Stage>& stage : order) {
+    if (stage->source == Source::input && !contains(listed, stage))
+      fail("the kernel reads the placeholder '{}' ({}), which args does not list. Add it to args.", {stage->name, describe(stage->where)});
+    pipeline.positions[stage.get()] = pipeline.steps.size();
+    pipeline.steps.push_back({stage, std::move(definitions.at(stage.get()))});
+    note_sizes(pipeline, stage);
+  }
+  for (const Parameter& parameter : pipeline.parameters)
+    if (parameter.direction == Direction::output) pipeline[parameter.stage].is_output = true;
+  redirector.require_all_used();
+  for (const Plan& plan : program.plans) attach_plan(pipeline, plan, redirector);
+  return pipeline;
+}
+
+} // namespace weft::detail

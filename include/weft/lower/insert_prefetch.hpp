@@ -1,0 +1,41 @@
+// Prefetches, at the top of a loop, the part of a tensor that a later iteration will read.
+#pragma once
+
+#include "weft/analysis/region.hpp"
+#include "weft/lower/layout.hpp"
+#include "weft/lower/lowered.hpp"
+#include "weft/schedule/plan.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace weft::detail {
+
+/// `facts` hold inside `loop`. A prefetch cannot fault, so the last iterations need no guard.
+inline void insert_prefetch(Loop& loop, const Prefetch& prefetch, const Layout& layout, const Machine& machine, Facts& facts) {
+  constexpr Wide most_unrolled = 16;
+  const Region region = region_read(loop.body, *prefetch.tensor, facts);
+  const std::int64_t line = machine.cache_line_bytes / layout.buffer->element.bytes();
+  const Values steps = fresh_axes(region.size());
+  const Substitution ahead(loop.variable, loop.variable + prefetch.distance);
+  Values indices;
+  for (std::size_t axis = 0; axis < region.size(); ++axis)
+    indices.push_back(ahead(region[axis].begin) + steps[axis] * (axis + 1 == region.size() ? line : 1));
+  Block block = block_of(Evaluate{call(share(Operation("prefetch", Linkage::native, Effect::memory)), void_type,
+                                       {address(layout.buffer, layout.position(indices))})});
+  for (std::size_t axis = region.size(); axis-- > 0;) {
+    const Value count = simplify(ceil_div(region[axis].end - region[axis].begin, axis + 1 == region.size() ? line : 1), facts);
+    Loop over{steps[axis], index(0), count, {}, 0, std::move(block)};
+    if (const Wide most = facts.upper(count); most <= most_unrolled) {
+      over.style.kind = LoopKind::unrolled;
+      over.width = static_cast<std::int64_t>(std::max<Wide>(most, 0));
+      over.end = index(over.width);
+    }
+    block = block_of(std::move(over));
+  }
+  append(block, std::move(loop.body));
+  loop.body = std::move(block);
+}
+
+} // namespace weft::detail

@@ -1,0 +1,69 @@
+// Makes a function of each parallel loop, and one launch of each run of consecutive ones.
+#pragma once
+
+#include "weft/ir/statement.hpp"
+
+#include <cstddef>
+#include <string>
+#include <unordered_map>
+#include <utility>
+
+namespace weft::detail {
+
+/// Lists what `function` uses and does not define. Those of the functions that it launches are known.
+inline void find_captures(Function& function, const Module& module) {
+  ValueSet seen(function.share.begin(), function.share.end());
+  Buffers own;
+  const auto use_buffer = [&](const Ref<Buffer>& buffer) {
+    if (buffer->role != BufferRole::constant && !contains(own, buffer) && !contains(function.buffers, buffer)) function.buffers.push_back(buffer);
+  };
+  const auto use = [&](const Value& root) {
+    walk(root, [&](const Value& node) {
+      if (!seen.insert(node).second) return false;
+      if (node.is(Kind::variable) && !contains(function.scalars, node)) function.scalars.push_back(node);
+      if (node.is(Kind::load) || node.is(Kind::address)) use_buffer(buffer_of(node));
+      return true;
+    });
+  };
+  for_each_statement(function.body, [&](Statement& statement) {
+    for_each_value(statement, [&](Value& value) { use(value); });
+    if (const auto* let = statement.as<Let>()) seen.insert(let->variable);
+    if (const auto* loop = statement.as<Loop>()) seen.insert(loop->variable);
+    if (const auto* store = statement.as<Store>()) use_buffer(store->buffer);
+    if (const auto* allocate = statement.as<Allocate>()) own.insert(own.end(), allocate->tenants.begin(), allocate->tenants.end());
+    if (const auto* launch = statement.as<Launch>()) {
+      for (const Phase& phase : launch->phases) {
+        for (const Ref<Buffer>& buffer : module.functions[phase.function].buffers) use_buffer(buffer);
+        for (const Value& scalar : module.functions[phase.function].scalars) use(scalar);
+      }
+    }
+  });
+}
+
+inline void outline_parallel(Block& block, Module& module) {
+  expand(block, [&](Statement& statement, Block& output) {
+    for_each_block(statement, [&](Block& inner) { outline_parallel(inner, module); });
+    Loop* loop = statement.as<Loop>();
+    if (!loop || loop->style.kind != LoopKind::parallel) return output.push_back(std::move(statement));
+    const Value first = variable("first"), count = variable("count"), step = variable("step"), turn = variable("turn");
+    Block body = block_of(Let{loop->variable, loop->begin + first + turn * step});
+    append(body, std::move(loop->body));
+    Function task{name_of(loop->variable), {}, {}, {first, count, step}, block_of(Loop{turn, index(0), count, {}, 0, std::move(body)})};
+    find_captures(task, module);
+    const Value iterations = is_zero(loop->begin) ? loop->end : loop->end - loop->begin;
+    // All of a launch's counts are worked out before it starts, so none may load what a phase stores.
+    if (output.empty() || !output.back().as<Launch>() || iterations.has(Feature::load)) output.push_back(Launch{});
+    output.back().as<Launch>()->phases.push_back({module.functions.size(), iterations, loop->style});
+    module.functions.push_back(std::move(task));
+  });
+}
+
+/// Moves the parallel loops of the entry, which is the module's only function so far.
+inline void outline_parallel(Module& module) {
+  Block body = std::move(module.functions.front().body);
+  outline_parallel(body, module);
+  module.functions.front().body = std::move(body);
+  find_captures(module.functions.front(), module);
+}
+
+} // namespace weft::detail

@@ -1,0 +1,63 @@
+// The stages of one kernel, in a form that passes may change.
+#pragma once
+
+#include "weft/analysis/facts.hpp"
+#include "weft/lower/lowered.hpp"
+#include "weft/lower/program.hpp"
+
+#include <cstddef>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+namespace weft::detail {
+
+struct Step {
+  /// The identity that reads refer to.
+  Ref<Stage> stage;
+  Definition definition;
+  std::optional<Plan> plan{};
+  bool is_output = false;
+
+  bool is_inlined() const { return plan && plan->placement == Placement::inlined; }
+
+  /// All its loops before any schedule: the spatial ones, then those of the reduction.
+  std::vector<Span> domain() const {
+    std::vector<Span> loops;
+    for (std::size_t i = 0; i < definition.axes.size(); ++i) loops.push_back({definition.axes[i], index(0), stage->shape[i]});
+    if (definition.reduction) loops.insert(loops.end(), definition.reduction->axes.begin(), definition.reduction->axes.end());
+    return loops;
+  }
+};
+
+struct Pipeline {
+  /// Producers first. Inputs and constants are steps too, with nothing to compute.
+  std::vector<Step> steps;
+  std::unordered_map<const Entity*, std::size_t> positions;
+  /// As in the program, but naming the stages that really compute the outputs.
+  std::vector<Parameter> parameters;
+  std::vector<RequiredSize> sizes;
+  Values size_parameters;
+
+  bool has(const Ref<Stage>& stage) const { return positions.contains(stage.get()); }
+  std::size_t position(const Ref<Stage>& stage) const { return positions.at(stage.get()); }
+  Step& operator[](const Ref<Stage>& stage) { return steps[position(stage)]; }
+  const Step& operator[](const Ref<Stage>& stage) const { return steps[position(stage)]; }
+
+  /// What each call has checked before the kernel starts.
+  Facts facts_at_call() const {
+    Facts facts;
+    for (const Value& parameter : size_parameters) facts.restrict(parameter, {1 - limits::size, limits::size - 1});
+    ValueSet seen;
+    for (const RequiredSize& size : sizes)
+      if (size.extent.is(Kind::variable)) facts.restrict(size.extent, size_range);
+    for (const RequiredSize& size : sizes) {
+      if (size.extent.is(Kind::variable) || !seen.insert(size.extent).second) continue;
+      facts.assume(le(index(0), size.extent));
+      facts.restrict(size.extent, size_range);
+    }
+    return facts;
+  }
+};
+
+} // namespace weft::detail

@@ -1,0 +1,234 @@
+// Turns the stage graph into loops. Stages are placed consumers first, each at the top of the block
+// where it is computed, over the region that the rest of that block reads; then those reads become loads.
+#pragma once
+
+#include "weft/lower/build_nest.hpp"
+#include "weft/lower/check_sites.hpp"
+#include "weft/lower/insert_prefetch.hpp"
+#include "weft/lower/slide_window.hpp"
+
+#include <cstddef>
+#include <iterator>
+#include <span>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+namespace weft::detail {
+
+class Placer {
+public:
+  Placer(Pipeline& pipeline, const std::vector<BoundTensor>& tensors, const Machine& machine)
+      : pipeline_(pipeline), tensors_(tensors), machine_(machine), facts_(pipeline.facts_at_call()),
+        readers_(pipeline.steps.size()), variables_(pipeline.steps.size()) {}
+
+  Block place_all() {
+    for (std::size_t i = pipeline_.steps.size(); i-- > 0;) {
+      Step& step = pipeline_.steps[i];
+      if (step.is_inlined() || (readers_[i].empty() && !step.is_output)) continue;
+      if (step.stage->is_computed()) place(step);
+      else bind_reads(step, {layout_of(step, 0, {})}, root_);
+      for (const Ref<Stage>& producer : producers_of(step.definition)) readers_[pipeline_.position(producer)].push_back(&step);
+    }
+    for (const Request& request : requests_)
+      fail(request.prefetch.where, "cannot prefetch '{}' here: it is not stored outside this loop and read inside it.\n"
+           "Name a tensor that is, or an inner loop.", {request.prefetch.tensor->name});
+    return std::move(root_);
+  }
+
+private:
+  /// The loops around a place, outermost first.
+  struct Path {
+    std::vector<Loop*> loops;
+    /// The loops before this position may skip an iteration's way to the place.
+    std::size_t conditional = 0;
+
+    std::vector<Span> spans(std::size_t from, std::size_t to) const {
+      std::vector<Span> result;
+      for (std::size_t i = from; i < to; ++i) result.push_back(loops[i]->span());
+      return result;
+    }
+  };
+
+  struct Request {
+    Prefetch prefetch;
+    Value loop;
+  };
+
+  static bool find(Block& block, const Value& variable, Path& path) {
+    for (Statement& statement : block) {
+      Loop* loop = statement.as<Loop>();
+      if (loop) path.loops.push_back(loop);
+      bool found = loop && loop->variable == variable;
+      for_each_block(statement, [&](Block& inner) { found = found || find(inner, variable, path); });
+      if (found && !loop && path.conditional == 0) path.conditional = path.loops.size();
+      if (found) return true;
+      if (loop) path.loops.pop_back();
+    }
+    return false;
+  }
+
+  Path path_to(const Site& site, const Step& guest) {
+    const std::size_t position = position_of(site, guest, pipeline_);
+    const Values& variables = variables_[pipeline_.position(site.stage)];
+    Path path;
+    if (position < variables.size()) find(root_, variables[position], path);
+    return path;
+  }
+
+  Block& block_at(const Path& path, std::size_t depth) { return depth == 0 ? root_ : path.loops[depth - 1]->body; }
+
+  static void prepend(Block& block, Block front) {
+    block.insert(block.begin(), std::make_move_iterator(front.begin()), std::make_move_iterator(front.end()));
+  }
+
+  /// How many of the loops around the computation also enclose the storage.
+  std::size_t storage_depth(const Step& step, const Path& path) {
+    const Plan& plan = *step.plan;
+    if (!plan.store_site && !plan.store_root) return path.loops.size();
+    const Path outer = plan.store_site ? path_to(*plan.store_site, step) : Path{};
+    const Location& where = plan.store_site ? plan.store_site->where : plan.where;
+    const std::size_t depth = outer.loops.size();
+    if (depth > path.loops.size() || (depth > 0 && outer.loops.back() != path.loops[depth - 1]) || (plan.store_site && depth == 0))
+      fail(where, "cannot store '{}' at loop '{}' of '{}': it is computed outside that loop.\nStore it at or outside the loop where it is computed.",
+           {step.stage->name, plan.store_site->loop, plan.store_site->stage->name});
+    for (std::size_t i = depth; i < path.loops.size(); ++i)
+      if (parallel_.contains(path.loops[i]->variable))
+        fail(where, "cannot store '{}' outside the parallel loop '{}' and compute it inside: the threads would race.\nStore it at that loop or inside it.",
+             {step.stage->name, name_of(path.loops[i]->variable)});
+    return depth;
+  }
+
+  void place(Step& step) {
+    const std::size_t own = pipeline_.position(step.stage);
+    Path path;
+    if (step.plan->placement == Placement::at_site) {
+      check_compute_site(step, readers_[own], pipeline_);
+      path = path_to(*step.plan->compute_site, step);
+      if (path.loops.back()->style.kind == LoopKind::vectorized) path.loops.back()->style.kind = LoopKind::unrolled;
+    }
+    const std::size_t depth = path.loops.size();
+    if (depth + step.plan->order.size() > limits::nesting)
+      fail(step.plan->where, "'{}' would be more than {} loops deep. Compute it at root.", {step.stage->name, limits::nesting});
+    const std::size_t stored_at = storage_depth(step, path);
+    const std::vector<Span> between = path.spans(stored_at, depth);
+    Block& block = block_at(path, depth);
+
+    const Facts::Scope scope(facts_);
+    for (const Span& loop : path.spans(0, stored_at)) facts_.enter(loop);
+    const Window window = window_of(step, path, between, block);
+    Layouts layouts;
+    Block allocations;
+    for (std::size_t slot = 0; slot < step.stage->types.size(); ++slot) {
+      layouts.push_back(layout_of(step, slot, window));
+      if (layouts.back().buffer->role == BufferRole::temporary) allocations.push_back(allocation(layouts.back().buffer, window.extents, facts_));
+    }
+    bind_reads(step, layouts, block);
+    if (depth > 0) require_no_reads_left(step);
+
+    for (const Span& loop : between) facts_.enter(loop);
+    const PlannedNest nest = LoopPlanner(step, window.fresh, machine_, facts_).plan();
+    note_loops(step, nest);
+    prepend(block, NestBuilder(nest, layouts, step.stage->name, facts_).build());
+    prepend(block_at(path, stored_at), std::move(allocations));
+  }
+
+  Window window_of(const Step& step, const Path& path, const std::vector<Span>& between, Block& block) {
+    Region region = whole_region(*step.stage);
+    if (!step.is_output) {
+      const Facts::Scope scope(facts_);
+      for (const Span& loop : between) facts_.enter(loop);
+      region = region_read(block, *step.stage, facts_);
+    }
+    std::optional<Slide> slide = find_slide(region, between, facts_);
+    if (slide && path.loops.size() - between.size() + slide->loop + 1 < path.conditional) slide.reset();
+    // A ring along the rows would turn dense vectors into gathers.
+    const bool has_vectors = slide && any_statement(block, [](Statement& statement) {
+      return statement.as<Loop>() && statement.as<Loop>()->style.kind == LoopKind::vectorized;
+    });
+    return slide_window(region, between, slide, !has_vectors, facts_);
+  }
+
+  Layout layout_of(const Step& step, std::size_t slot, const Window& window) const {
+    const Stage& stage = *step.stage;
+    for (const BoundTensor& tensor : tensors_) {
+      const Parameter& parameter = pipeline_.parameters[tensor.parameter];
+      if (parameter.stage != step.stage || parameter.slot != slot) continue;
+      Layout layout = Layout::dense(tensor.buffer, stage.shape);
+      if (!parameter.dense)
+        for (std::size_t axis = 0; axis < tensor.strides.size(); ++axis) layout.dimensions[axis].stride = tensor.strides[axis];
+      return layout;
+    }
+    if (stage.source == Source::constant) {
+      Buffer buffer(stage.name, stage.types[0], BufferRole::constant);
+      buffer.stage = step.stage;
+      return Layout::dense(share(std::move(buffer)), stage.shape);
+    }
+    Layout layout = Layout::dense(temporary_buffer(stage.name, stage.types[slot], BufferRole::temporary, stage.scope), window.extents);
+    for (std::size_t axis = 0; axis < stage.shape.size(); ++axis) {
+      layout.dimensions[axis].origin = window.origins[axis];
+      layout.dimensions[axis].fold = window.folds[axis];
+    }
+    return layout;
+  }
+
+  void note_loops(const Step& step, const PlannedNest& nest) {
+    const Plan& plan = *step.plan;
+    Values& variables = variables_[pipeline_.position(step.stage)];
+    for (std::size_t i = 0; i < nest.loops.size(); ++i) {
+      const PlannedLoop& planned = plan.loops[plan.order[i]];
+      variables.push_back(nest.loops[i].loop.variable);
+      if (planned.style.kind == LoopKind::parallel) parallel_.insert(variables.back());
+      for (const Prefetch& prefetch : plan.prefetches)
+        if (plan.loops[prefetch.loop].name == planned.name) requests_.push_back({prefetch, variables.back()});
+    }
+  }
+
+  /// Turns the reads of a stage in `block` into loads, after the prefetches that need their regions.
+  void bind_reads(const Step& step, const Layouts& layouts, Block& block) {
+    std::erase_if(requests_, [&](const Request& request) {
+      Path inside;
+      if (request.prefetch.tensor != step.stage || !find(block, request.loop, inside)) return false;
+      Path path;
+      find(root_, request.loop, path);
+      Facts facts = pipeline_.facts_at_call();
+      for (const Loop* loop : path.loops) facts.enter(loop->span());
+      Loop& loop = *path.loops.back();
+      if (loop.style.kind == LoopKind::vectorized) loop.style.kind = LoopKind::unrolled;
+      for (const Layout& layout : layouts) insert_prefetch(loop, request.prefetch, layout, machine_, facts);
+      return true;
+    });
+    transform_values(block, [&](const Value& value) {
+      return rewrite(value, Feature::read, Kind::read, [&](const Value& access) {
+        if (stage_of(access) != step.stage) return access;
+        const Layout& layout = layouts[access->payload];
+        return load(layout.buffer, layout.position(indices_of(access)), guard_of(access));
+      });
+    });
+  }
+
+  void require_no_reads_left(const Step& step) {
+    const Site& site = *step.plan->compute_site;
+    if (any_statement(root_, [&](Statement& statement) { return !reads_of(statement, *step.stage).empty(); }))
+      fail(site.where, "cannot compute '{}' at loop '{}' of '{}': the bounds or the identity of a reduction read it, outside that loop.\n"
+           "Compute it at a loop further out, or at root.", {step.stage->name, site.loop, site.stage->name});
+  }
+
+  Pipeline& pipeline_;
+  const std::vector<BoundTensor>& tensors_;
+  const Machine& machine_;
+  Facts facts_;
+  Block root_;
+  /// By position in the pipeline: the placed steps that read each step, and its loops' variables.
+  std::vector<std::vector<const Step*>> readers_;
+  std::vector<Values> variables_;
+  /// The loops that the schedule made parallel, even for one thread: legality must not depend on that.
+  ValueSet parallel_;
+  std::vector<Request> requests_;
+};
+
+inline Block place_stages(Pipeline& pipeline, const std::vector<BoundTensor>& tensors, const Machine& machine) {
+  return Placer(pipeline, tensors, machine).place_all();
+}
+
+} // namespace weft::detail

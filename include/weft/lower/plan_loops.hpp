@@ -1,0 +1,187 @@
+// Works out the loops that a stage's schedule asks for, over one region of the stage.
+//
+// The vectorized loop moves innermost, since its lanes run together anyway. A loop whose bounds depend
+// on one that the schedule puts inside it runs over their hull, and the true bounds become constraints.
+#pragma once
+
+#include "weft/analysis/region.hpp"
+#include "weft/lower/pipeline.hpp"
+#include "weft/schedule/directives.hpp"
+#include "weft/schedule/loop_space.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+namespace weft::detail {
+
+/// The lanes that fill a vector register with the narrowest type that `definition` loads or stores.
+inline std::int64_t natural_lanes(const Definition& definition, const Machine& machine) {
+  std::int64_t narrowest = 8;
+  Values accessed = definition.reads();
+  append(accessed, definition.values);
+  for (const Value& value : accessed) narrowest = std::min(narrowest, value.type().bytes());
+  return machine.vector_bytes / narrowest;
+}
+
+struct NestLoop {
+  /// With an empty body, and before any constraint has narrowed it.
+  Loop loop;
+  LoopRole role;
+};
+
+struct PlannedNest {
+  /// In the order of `Plan::order`.
+  std::vector<NestLoop> loops;
+  std::vector<LoopSpace::Constraint> constraints;
+  /// The stage's definition in terms of the loops' variables; its axes are the element's indices.
+  Definition definition;
+};
+
+class LoopPlanner {
+public:
+  LoopPlanner(Step& step, const Region& region, const Machine& machine, Facts& facts)
+      : step_(step), plan_(*step.plan), machine_(machine), facts_(facts), domain_(step.domain()) {
+    for (std::size_t axis = 0; axis < region.size(); ++axis) domain_[axis] = {domain_[axis].variable, region[axis].begin, region[axis].end};
+  }
+
+  /// Leaves the final order and kinds of the loops in the step's plan.
+  PlannedNest plan() {
+    settle_vector_loop();
+    Values bounds;
+    for (std::size_t axis = 0; axis < domain_.size(); ++axis)
+      if (!is_ordered(axis)) append(bounds, widen_to_hull(axis));
+
+    LoopSpace space(plan_, own_extents());
+    Values variables;
+    for (const LoopId id : plan_.order) variables.push_back(variable(step_.stage->name + "." + plan_.loops[id].name));
+    space.solve(variables);
+    Substitution axes;
+    for (std::size_t axis = 0; axis < domain_.size(); ++axis) axes.bind(domain_[axis].variable, axes(domain_[axis].begin + space.positions[axis]));
+
+    PlannedNest nest{{}, {}, step_.definition};
+    nest.definition.transform(axes);
+    nest.definition.axes = transformed(nest.definition.axes, axes);
+    for (const auto& [condition, role] : space.constraints) nest.constraints.push_back({axes(condition), role});
+    if (step_.definition.reduction) append(bounds, conjuncts(step_.definition.reduction->where));
+    for (const Value& condition : bounds) nest.constraints.push_back({axes(condition), LoopRole::reduction});
+    for (std::size_t i = 0; i < variables.size(); ++i) {
+      const PlannedLoop& planned = plan_.loops[plan_.order[i]];
+      Loop loop{variables[i], index(0), axes(space.extents[plan_.order[i]]), planned.style, 0, {}};
+      if (loop.style.kind == LoopKind::parallel && !machine_.threaded) loop.style = {};
+      if (loop.has_width()) loop.width = width_of(space, plan_.order[i]);
+      nest.loops.push_back({std::move(loop), planned.role});
+    }
+    return nest;
+  }
+
+private:
+  Values own_extents() const {
+    Values extents;
+    for (const Span& axis : domain_) {
+      const bool may_wrap = facts_.may_wrap(axis.end - axis.begin);
+      extents.push_back(simplify(may_wrap ? extent_of(axis) : axis.end - axis.begin, facts_));
+    }
+    return extents;
+  }
+
+  /// A constant bound on a loop's iterations.
+  Wide most_iterations(const LoopSpace& space, LoopId id) const {
+    const Facts::Scope scope(facts_);
+    for (const Span& axis : domain_)
+      if (depends_on(space.extents[id], axis.variable)) facts_.enter(axis);
+    Wide most = facts_.upper(simplify(space.extents[id], facts_));
+    for (const Relation& relation : plan_.relations)
+      if (relation.derivation != Derivation::fuse && relation.inner == id) most = std::min(most, most_iterations(space, relation.whole));
+    return std::max<Wide>(most, 1);
+  }
+
+  std::int64_t width_of(const LoopSpace& space, LoopId id) const {
+    const Wide most = most_iterations(space, id);
+    if (most > limits::unrolled)
+      fail(plan_.where, "cannot unroll loop '{}' of '{}': its extent is not known to be at most {}.\n"
+           "Split it by a factor, and unroll the inner loop.", {plan_.loops[id].name, step_.stage->name, limits::unrolled});
+    return static_cast<std::int64_t>(most);
+  }
+
+  /// One loop keeps its lanes: the innermost that asks for them. The others are unrolled if they can be.
+  void settle_vector_loop() {
+    bool settled = false;
+    for (std::size_t i = plan_.order.size(); i-- > 0;) {
+      LoopId id = plan_.order[i];
+      if (plan_.loops[id].style.kind != LoopKind::vectorized) continue;
+      const bool is_long = most_iterations(LoopSpace(plan_, own_extents()), id) > limits::lanes;
+      plan_.loops[id].style.kind = settled && !is_long ? LoopKind::unrolled : LoopKind::serial;
+      if (std::exchange(settled, true)) continue;
+      if (is_long) {
+        const std::string name = plan_.loops[id].name;
+        id = split(plan_, id, name, name + ".lane", Derivation::split_by_factor, natural_lanes(step_.definition, machine_)).second;
+      }
+      const std::vector<LoopId> before = plan_.order;
+      std::erase(plan_.order, id);
+      plan_.order.push_back(id);
+      bool feasible = true;
+      for (std::size_t axis = 0; axis < domain_.size(); ++axis) feasible = feasible && (is_ordered(axis) || !depends_on_data(axis));
+      if (feasible) plan_.loops[id].style.kind = LoopKind::vectorized;
+      else plan_.order = before;
+    }
+  }
+
+  /// The positions in the nest of the first and the last loop that derive from an axis.
+  std::pair<std::size_t, std::size_t> extent_in_nest(std::size_t axis) const {
+    std::vector<bool> derived(plan_.loops.size());
+    derived[axis] = true;
+    for (const auto& [derivation, whole, outer, inner, amount] : plan_.relations) {
+      if (derivation == Derivation::fuse) derived[whole] = derived[outer] || derived[inner];
+      else derived[outer] = derived[inner] = derived[whole];
+    }
+    std::pair<std::size_t, std::size_t> span{plan_.order.size(), 0};
+    for (std::size_t i = 0; i < plan_.order.size(); ++i)
+      if (derived[plan_.order[i]]) span = {std::min(span.first, i), i};
+    return span;
+  }
+
+  /// Whether `axis` needs `other` for its bounds, directly or through the bounds of a third.
+  bool needs(std::size_t axis, std::size_t other) const {
+    for (std::size_t next = other; next < axis; ++next)
+      if (depends_on(domain_[axis].end - domain_[axis].begin, domain_[next].variable) && (next == other || needs(next, other))) return true;
+    return false;
+  }
+
+  bool is_ordered(std::size_t axis) const {
+    for (std::size_t other = 0; other < axis; ++other)
+      if (needs(axis, other) && extent_in_nest(other).second >= extent_in_nest(axis).first) return false;
+    return true;
+  }
+
+  bool depends_on_data(std::size_t axis) const {
+    for (std::size_t other = 0; other <= axis; ++other)
+      if ((other == axis || needs(axis, other)) && reads_memory(domain_[other].end - domain_[other].begin)) return true;
+    return false;
+  }
+
+  /// Returns the conditions that select the axis's true range.
+  Values widen_to_hull(std::size_t axis) {
+    Span& own = domain_[axis];
+    std::vector<Span> outer;
+    for (std::size_t other = 0; other < axis; ++other)
+      if (needs(axis, other)) outer.push_back(domain_[other]);
+    const Value begin = bounds_over(own.begin, outer, facts_).low;
+    const Value end = bounds_over(own.end, outer, facts_).high;
+    if (depends_on_data(axis) || as_integer(begin) == index_type.lowest() || as_integer(end) == index_type.highest())
+      fail(plan_.where, "cannot order the loops of '{}' this way: the bounds of '{}' are known only inside the loops that they depend on.\n"
+           "Keep it inside those loops, and do not fuse it with them.", {step_.stage->name, plan_.loops[axis].name});
+    const Values conditions{le(own.begin, own.variable), lt(own.variable, own.end)};
+    own = {own.variable, begin, end};
+    return conditions;
+  }
+
+  Step& step_;
+  Plan& plan_;
+  const Machine& machine_;
+  Facts& facts_;
+  std::vector<Span> domain_;
+};
+
+} // namespace weft::detail

@@ -1,0 +1,80 @@
+// Sizes the storage of a stage that is stored outside the loop where it is computed, and lets each
+// iteration skip what the one before has computed.
+//
+//   for y: rows [y, y + 3)   ->   for y: rows [y == 0 ? y : y + 2, y + 3), in a ring of 4 rows
+#pragma once
+
+#include "weft/analysis/region.hpp"
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace weft::detail {
+
+struct Window {
+  /// What to compute in each iteration.
+  Region fresh;
+  /// The storage of each dimension: the index of its first element, its extent, and its ring's size or 0.
+  Values origins;
+  Values extents;
+  std::vector<std::int64_t> folds;
+};
+
+struct Slide {
+  std::size_t loop;
+  std::size_t axis;
+};
+
+/// A region slides along the innermost loop that moves it, if that moves one dimension, and forwards.
+inline std::optional<Slide> find_slide(const Region& region, std::span<const Span> loops, Facts& facts) {
+  for (std::size_t i = loops.size(); i-- > 0;) {
+    const Value& moving = loops[i].variable;
+    const auto moves = [&](const Span& span) { return depends_on(span.end - span.begin, moving); };
+    const auto axis = std::find_if(region.begin(), region.end(), moves);
+    if (axis == region.end()) continue;
+    if (std::any_of(axis + 1, region.end(), moves) || std::any_of(loops.begin() + static_cast<std::ptrdiff_t>(i) + 1, loops.end(), moves)) break;
+    const Facts::Scope scope(facts);
+    for (const Span& loop : loops) facts.enter(loop);
+    facts.assume(lt(loops[i].begin, moving));
+    if (!facts.proves(simplify(le(substitute(axis->begin, moving, moving - 1), axis->begin), facts))) break;
+    return Slide{i, static_cast<std::size_t>(axis - region.begin())};
+  }
+  return std::nullopt;
+}
+
+/// `loops` lie between the storage, where `facts` hold, and the computation.
+inline Window slide_window(const Region& region, std::span<const Span> loops, std::optional<Slide> slide, bool may_fold_rows, Facts& facts) {
+  // A constant extent gives constant strides, and lets small buffers live on the stack or in registers.
+  constexpr Wide largest_constant = Wide{1} << 16;
+  const auto constant_bound = [&](const Span& span) -> std::int64_t {
+    const Facts::Scope scope(facts);
+    for (const Span& loop : loops) facts.enter(loop);
+    const Wide most = facts.upper(simplify(span.end - span.begin, facts));
+    return most <= largest_constant ? static_cast<std::int64_t>(std::max<Wide>(most, 1)) : 0;
+  };
+  Window window{region, {}, {}, std::vector<std::int64_t>(region.size())};
+  for (std::size_t axis = 0; axis < region.size(); ++axis) {
+    Span stored = region[axis];
+    std::int64_t bound = constant_bound(stored);
+    if (slide && slide->axis == axis) {
+      const Span& loop = loops[slide->loop];
+      const Value done = substitute(stored.end, loop.variable, loop.variable - 1);
+      window.fresh[axis].begin = choose(le(loop.variable, loop.begin), stored.begin, maximum(stored.begin, done));
+      if (bound && (may_fold_rows || axis + 1 < region.size())) {
+        bound = window.folds[axis] = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(bound)));
+      } else {
+        stored.begin = substitute(stored.begin, loop.variable, loop.begin);
+        bound = constant_bound(stored);
+      }
+    }
+    window.origins.push_back(stored.begin);
+    window.extents.push_back(bound ? index(bound) : simplify(maximum(bounds_over(stored.end - stored.begin, loops, facts).high, 0), facts));
+  }
+  return window;
+}
+
+} // namespace weft::detail

@@ -1,0 +1,175 @@
+// Separates the steady state of each innermost nest, where vectors and tiles are full and no read is
+// near a boundary, from the general case. No nest is copied more than twice.
+//
+//   for xo in [0, ceildiv(n, 8)): lanes [0, min(n - xo * 8, 8))
+//   ->   for xo in [0, n / 8): lanes [0, 8);   for xo in [n / 8, ceildiv(n, 8)): as before
+#pragma once
+
+#include "weft/analysis/bounds.hpp"
+#include "weft/lower/simplify_loops.hpp"
+
+#include <utility>
+#include <vector>
+
+namespace weft::detail {
+
+/// Finds the conditions under which a block of short loops is in its steady state.
+class SteadyState {
+public:
+  /// `site`, if any, is the variable of the loop around `block`. The conditions stay assumed in `facts`.
+  static Values conditions(Block& block, const Value& site, Facts& facts) {
+    SteadyState state(site, facts);
+    state.visit(block);
+    return state.accepted_;
+  }
+
+private:
+  SteadyState(const Value& site, Facts& facts) : facts_(facts), outermost_level_(site ? site->level : UINT64_MAX) {}
+
+  bool varies(const Value& value) const {
+    return value->level >= outermost_level_ || std::any_of(loops_.begin(), loops_.end(), [&](const Span& loop) { return depends_on(value, loop.variable); });
+  }
+
+  /// Asks for `condition` in every iteration of the inner loops, unless that contradicts an earlier wish.
+  void prefer(const Value& condition) {
+    if (!seen_.insert(condition).second) return;
+    for (const Value& part : conjuncts(condition)) {
+      Values excesses;
+      {
+        const Facts::Scope scope(facts_);
+        for (const Span& loop : loops_) facts_.enter(loop);
+        for (const Linear& form : facts_.inequalities(simplify(part, facts_)).value_or(std::vector<Linear>{}))
+          if (facts_.fits(form) && !reads_memory(form.value())) excesses.push_back(form.value());
+      }
+      for (const Value& excess : excesses) {
+        const Value wish = simplify(le(bounds_over(excess, loops_, facts_).high, 0), facts_);
+        if (wish.is(Kind::constant)) continue;
+        accepted_.push_back(wish);
+        facts_.assume(wish);
+      }
+    }
+  }
+
+  /// In an address, the side of a clamp that moves is the one that holds away from the boundary.
+  void prefer_interior(const Value& position) {
+    rewrite(position, [](const Value& node) { return !node.is(Kind::load); },
+        [&](const Value& node) {
+          if (node.type() != index_type) return node;
+          if (node.is(Kind::select) && varies(node[0])) prefer(node[0]);
+          if ((node.is(Kind::min) || node.is(Kind::max)) && varies(node[0]) != varies(node[1]))
+            prefer(varies(node[0]) == node.is(Kind::min) ? le(node[0], node[1]) : le(node[1], node[0]));
+          return node;
+        }, visited_);
+  }
+
+  void visit(Block& block) {
+    for (Statement& statement : block) {
+      for_each_load(statement, [&](const Value& access) {
+        if (access.is(Kind::address)) return;
+        prefer_interior(access[0]);
+        prefer(guard_of(access));
+      });
+      if (const auto* branch = statement.as<If>()) prefer(branch->condition);
+      const Loop* loop = statement.as<Loop>();
+      if (loop) loops_.push_back(loop->has_width() ? Span{loop->variable, loop->begin, index(loop->width)} : loop->span());
+      for_each_block(statement, [&](Block& inner) { visit(inner); });
+      if (loop) loops_.pop_back();
+      if (loop && loop->has_width()) prefer(le(index(loop->width), loop->end));
+    }
+  }
+
+  Facts& facts_;
+  std::uint64_t outermost_level_;
+  std::vector<Span> loops_;
+  Values accepted_;
+  ValueSet seen_;
+  ValueMap<Value> visited_;
+};
+
+inline bool has_only_short_loops(Block& block, Facts& facts);
+
+inline bool is_short(Statement& statement, Facts& facts) {
+  constexpr Wide longest = 8;
+  const Loop* loop = statement.as<Loop>();
+  bool result = !loop || loop->has_width() || (loop->style.kind == LoopKind::serial && facts.upper(loop->end - loop->begin) <= longest);
+  if (result) for_each_block(statement, facts, [&](Block& inner) { result = result && has_only_short_loops(inner, facts); });
+  return result;
+}
+
+inline bool has_only_short_loops(Block& block, Facts& facts) {
+  return std::all_of(block.begin(), block.end(), [&](Statement& statement) { return is_short(statement, facts); });
+}
+
+inline Block simplified_under(const Value& condition, Block block, Facts& facts) {
+  const Facts::Scope scope(facts);
+  facts.assume(condition);
+  simplify_loops(block, facts);
+  return block;
+}
+
+/// Conditions are sorted, so that neighbouring nests get the same test and can share one branch.
+inline Block versioned(Values conditions, Block block, Facts& facts) {
+  if (conditions.empty()) return block;
+  std::sort(conditions.begin(), conditions.end(), [](const Value& a, const Value& b) { return precedes(a, b); });
+  const Value steady = all_of(conditions);
+  Block fast = simplified_under(steady, block, facts);
+  return block_of(If{steady, std::move(fast), std::move(block)});
+}
+
+inline Block split_loop(Loop loop, Facts& facts) {
+  Values conditions;
+  {
+    const Facts::Scope scope(facts);
+    facts.enter(loop.span());
+    conditions = SteadyState::conditions(loop.body, loop.variable, facts);
+  }
+  Span steady = loop.span();
+  Value invariant = always();
+  bool divisible = loop.style.kind == LoopKind::serial && !reads_memory(loop.end - loop.begin);
+  bool varies = false;
+  for (const Value& condition : conditions) {
+    if (depends_on(condition, loop.variable)) {
+      varies = true;
+      divisible = divisible && narrow(steady, condition, facts);
+    } else {
+      invariant = both(invariant, condition);
+    }
+  }
+  if (!varies) return versioned(conditions, block_of(std::move(loop)), facts);
+  const Facts::Scope scope(facts);
+  if (!divisible) {
+    facts.enter(loop.span());
+    loop.body = versioned(conditions, std::move(loop.body), facts);
+    return block_of(std::move(loop));
+  }
+  const Value begin = steady.begin == loop.begin ? loop.begin : simplify(minimum(steady.begin, loop.end), facts);
+  const Value end = simplify(choose(invariant, maximum(steady.end, begin), begin), facts);
+  facts.enter(loop.span());
+  Block parts;
+  if (begin != loop.begin) parts.push_back(Loop{loop.variable, loop.begin, begin, {}, 0, loop.body});
+  parts.push_back(Loop{loop.variable, begin, end, {}, 0, simplified_under(all_of(conditions), loop.body, facts)});
+  parts.push_back(Loop{loop.variable, end, loop.end, {}, 0, std::move(loop.body)});
+  return parts;
+}
+
+inline void split_tails(Block& block, Facts& facts) {
+  expand(block, [&](Statement& statement, Block& output) {
+    Loop* loop = statement.as<Loop>();
+    bool is_innermost = loop && !loop->has_width();
+    if (is_innermost) for_each_block(statement, facts, [&](Block& body) { is_innermost = has_only_short_loops(body, facts); });
+    if (is_innermost) return append(output, split_loop(std::move(*loop), facts));
+    if (loop && is_short(statement, facts)) {
+      Block nest = block_of(std::move(statement));
+      Values conditions;
+      {
+        const Facts::Scope scope(facts);
+        conditions = SteadyState::conditions(nest, {}, facts);
+      }
+      return append(output, versioned(std::move(conditions), std::move(nest), facts));
+    }
+    for_each_block(statement, facts, [&](Block& inner) { split_tails(inner, facts); });
+    output.push_back(std::move(statement));
+  });
+}
+
+} // namespace weft::detail

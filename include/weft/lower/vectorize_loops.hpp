@@ -1,0 +1,183 @@
+// Replaces each vectorized loop with statements on vectors. A partial vector is masked, or, where the
+// machine has no masks for its elements, runs as narrower vectors and scalars.
+//
+//   vectorized x in [0, 8): B[i + x] = A[i + x] + 1   ->   B[ramp(i, 1)] = A[ramp(i, 1)] + broadcast(1)
+#pragma once
+
+#include "weft/lower/lowered.hpp"
+#include "weft/lower/widen.hpp"
+
+#include <cstdint>
+#include <unordered_map>
+#include <utility>
+
+namespace weft::detail {
+
+/// The stack buffers that no other thread can see, with their sizes in elements.
+using PrivateBuffers = std::unordered_map<const Buffer*, Wide>;
+
+/// Vectorizes the body of one loop, of which at least the first lane runs.
+class BodyVectorizer {
+public:
+  BodyVectorizer(const Loop& loop, std::int64_t lanes, const Value& end, const PrivateBuffers& buffers, Facts& facts)
+      : lanes_(lanes), buffers_(buffers), facts_(facts), widen_(loop.variable, lanes, facts, loader_),
+        tail_(as_integer(end) == lanes ? always(lanes) : widen_(lt(loop.variable, end))) {}
+
+  Block operator()(const Block& block) {
+    Block output;
+    for (const Statement& statement : block) {
+      if (const auto* let = statement.as<Let>()) {
+        const Value name = variable(name_of(let->variable), let->variable.type().with_lanes(lanes_));
+        output.push_back(Let{name, vector(let->value)});
+        widen_.bind(let->variable, name);
+      } else if (const auto* store = statement.as<Store>()) {
+        output.push_back(vector_store(*store));
+      } else if (const auto* check = statement.as<Check>()) {
+        const Value active = both(tail_, condition_);
+        const Value holds = vector(check->condition);
+        output.push_back(Check{is_true(active) ? holds : either(negation(active), holds), check->failure, widen_(check->first), widen_(check->second)});
+      } else {
+        append(output, vector_branch(*statement.as<If>()));
+      }
+    }
+    return output;
+  }
+
+private:
+  Value vector(const Value& value) { return widen_.vector(widen_(value)); }
+
+  /// Masks would keep a private buffer out of registers, and it is harmless to touch all the lanes.
+  bool is_private(const Ref<Buffer>& buffer, const Value& position) {
+    const auto found = buffers_.find(buffer.get());
+    return found != buffers_.end() && position.is(Kind::ramp) && is_true(position[1]) &&
+           facts_.proves(within(position[0], integer(index_type, found->second - lanes_ + 1)));
+  }
+
+  Store vector_store(const Store& store) {
+    const Value position = vector(store.position);
+    const Value value = vector(store.value);
+    Value mask = both(tail_, condition_);
+    if (is_true(mask) || !is_private(store.buffer, position)) return {store.buffer, position, value, mask};
+    // Lanes beyond the tail of a spatial loop have accumulators that nothing will read.
+    if (store.buffer->role == BufferRole::accumulator) mask = condition_;
+    return {store.buffer, position, is_true(mask) ? value : choose(mask, value, load(store.buffer, position))};
+  }
+
+  Block vector_branch(const If& branch) {
+    const Value condition = widen_(branch.condition);
+    if (!condition.type().is_vector()) return block_of(If{condition, (*this)(branch.then_block), (*this)(branch.else_block)});
+    Block output = masked(branch.then_block, branch.condition);
+    append(output, masked(branch.else_block, negation(branch.condition)));
+    return output;
+  }
+
+  /// It may be that no lane is active, so even a load that all lanes share needs the guard.
+  Block masked(Block block, const Value& condition) {
+    transform_values(block, [&](const Value& value) {
+      return rewrite(value, Feature::load, Kind::load, [&](const Value& access) {
+        return buffer_of(access)->role == BufferRole::accumulator ? access : with_guard(access, both(condition, guard_of(access)));
+      });
+    });
+    const Value outer = std::exchange(condition_, both(condition_, vector(condition)));
+    Block output = (*this)(block);
+    condition_ = outer;
+    return output;
+  }
+
+  struct Loader {
+    BodyVectorizer& self;
+    Value operator()(const Ref<Buffer>& buffer, const Value& position, const Value& guard) const {
+      if (is_true(guard) && self.is_private(buffer, position)) return load(buffer, position);
+      return load(buffer, position, both(self.tail_, guard));
+    }
+  };
+
+  std::int64_t lanes_;
+  const PrivateBuffers& buffers_;
+  Facts& facts_;
+  Loader loader_{*this};
+  Widener widen_;
+  Value tail_;
+  Value condition_ = always(lanes_);
+};
+
+class LoopVectorizer {
+public:
+  LoopVectorizer(const Machine& machine, Facts& facts) : machine_(machine), facts_(facts) {}
+
+  void operator()(Block& block) {
+    expand(block, [&](Statement& statement, Block& output) {
+      if (const auto* allocate = statement.as<Allocate>(); allocate && allocate->memory == Memory::stack)
+        private_[allocate->tenants[0].get()] = *as_integer(allocate->bytes) / allocate->tenants[0]->element.bytes();
+      Loop* loop = statement.as<Loop>();
+      if (loop && loop->style.kind == LoopKind::vectorized) return append(output, vectorized(*loop));
+      const bool is_parallel = loop && loop->style.kind == LoopKind::parallel;
+      PrivateBuffers shared;
+      if (is_parallel) std::swap(shared, private_);
+      for_each_block(statement, facts_, [&](Block& inner) { (*this)(inner); });
+      if (is_parallel) std::swap(shared, private_);
+      output.push_back(std::move(statement));
+    });
+  }
+
+private:
+  Block with_lanes(const Loop& loop, std::int64_t lanes, const Value& end) {
+    return BodyVectorizer(loop, lanes, end, private_, facts_)(loop.body);
+  }
+
+  static Block as_serial(Loop loop) {
+    loop.style = {};
+    return block_of(std::move(loop));
+  }
+
+  Block vectorized(Loop& loop) {
+    bool has_masks = true;
+    bool has_registers = false;
+    for (Statement& statement : loop.body) {
+      for (const Ref<Buffer>& buffer : buffers_used(statement)) {
+        has_registers = has_registers || buffer->role == BufferRole::accumulator;
+        has_masks = has_masks && buffer->element.bits >= machine_.narrowest_masked_bits;
+      }
+    }
+    const bool has_guards = any_statement(loop.body, [](Statement& statement) {
+      bool guarded = statement.as<If>() != nullptr;
+      for_each_load(statement, [&](const Value& access) { guarded = guarded || (access.is(Kind::load) && !is_true(guard_of(access))); });
+      return guarded;
+    });
+    if (loop.width == 1 || (has_guards && !has_masks && !has_registers)) return as_serial(loop);
+    // Accumulators stay in registers only while every access to them has one shape.
+    if (const auto known = as_integer(loop.end); known && *known > 1 && (!has_registers || *known == loop.width))
+      return with_lanes(loop, static_cast<std::int64_t>(*known), loop.end);
+    if (has_masks || has_registers) {
+      const Facts::Scope scope(facts_);
+      const Value runs = simplify(lt(index(0), loop.end), facts_);
+      facts_.assume(runs);
+      Block masked = with_lanes(loop, loop.width, loop.end);
+      return is_true(runs) ? masked : block_of(If{runs, std::move(masked), {}});
+    }
+    const Value is_full = le(index(loop.width), loop.end);
+    if (facts_.refutes(is_full)) return in_narrower_vectors(loop);
+    return block_of(If{is_full, with_lanes(loop, loop.width, index(loop.width)), as_serial(loop)});
+  }
+
+  /// A long tail runs as short vectors, and what is left of it as scalars.
+  Block in_narrower_vectors(const Loop& loop) {
+    constexpr std::int64_t narrow = 8;
+    if (loop.width <= 2 * narrow) return as_serial(loop);
+    const Value piece = variable(name_of(loop.variable) + ".piece");
+    Loop lanes{variable(name_of(loop.variable)), index(0), index(narrow), loop.style, narrow, loop.body};
+    transform_values(lanes.body, Substitution(loop.variable, piece * narrow + lanes.variable));
+    const Value pieces = floor_div(maximum(loop.end, 0), narrow);
+    Block output = block_of(Loop{piece, index(0), pieces, {}, 0, with_lanes(lanes, narrow, lanes.end)});
+    output.push_back(Loop{loop.variable, pieces * narrow, loop.end, {}, 0, loop.body});
+    return output;
+  }
+
+  const Machine& machine_;
+  Facts& facts_;
+  PrivateBuffers private_;
+};
+
+inline void vectorize_loops(Block& block, const Machine& machine, Facts& facts) { LoopVectorizer(machine, facts)(block); }
+
+} // namespace weft::detail
