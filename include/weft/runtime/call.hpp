@@ -16,6 +16,9 @@
 
 namespace weft::detail {
 
+/// Calls of up to this many words work on the stack.
+inline constexpr std::size_t usual_words = 192;
+
 /// Room for `count` elements that are not initialized: on the stack, unless there are more than `Usual`.
 template <class T, std::size_t Usual> class Scratch {
 public:
@@ -54,10 +57,14 @@ inline void run_tape(const Signature& signature, Bits* words) {
   }
 }
 
+inline bool is_met(const RangeCheck& check, const Bits* words) {
+  const auto value = from_bits<std::int64_t>(words[check.word]);
+  return value >= check.lowest && value < limits::size;
+}
+
 inline void check_ranges(const Signature& signature, const Bits* words) {
   for (const RangeCheck& check : signature.ranges)
-    if (const auto value = from_bits<std::int64_t>(words[check.word]); value < check.lowest || value >= limits::size)
-      reject_range(signature, check, words);
+    if (!is_met(check, words)) reject_range(signature, check, words);
 }
 
 inline void check_extents(const Signature& signature, const Bits* words) {
@@ -65,8 +72,8 @@ inline void check_extents(const Signature& signature, const Bits* words) {
     if (words[check.given] != words[check.expected]) reject_extent(signature, check, words);
 }
 
-/// The footprint of a tensor with any strides.
-inline Footprint measure_strided(const Signature& signature, const Formal& formal, const Bits* words) {
+/// For a tensor that is not empty. Also checks its strides.
+inline Footprint measure(const Signature& signature, const Formal& formal, const Bits* words) {
   const Strided tensor(formal, words);
   Wide begin = tensor.address;
   Wide end = begin + formal.type.bytes();
@@ -98,9 +105,7 @@ inline Survey survey(const Signature& signature, const Formal& formal, const Bit
   if (count == 0) return {};
   if (tensor.address == 0) reject_tensor(signature, formal, words, Flaw::null);
   if ((tensor.address & formal.alignment_mask) != 0) reject_tensor(signature, formal, words, Flaw::alignment);
-  if (const Bits end = tensor.address + to_bits(count * formal.type.bytes()); is_dense(tensor) && end > tensor.address)
-    return {{tensor.address, end}, false};
-  return {measure_strided(signature, formal, words), !has_unit_inner_stride(tensor)};
+  return {measure(signature, formal, words), !has_unit_inner_stride(tensor)};
 }
 
 /// For two tensors whose footprints intersect. Returns whether the first must be copied before the kernel runs.
@@ -114,9 +119,9 @@ inline bool resolve_overlap(const Signature& signature, const Strided& other, co
   reject_overlap(signature, other, output);
 }
 
-inline void run_checked(const Compiled& kernel, const Bits* words) {
+[[gnu::always_inline]] inline void run_checked(const Compiled& kernel, const Bits* words) {
   const std::vector<Word>& entry = kernel.signature.entry;
-  const Scratch<Bits, 128> gathered(entry.size());
+  const Scratch<Bits, usual_words> gathered(entry.size());
   Bits* next = gathered.data();
   for (const Word word : entry) *next++ = words[word];
   kernel.executable->run(gathered.data());
@@ -127,7 +132,7 @@ inline Storage redirect_to_temporary(const Formal& formal, Bits* words) {
   Bits count = 1;
   for (std::size_t axis = formal.rank; axis-- > 0; count *= words[formal.extent(axis)])
     words[formal.stride(axis)] = count;
-  Storage storage(count * to_bits(formal.type.bytes()) + formal.alignment_mask);
+  Storage storage(count * formal.element_bytes + formal.alignment_mask);
   words[formal.first] =
       (reinterpret_cast<std::uintptr_t>(storage.get()) + formal.alignment_mask) & ~formal.alignment_mask;
   return storage;
@@ -153,18 +158,15 @@ inline Storage redirect_to_temporary(const Formal& formal, Bits* words) {
       copy_elements({formal, words}, {formal, dense.data()});
 }
 
-WEFT_ENTRY void call_kernel(const Built* built, const Bits* given) {
-  const Compiled& kernel = compiled_of(built);
+/// Handles every call, right or wrong.
+[[gnu::noinline]] inline void call_in_general(const Compiled& kernel, const Bits* given) {
   const Signature& signature = kernel.signature;
-  const Scratch<Bits, 256> extended(signature.tape.empty() ? 0 : signature.total_words);
-  const Bits* words = given;
-  if (!signature.tape.empty()) {
-    std::copy_n(given, signature.given_words, extended.data());
-    run_tape(signature, extended.data());
-    words = extended.data();
-  }
+  const Scratch<Bits, usual_words> extended(signature.total_words);
+  Bits* const words = extended.data();
+  std::copy_n(given, signature.given_words, words);
+  run_tape(signature, words);
 
-  const Scratch<Survey, 64> scratch(signature.formals.size());
+  const Scratch<Survey, usual_words> scratch(signature.formals.size());
   Survey* const surveys = scratch.data();
   bool staged = false;
   for (const Formal& formal : signature.formals) {
@@ -181,6 +183,45 @@ WEFT_ENTRY void call_kernel(const Built* built, const Bits* given) {
 
   if (staged) run_staged(kernel, words, surveys);
   else run_checked(kernel, words);
+}
+
+/// Recognizes, in few instructions, the usual right call: its tensors are dense, not empty, and apart.
+[[gnu::always_inline]] inline bool is_plain(const Signature& signature, const Bits* words) {
+  Footprint footprints[usual_words];
+  for (const Formal& formal : signature.formals) {
+    if (formal.direction == Direction::scalar) continue;
+    const Bits* const tensor = words + formal.first;
+    Bits count = 1;
+    for (const Bits* extent = tensor + formal.rank; extent != tensor; --extent)
+      if (extent[formal.rank] != count || __builtin_mul_overflow(count, *extent, &count)) return false;
+    const Footprint bytes{*tensor, *tensor + count * formal.element_bytes};
+    if (count >= Bits{limits::size} || bytes.begin == 0 || bytes.end <= bytes.begin ||
+        (bytes.begin & formal.alignment_mask) != 0)
+      return false;
+    footprints[formal.position] = bytes;
+  }
+  for (const auto& [other, output] : signature.exclusive)
+    if (intersect(footprints[other], footprints[output])) return false;
+  for (const ExtentCheck& check : signature.extents)
+    if (words[check.given] != words[check.expected]) return false;
+  for (const RangeCheck& check : signature.ranges)
+    if (!is_met(check, words)) return false;
+  return true;
+}
+
+WEFT_ENTRY void call_kernel(const Built* built, const Bits* given) {
+  const Compiled& kernel = compiled_of(built);
+  const Signature& signature = kernel.signature;
+  if (signature.total_words > usual_words) return call_in_general(kernel, given);
+  Bits extended[usual_words];
+  const Bits* words = given;
+  if (signature.total_words > signature.given_words) {
+    std::copy_n(given, signature.given_words, extended);
+    run_tape(signature, extended);
+    words = extended;
+  }
+  if (is_plain(signature, words)) run_checked(kernel, words);
+  else call_in_general(kernel, given);
 }
 
 WEFT_ENTRY void reject_length(const Built* built, std::size_t position, std::size_t length) {

@@ -23,11 +23,22 @@ concept Shaped = requires(T& data) {
   data.data();
 };
 
+// Like std::data and std::size, but without their extra call where nothing is optimized.
+template <class Range> [[gnu::always_inline]] inline auto first_of(Range& range) -> decltype(range.data()) {
+  return range.data();
+}
+template <class T, std::size_t Length> [[gnu::always_inline]] inline T* first_of(T (&array)[Length]) { return array; }
+
+template <class Range> [[gnu::always_inline]] inline std::size_t length_of(Range& range) {
+  if constexpr (std::is_array_v<Range>) return std::extent_v<Range>;
+  else return static_cast<std::size_t>(range.size());
+}
+
 template <class T>
 concept Contiguous = requires(T& range) {
-  { std::size(range) } -> std::integral;
-  requires std::is_pointer_v<decltype(std::data(range))>;
-  requires ViewElement<std::remove_pointer_t<decltype(std::data(range))>>;
+  std::size(range);
+  requires std::is_pointer_v<decltype(detail::first_of(range))>;
+  requires ViewElement<std::remove_pointer_t<decltype(detail::first_of(range))>>;
 };
 
 enum class Form : std::uint8_t {
@@ -56,7 +67,7 @@ template <class Given> consteval Actual classify() {
     constexpr std::size_t rank = std::remove_cvref_t<decltype(geometry_of(std::declval<T&>()))>::rank;
     return actual_with<std::remove_pointer_t<decltype(std::declval<T&>().data())>>(Form::shaped, rank);
   } else if constexpr (Contiguous<T>) {
-    return actual_with<std::remove_pointer_t<decltype(std::data(std::declval<T&>()))>>(Form::range, 1);
+    return actual_with<std::remove_pointer_t<decltype(detail::first_of(std::declval<T&>()))>>(Form::range, 1);
   } else if constexpr (ViewElement<T>) {
     return actual_with<std::conditional_t<std::is_lvalue_reference_v<Given>, T, const T>>(Form::value, 0);
   } else {
@@ -112,8 +123,8 @@ public:
       bits_ = detail::to_bits(given);
       if constexpr (actual.writable) data_ = &given;
     } else if constexpr (actual.form == detail::Form::range) {
-      data_ = std::data(given);
-      geometry_ = {static_cast<std::int64_t>(std::size(given)), 1};
+      data_ = detail::first_of(given);
+      geometry_ = {static_cast<std::int64_t>(detail::length_of(given)), 1};
     } else {
       const auto& geometry = geometry_of(given);
       data_ = given.data();

@@ -11,6 +11,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <initializer_list>
 #include <span>
 #include <string>
@@ -64,33 +65,31 @@ template <Mismatch Found> constexpr void diagnose_call() {
   static_assert(Found != Mismatch::const_output, "weft: an output is const. Pass data that the kernel can write.");
 }
 
-/// Appends one argument to the words of a call. It is inlined, and calls as little as it can, so that calls are quick
-/// from code that is not optimized too.
+/// Appends one argument to the words of a call, and returns their new end. It is inlined, and calls as little as it
+/// can, so that calls are quick from code that is not optimized too.
 template <class Role, class Given>
-[[gnu::always_inline]] inline void pack(Bits*& next, const Built* built, std::size_t position, Given& given) {
-  constexpr Expected expected = expected_of<Role>;
-  constexpr Actual actual = actual_of<Given&>;
-  if constexpr (expected.direction == Direction::scalar) {
-    if constexpr (expected.type.is_float() || holds(expected.type, actual.type))
-      *next++ = to_bits(static_cast<Role>(given));
-    else *next++ = convert_scalar(built, position, actual.type, to_bits(given));
-  } else if constexpr (actual.form == Form::value) {
-    *next++ = reinterpret_cast<std::uintptr_t>(&given);
-  } else if constexpr (actual.form == Form::shaped) {
-    const Geometry<expected.rank>& geometry = geometry_of(given);
-    *next++ = reinterpret_cast<std::uintptr_t>(given.data());
-    for (std::size_t axis = 0; axis != expected.rank; ++axis) *next++ = static_cast<Bits>(geometry.extents[axis]);
-    for (std::size_t axis = 0; axis != expected.rank; ++axis) *next++ = static_cast<Bits>(geometry.strides[axis]);
+[[gnu::always_inline]] inline Bits* pack(Bits* words, const Built* built, std::size_t position, Given& given) {
+  constexpr std::size_t rank = expected_of<Role>.rank;
+  constexpr Form form = actual_of<Given&>.form;
+  if constexpr (expected_of<Role>.direction == Direction::scalar) {
+    if constexpr (Floating<Role> || holds(type_of<Role>, actual_of<Given&>.type))
+      words[0] = to_bits(static_cast<Role>(given));
+    else words[0] = convert_scalar(built, position, actual_of<Given&>.type, to_bits(given));
+  } else if constexpr (form == Form::value) {
+    words[0] = reinterpret_cast<std::uintptr_t>(&given);
+  } else if constexpr (form == Form::shaped) {
+    words[0] = reinterpret_cast<std::uintptr_t>(given.data());
+    if constexpr (rank > 0) std::memcpy(words + 1, &geometry_of(given), sizeof(Geometry<rank>));
   } else {
-    *next++ = reinterpret_cast<std::uintptr_t>(std::data(given));
-    const auto length = static_cast<std::size_t>(std::size(given));
-    if constexpr (expected.rank == 1) {
-      *next++ = length;
-      *next++ = 1;
-    } else if (length != 1) {
-      reject_length(built, position, length);
+    words[0] = reinterpret_cast<std::uintptr_t>(first_of(given));
+    if constexpr (rank == 1) {
+      words[1] = length_of(given);
+      words[2] = 1;
+    } else if (length_of(given) != 1) {
+      reject_length(built, position, length_of(given));
     }
   }
+  return words + (1 + 2 * rank);
 }
 
 /// A tuple of one shape for an output, and of none for any other argument.
@@ -134,7 +133,7 @@ public:
       detail::Bits words[(1 + ... + (1 + 2 * detail::expected_of<Roles>.rank))];
       detail::Bits* next = words;
       std::size_t position = 0;
-      (detail::pack<Roles>(next, built, position++, given), ...);
+      ((next = detail::pack<Roles>(next, built, position++, given)), ...);
       detail::call_kernel(built, words);
     } else {
       detail::diagnose_call<found>();

@@ -26,6 +26,7 @@ struct Formal {
   bool dense = false;
   std::size_t rank = 0;
   Word first = 0;
+  Bits element_bytes = 0;
   /// The low bits of a tensor's address that must be 0.
   Bits alignment_mask = 0;
   /// Its position in `Program::parameters`, and in `Signature::formals`.

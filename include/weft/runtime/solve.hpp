@@ -88,6 +88,7 @@ private:
       formal.type = parameter.stage->types[parameter.slot];
       formal.name = parameter.stage->original().name;
       formal.rank = parameter.stage->shape.size();
+      formal.element_bytes = to_bits(formal.type.bytes());
       formal.dense = parameter.dense;
       formal.alignment_mask = static_cast<Bits>(std::max(parameter.alignment, formal.type.bytes()) - 1);
     }

@@ -74,7 +74,7 @@ inline bool may_overlap_itself(const Strided& tensor) {
 
 /// An interval that holds each byte's address, modulo `period`.
 inline Footprint footprint_modulo(const Strided& tensor, Bits period) {
-  const Bits element = to_bits(tensor.formal.type.bytes());
+  const Bits element = tensor.formal.element_bytes;
   Bits lowest = tensor.address;
   Bits length = element;
   for (std::size_t axis = 0; axis < tensor.formal.rank; ++axis) {
@@ -90,7 +90,7 @@ inline Footprint footprint_modulo(const Strided& tensor, Bits period) {
 inline bool may_share_bytes(const Strided& a, const Strided& b) {
   for (const Strided* tensor : {&a, &b}) {
     for (std::size_t axis = 0; axis < tensor->formal.rank; ++axis) {
-      const Bits period = unsigned_abs(tensor->strides[axis]) * to_bits(tensor->formal.type.bytes());
+      const Bits period = unsigned_abs(tensor->strides[axis]) * tensor->formal.element_bytes;
       if (tensor->extents[axis] == 1 || period == 0) continue;
       Footprint first = footprint_modulo(a, period);
       Footprint second = footprint_modulo(b, period);
@@ -108,7 +108,7 @@ template <std::size_t Bytes> void copy_row(Bits to, Bits to_step, Bits from, Bit
 
 /// The two have the same type and shape.
 inline void copy_elements(const Strided& to, const Strided& from) {
-  const Bits element = to_bits(to.formal.type.bytes());
+  const Bits element = to.formal.element_bytes;
   const auto copy = element == 1 ? copy_row<1> : element == 2 ? copy_row<2> : element == 4 ? copy_row<4> : copy_row<8>;
   if (to.formal.rank == 0) return copy(to.address, 0, from.address, 0, 1);
   const std::size_t last = to.formal.rank - 1;

@@ -76,7 +76,7 @@ template <std::size_t Rank> struct Geometry {
     return result;
   }
 
-  // Plain arrays, since indexing a std::array is a call where nothing is optimized.
+  // In the order of a call's words. Plain arrays, since indexing a std::array is a call where nothing is optimized.
   std::int64_t extents[Rank > 0 ? Rank : 1]{};
   std::int64_t strides[Rank > 0 ? Rank : 1]{};
 };
