@@ -1,0 +1,150 @@
+// Real programs become the right instructions for processors that this machine need not have.
+#include "weft/autoschedule/autoschedule.hpp"
+#include "weft/lower/lower.hpp"
+#include "weft/runtime/solve.hpp"
+#include "weft/targets/cpu/intrinsics.hpp"
+#include "weft/targets/cpu/translation.hpp"
+
+#include <doctest/doctest.h>
+#include <weft/weft.hpp>
+
+namespace weft::detail {
+namespace {
+
+using cpu::Processor;
+
+const Processor sse2{"x86_64-unknown-linux-gnu", "x86-64", ""};
+const Processor avx2{"x86_64-unknown-linux-gnu", "haswell", "+avx2,+fma,-avx512f"};
+const Processor avx512{"x86_64-unknown-linux-gnu", "skylake-avx512", "+avx512f,+avx512bw"};
+const Processor neon{"aarch64-unknown-linux-gnu", "neoverse-n1", "+neon"};
+
+/// A kernel whose source is its assembly.
+struct Listing final : Executable {
+  explicit Listing(std::string listed) : assembly(std::move(listed)) {}
+
+  void run(const Bits*) const override { fail("this kernel is for another processor."); }
+  std::string source() const override { return assembly; }
+  std::string loops() const override { return {}; }
+
+  std::string assembly;
+};
+
+std::string generate(const Module& module, const Processor& processor, LLVMCodeGenFileType format) {
+  const cpu::OwnedBytes file = cpu::Translation(module, processor, "kernel", cpu::Names::dropped).generate(format);
+  return {LLVMGetBufferStart(file.get()), LLVMGetBufferSize(file.get())};
+}
+
+} // namespace
+
+template <> struct Backend<Processor> {
+  static constexpr std::string_view name = "cpu";
+  static Processor parse(std::string_view) { return sse2; }
+  static bool available(const Processor&) noexcept { return false; }
+
+  static Compiled compile(const Processor& processor, const Program& program) {
+    LLVMInitializeAllTargetInfos();
+    LLVMInitializeAllTargets();
+    LLVMInitializeAllTargetMCs();
+    LLVMInitializeAllAsmPrinters();
+    Compiled compiled;
+    on_large_stack([&] {
+      const Lowered lowered = lower(program, cpu::machine_of(processor), cpu::native_rules(), autoschedule);
+      const std::string object = generate(lowered.module, processor, LLVMObjectFile);
+      constexpr std::size_t machine_field = 18;
+      expect(object.starts_with("\177ELF") && object[machine_field] == (processor == neon ? '\xB7' : '\x3E'),
+             "an object file for the processor");
+      compiled = {make_signature(program, lowered),
+                  std::make_unique<Listing>(generate(lowered.module, processor, LLVMAssemblyFile))};
+    });
+    return compiled;
+  }
+};
+
+namespace {
+
+/// The lines of `assembly` that have both an instruction and an operand.
+int count_lines(std::string_view assembly, std::string_view instruction, std::string_view operand = "") {
+  int count = 0;
+  while (!assembly.empty()) {
+    const std::string_view line = assembly.substr(0, assembly.find('\n'));
+    count += line.find(instruction) != line.npos && line.find(operand) != line.npos;
+    assembly.remove_prefix(std::min(line.size() + 1, assembly.size()));
+  }
+  return count;
+}
+
+/// From the first line with `instruction` to the next branch.
+std::string_view run_of(std::string_view assembly, std::string_view instruction, std::string_view branch) {
+  assembly.remove_prefix(std::min(assembly.find(instruction), assembly.size()));
+  return assembly.substr(0, assembly.find(branch));
+}
+
+TEST_CASE("processors: an element-wise kernel uses the widest vectors") {
+  Dim n{"n"};
+  auto A = placeholder<float>({n});
+  auto B = compute({n}, [&](auto i) { return sqrt(A[i] * A[i] + 1.f); });
+  const auto assembly = [&](const Processor& processor) { return build(processor, args(A, B)).source(); };
+  CHECK(count_lines(assembly(sse2), "sqrtps", "xmm") > 0);
+  CHECK(count_lines(assembly(sse2), "fma") == 0);
+  CHECK(count_lines(assembly(avx2), "vfmadd", "ymm") > 0);
+  CHECK(count_lines(assembly(avx512), "vfmadd", "zmm") > 0);
+  CHECK(count_lines(assembly(avx512), "vmovups", "{%k") > 0);
+  CHECK(count_lines(assembly(neon), "fsqrt", ".4s") > 0);
+}
+
+TEST_CASE("processors: intrinsics become native vector instructions") {
+  Dim n{"n"};
+  auto A = placeholder<std::uint32_t>({n});
+  auto B = compute({n}, [&](auto i) { return clz(A[i]); });
+  CHECK(count_lines(build(avx512, args(A, B)).source(), "vplzcntd", "zmm") > 0);
+  CHECK(count_lines(build(neon, args(A, B)).source(), "clz", ".4s") > 0);
+}
+
+TEST_CASE("processors: saturating casts and extremes stay in vectors") {
+  Dim n{"n"};
+  auto A = placeholder<float>({n});
+  auto B = placeholder<float>({n});
+  auto C = compute({n}, [&](auto i) { return cast<int>(max(A[i], B[i])); });
+  const std::string x86 = build(avx2, args(A, B, C)).source();
+  CHECK(count_lines(x86, "vmaxps", "ymm") > 0);
+  CHECK(count_lines(x86, "vcvttps2dq", "ymm") > 0);
+  const std::string arm = build(neon, args(A, B, C)).source();
+  CHECK(count_lines(arm, "fmax", ".4s") > 0);
+  CHECK(count_lines(arm, "fcvtzs", ".4s") > 0);
+}
+
+TEST_CASE("processors: a table lookup gathers with 32-bit offsets") {
+  Dim n{"n"};
+  auto table = placeholder<float>({256});
+  auto A = placeholder<std::uint8_t>({n});
+  auto B = compute({n}, [&](auto i) { return table[A[i]]; });
+  auto [i, io, ii] = axes<"i", "io", "ii">();
+  const auto kernel = build(avx512, args(table, A, B), schedule(B, i).split(i, io, ii, 16).vectorize(ii));
+  CHECK(count_lines(kernel.source(), "vgatherdps", "zmm") > 0);
+}
+
+TEST_CASE("processors: a register tile keeps its accumulators in registers") {
+  Dim K{"K"};
+  auto A = placeholder<float>({96, K});
+  auto B = placeholder<float>({K, 96});
+  auto r = reduce_axis(K);
+  auto C = compute({96, 96}, [&](auto y, auto x) { return sum(A(y, r) * B(r, x), r); });
+  const auto assembly = [&](const Processor& processor, int width) {
+    auto [i, j, k, io, ii, jo, ji] = axes<"i", "j", "k", "io", "ii", "jo", "ji">();
+    auto [acc, out] = cache_write(C);
+    auto tiles = schedule(out, i, j).tile(i, j, io, jo, ii, ji, 6, width).unroll(ii).vectorize(ji);
+    auto inner = schedule(acc, i, j, k).reorder(k, i, j).unroll(i).vectorize(j).compute_at(tiles, jo);
+    return build(processor, args(A, B, C), tiles, inner).source();
+  };
+  for (const auto& [listing, vector] : {std::pair{assembly(avx2, 16), "ymm"}, {assembly(avx512, 32), "zmm"}}) {
+    const std::string_view loop = run_of(listing, "vfmadd", "\tj");
+    CHECK(count_lines(loop, "vfmadd", vector) >= 12);
+    CHECK(count_lines(loop, "Spill") == 0);
+  }
+  const std::string arm = assembly(neon, 16);
+  CHECK(count_lines(run_of(arm, "fmla", "\tb."), "fmla", ".4s") >= 24);
+  CHECK(count_lines(run_of(arm, "fmla", "\tb."), "Spill") == 0);
+}
+
+} // namespace
+} // namespace weft::detail
