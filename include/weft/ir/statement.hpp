@@ -21,6 +21,7 @@ enum class BufferRole : std::uint8_t {
   constant,
   temporary,
   accumulator, ///< a temporary with one element for each iteration of unrolled and vectorized loops
+  partial,     ///< an accumulator whose lanes are folded into one at the end, so that every lane counts
 };
 
 /// A flat array of elements.
@@ -34,6 +35,8 @@ struct Buffer : Entity {
   std::int64_t alignment = element.bytes();
   /// The stage that it holds, where that is an argument or a constant.
   Ref<Stage> stage;
+
+  bool accumulates() const { return role == BufferRole::accumulator || role == BufferRole::partial; }
 };
 
 using Buffers = std::vector<Ref<Buffer>>;

@@ -7,6 +7,7 @@
 #include "weft/lower/layout.hpp"
 #include "weft/lower/plan_loops.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <string>
@@ -29,6 +30,7 @@ public:
     return loops(0, first_reduction_, Part::all, [&] {
       Block block;
       if (!is_accumulated_whole()) block = side_nest(first_reduction_, [&] { return store_tuple(layouts_, element_, reducer().identity); });
+      if (starts_in_first_block()) block = block_of(If{le(loop(first_reduction_).end, 0), std::move(block), {}});
       append(block, loops(first_reduction_, first_accumulated_, Part::all, [&] {
         return first_accumulated_ < count() ? accumulate() : update(layouts_, element_);
       }));
@@ -45,6 +47,20 @@ private:
   bool is_spatial(std::size_t i) const { return nest_.loops[i].role == LoopRole::spatial; }
   const Reducer& reducer() const { return nest_.definition.reduction->reducer; }
   bool is_accumulated_whole() const { return first_accumulated_ == first_reduction_ && first_accumulated_ < count(); }
+
+  /// Whether one loop runs over the blocks of the reduction, and its first iteration visits every tile. The tiles can
+  /// then start from the identity, which saves a pass over the result unless there are no blocks.
+  bool starts_in_first_block() const {
+    if (is_accumulated_whole() || first_accumulated_ == count() || is_accumulated_by_lane()) return false;
+    for (std::size_t i = first_reduction_ + 1; i < first_accumulated_; ++i)
+      if (!is_spatial(i)) return false;
+    return std::none_of(nest_.constraints.begin(), nest_.constraints.end(), [&](const LoopSpace::Constraint& constraint) {
+      return constraint.role == LoopRole::reduction && owner(constraint) < first_accumulated_;
+    });
+  }
+
+  /// A vectorized reduction loop is innermost, and each of its lanes has an accumulator of its own.
+  bool is_accumulated_by_lane() const { return !is_spatial(count() - 1) && loop(count() - 1).style.kind == LoopKind::vectorized; }
 
   /// A constraint belongs to the innermost loop that it mentions, and one on the reduction lies inside it.
   std::size_t owner(const LoopSpace::Constraint& constraint) const {
@@ -119,9 +135,8 @@ private:
   }
 
   Block accumulate() {
-    // A vectorized reduction loop is innermost, and each of its lanes has an accumulator of its own.
     const Loop& last = loop(count() - 1);
-    const bool by_lane = !is_spatial(count() - 1) && last.style.kind == LoopKind::vectorized;
+    const bool by_lane = is_accumulated_by_lane();
     Values indices;
     Values extents;
     for (std::size_t i = first_accumulated_; i < count(); ++i) {
@@ -131,8 +146,9 @@ private:
     }
     Block block;
     Layouts tile;
+    const BufferRole role = by_lane ? BufferRole::partial : BufferRole::accumulator;
     for (const Layout& layout : layouts_) {
-      tile.push_back(Layout::dense(temporary_buffer(name_ + ".tile", layout.buffer->element, BufferRole::accumulator), extents));
+      tile.push_back(Layout::dense(temporary_buffer(name_ + ".tile", layout.buffer->element, role), extents));
       block.push_back(allocation(tile.back().buffer, extents, facts_));
     }
     append(block, side_nest(first_accumulated_, [&] {

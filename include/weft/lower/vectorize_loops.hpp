@@ -75,7 +75,7 @@ private:
   Block masked(Block block, const Value& condition) {
     transform_values(block, [&](const Value& value) {
       return rewrite(value, Feature::load, Kind::load, [&](const Value& access) {
-        return buffer_of(access)->role == BufferRole::accumulator ? access : with_guard(access, both(condition, guard_of(access)));
+        return buffer_of(access)->accumulates() ? access : with_guard(access, both(condition, guard_of(access)));
       });
     });
     const Value outer = std::exchange(condition_, both(condition_, vector(condition)));
@@ -135,7 +135,7 @@ private:
     bool has_registers = false;
     for (Statement& statement : loop.body) {
       for (const Ref<Buffer>& buffer : buffers_used(statement)) {
-        has_registers = has_registers || buffer->role == BufferRole::accumulator;
+        has_registers = has_registers || buffer->accumulates();
         has_masks = has_masks && buffer->element.bits >= machine_.narrowest_masked_bits;
       }
     }

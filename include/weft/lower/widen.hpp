@@ -15,15 +15,18 @@ public:
 
   /// `facts` hold outside the loop. `loader` makes each load whose position or guard has lanes.
   Widener(const Value& lane, std::int64_t lanes, Facts& facts, Loader loader)
-      : lane_(lane), lanes_(lanes), facts_(facts), simplifier_(facts), loader_(loader) {
+      : lanes_(lanes), facts_(facts), simplifier_(facts), loader_(loader) {
     bind(lane, ramp(index(0), index(1), lanes));
   }
 
-  void bind(const Value& variable, const Value& vector) { done_[variable] = vector; }
+  void bind(const Value& variable, const Value& vector) {
+    lowest_level_ = std::min(lowest_level_, variable->level);
+    done_[variable] = vector;
+  }
 
   /// A vector, or a scalar if all lanes agree.
   Value operator()(const Value& value) {
-    if (value->level < lane_->level) return value;
+    if (value->level < lowest_level_) return value;
     if (const auto known = done_.find(value); known != done_.end()) return known->second;
     Values operands = transformed(value->operands, [&](const Value& operand) { return (*this)(operand); });
     const bool varies = std::any_of(operands.begin(), operands.end(), [](const Value& operand) { return operand.type().is_vector(); });
@@ -84,7 +87,8 @@ private:
     return binary(kind, ramp(zero(narrow), integer(narrow, *slope), lanes_), vector(limit));
   }
 
-  Value lane_;
+  /// Of the variables that have lanes. A named value may be older than a loop that was copied around it.
+  std::uint64_t lowest_level_ = UINT64_MAX;
   std::int64_t lanes_;
   Facts& facts_;
   Simplifier simplifier_;
