@@ -1,3 +1,5 @@
-// Defines the entry points behind a kernel's calls, for WEFT_COMPILE_ONCE.
+// Defines the entry points that every target shares, for WEFT_COMPILE_ONCE.
+#include "weft/language/compute_stage.hpp"
 #include "weft/runtime/call.hpp"
 #include "weft/runtime/erased_call.hpp"
+#include "weft/schedule/factor_reduction.hpp"

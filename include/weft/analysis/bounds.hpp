@@ -8,7 +8,6 @@
 #include <cstddef>
 #include <span>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -31,7 +30,7 @@ public:
 
   Interval operator()(const Value& value) {
     if (!varies(value)) return {value, value};
-    if (const auto known = done_.find(value); known != done_.end()) return known->second;
+    if (const auto* known = done_.find(value)) return known->second;
     Interval result = facts_.may_wrap(value) ? Interval{} : of_exact(value);
     if (!result.low) {
       const Range range = intersection(facts_.range(value), range_of(index_type));

@@ -11,7 +11,6 @@
 #include <cstddef>
 #include <optional>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -61,7 +60,7 @@ public:
     for (const Value& part : conjuncts(condition)) {
       if (part.type().is_vector()) continue;
       truths_.push_back(part);
-      for (Linear& form : inequalities(part).value_or(std::vector<Linear>{})) {
+      for (Linear& form : inequalities(part).value_or(List<Linear>{})) {
         if (form.terms.empty()) continue;
         if (const Term& term = form.terms.back(); form.terms.size() == 1) {
           const Wide limit = floor_quotient(-form.constant, magnitude(term.coefficient));
@@ -104,12 +103,12 @@ public:
   bool refutes(const Value& condition) { return proves(condition, false); }
 
   /// An integer comparison as forms that are all at most 0 exactly when it has the value `wanted`.
-  std::optional<std::vector<Linear>> inequalities(const Value& condition, bool wanted = true) {
+  std::optional<List<Linear>> inequalities(const Value& condition, bool wanted = true) {
     if (condition.is(Kind::logical_not)) return inequalities(condition[0], !wanted);
     if (!is_comparison(condition->kind) || !condition[0].type().is_integer() || condition.type().is_vector()) return std::nullopt;
     Linear difference = exact_form(condition[0]);
     difference.add(exact_form(condition[1]), -1);
-    std::vector<Linear> forms;
+    List<Linear> forms;
     if (condition.is(Kind::equal) || condition.is(Kind::not_equal)) {
       if (condition.is(Kind::equal) != wanted) return std::nullopt;
       split_cases(difference.times(-1), forms);
@@ -130,7 +129,7 @@ private:
   };
 
   void remember(const Value& value, const Analysis& analysis) {
-    const auto [entry, fresh] = ranges_.try_emplace(value, analysis);
+    const auto [entry, fresh] = ranges_.emplace(value, analysis);
     range_log_.emplace_back(value, fresh ? std::nullopt : std::optional(entry->second));
     entry->second = analysis;
   }
@@ -138,7 +137,7 @@ private:
   Analysis analyse(const Value& value) {
     if (const auto known = as_integer(value)) return {{*known, *known}, false};
     Range limit = range_of(value.type());
-    if (const auto known = ranges_.find(value); known != ranges_.end()) {
+    if (const auto* known = ranges_.find(value)) {
       const auto since = restrictions_.begin() + static_cast<std::ptrdiff_t>(known->second.restrictions);
       const auto may_apply = [&](std::uint64_t level) { return level <= value->level; };
       if (value->operands.empty() || std::none_of(since, restrictions_.end(), may_apply)) return known->second;
@@ -171,7 +170,7 @@ private:
            std::all_of(form.terms.begin(), form.terms.end(), [&](const Term& term) { return magnitude(term.coefficient) <= limit; });
   }
 
-  void split_cases(const Linear& form, std::vector<Linear>& cases, int depth = 0) {
+  void split_cases(const Linear& form, List<Linear>& cases, int depth = 0) {
     const auto greatest = std::find_if(form.terms.begin(), form.terms.end(), is_greatest_of);
     if (greatest == form.terms.end() || depth == 4) return cases.push_back(form);
     for (const Value& operand : greatest->atom->operands) split_cases(replaced(form, *greatest, operand), cases, depth + 1);
@@ -244,7 +243,7 @@ private:
   }
 
   /// What holds of a quotient or a remainder by its definition.
-  std::vector<Linear> defining_facts(const Term& term) {
+  List<Linear> defining_facts(const Term& term) {
     const Value& atom = term.atom;
     if (!atom.is(Kind::floor_div) && !atom.is(Kind::floor_mod)) return {};
     const Range divisor = range(atom[1]);
@@ -262,12 +261,12 @@ private:
     return {remainder};
   }
 
-  std::vector<Linear> forms_;
+  List<Linear> forms_;
   Values truths_;
   /// The level of each value whose range was restricted, which tells the cached ranges that are out of date.
-  std::vector<std::uint64_t> restrictions_;
+  List<std::uint64_t> restrictions_;
   ValueMap<Analysis> ranges_;
-  std::vector<std::pair<Value, std::optional<Analysis>>> range_log_;
+  List<std::pair<Value, std::optional<Analysis>>> range_log_;
 };
 
 /// Visits the blocks directly inside `statement`, each with the facts that hold in it.

@@ -5,7 +5,6 @@
 
 #include <tuple>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -30,7 +29,7 @@ struct Term {
 
 /// Terms are sorted by `precedes`, and none is zero.
 struct Linear {
-  std::vector<Term> terms;
+  List<Term> terms;
   Wide constant = 0;
 
   void add(const Value& atom, Wide coefficient) {

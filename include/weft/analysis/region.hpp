@@ -4,12 +4,11 @@
 #include "weft/analysis/bounds.hpp"
 
 #include <cstddef>
-#include <vector>
 
 namespace weft::detail {
 
 /// The half-open range of each dimension; the spans have no variables.
-using Region = std::vector<Span>;
+using Region = List<Span>;
 
 inline Region whole_region(const Stage& stage) {
   Region region;
@@ -29,16 +28,16 @@ inline Values reads_of(Statement& statement, const Stage& stage) {
 /// Covers every element of `stage` that `block` reads, and lies inside the stage's shape. Any such
 /// box can be computed safely, so it may be larger than needed. `facts` hold at the block's start.
 inline Region region_read(Block& block, const Stage& stage, Facts& facts) {
-  std::vector<Values> lows(stage.shape.size());
-  std::vector<Values> highs(stage.shape.size());
-  std::vector<Span> loops;
+  List<Values> lows(stage.shape.size());
+  List<Values> highs(stage.shape.size());
+  List<Span> loops;
   const auto visit = [&](const auto& self, Block& statements) -> void {
     for (Statement& statement : statements) {
       const Values reads = reads_of(statement, stage);
       for (std::size_t axis = 0; axis < lows.size(); ++axis) {
         ValueSet seen;
         for (const Value& access : reads) {
-          if (!seen.insert(access[axis]).second) continue;
+          if (!seen.insert(access[axis])) continue;
           const Interval interval = bounds_over(access[axis], loops, facts);
           lows[axis].push_back(interval.low);
           highs[axis].push_back(interval.high);

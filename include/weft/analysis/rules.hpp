@@ -6,7 +6,6 @@
 #include <array>
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -30,7 +29,7 @@ using Bindings = std::array<Value, 6>;
 struct Pattern {
   Pattern(int literal) : number(literal) {}
   Pattern(Wildcard name) : kind(Kind::variable), number(static_cast<int>(name)) {}
-  Pattern(Kind operation, std::vector<Pattern> parts) : kind(operation), operands(std::move(parts)) {}
+  Pattern(Kind operation, List<Pattern> parts) : kind(operation), operands(std::move(parts)) {}
 
   bool match(const Value& value, Bindings& bindings) const {
     if (kind == Kind::constant) return as_integer(value) == number;
@@ -60,7 +59,7 @@ struct Pattern {
 
   Kind kind = Kind::constant;
   int number = 0;
-  std::vector<Pattern> operands;
+  List<Pattern> operands;
 };
 
 struct RewriteRule {
@@ -93,9 +92,9 @@ inline Pattern of(Kind kind, P a, P b) { return {kind, {a, b}}; }
 
 /// Here `/` and `%` round down. Constants are on the right of commutative operations, and sums of
 /// indices are already in normal form.
-inline std::vector<RewriteRule> make_rules() {
+inline List<RewriteRule> make_rules() {
   const Pattern x = Wildcard::x, y = Wildcard::y, z = Wildcard::z, c = Wildcard::c, d = Wildcard::d, p = Wildcard::p;
-  std::vector<RewriteRule> rules;
+  List<RewriteRule> rules;
   RuleDomain domain = RuleDomain::any;
   const auto rule = [&](P before, P after, P condition = 1, P exact = 0) { rules.push_back({domain, before, after, condition, exact}); };
 
@@ -164,8 +163,8 @@ inline std::vector<RewriteRule> make_rules() {
 } // namespace patterns
 
 /// Never destroyed, so that a kernel can still be built while the program exits.
-inline const std::vector<RewriteRule>& rewrite_rules() {
-  static const auto* const rules = new std::vector<RewriteRule>(patterns::make_rules());
+inline const List<RewriteRule>& rewrite_rules() {
+  static const auto* const rules = new List<RewriteRule>(patterns::make_rules());
   return *rules;
 }
 

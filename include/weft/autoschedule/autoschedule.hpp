@@ -6,7 +6,6 @@
 #include "weft/lower/inline_stages.hpp"
 
 #include <cstddef>
-#include <vector>
 
 namespace weft::detail {
 
@@ -20,8 +19,8 @@ inline void place_in_reader(Step& step, Pipeline& pipeline) {
 }
 
 inline void autoschedule(Pipeline& pipeline, const Machine& machine, Math math) {
-  const std::vector<Choice> choices = PlacementChooser(pipeline).choose();
-  std::vector<std::size_t> unscheduled;
+  const List<Choice> choices = PlacementChooser(pipeline).choose();
+  List<std::size_t> unscheduled;
   for (std::size_t i = 0; i < choices.size(); ++i) {
     Step& step = pipeline.steps[i];
     if (step.plan || !step.stage->is_computed()) continue;

@@ -10,12 +10,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <vector>
 
 namespace weft::detail {
 
 inline Plan default_plan(const Step& step) {
-  std::vector<std::string> names;
+  List<std::string> names;
   for (std::size_t axis = 0; axis < step.domain().size(); ++axis)
     names.push_back(axis < step.stage->shape.size() ? text("i{}", {axis}) : text("k{}", {axis - step.stage->shape.size()}));
   return plan_for(step.stage, names, step.stage->where);
@@ -56,7 +55,7 @@ private:
   }
 
   void move_innermost(LoopId loop) {
-    std::erase(plan_.order, loop);
+    erase(plan_.order, loop);
     plan_.order.push_back(loop);
   }
 
@@ -117,11 +116,11 @@ private:
   const Machine& machine_;
   Math math_;
   Plan plan_;
-  std::vector<Span> domain_;
+  List<Span> domain_;
   Values reads_;
   std::size_t rank_;
   std::int64_t lanes_;
-  std::vector<Outer> outer_;
+  List<Outer> outer_;
 };
 
 } // namespace weft::detail

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <optional>
-#include <vector>
 
 namespace weft::detail {
 
@@ -36,9 +35,9 @@ public:
       : pipeline_(pipeline), uses_(pipeline.steps.size()), depths_(uses_.size()), required_(uses_.size()), kept_(uses_.size()) {}
 
   /// One for each step; those of scheduled steps mean nothing.
-  std::vector<Choice> choose() {
+  List<Choice> choose() {
     for (std::size_t i = 0; i < uses_.size(); ++i) note_requirements(i);
-    std::vector<Choice> choices(uses_.size());
+    List<Choice> choices(uses_.size());
     for (std::size_t i = uses_.size(); i-- > 0;) {
       const Step& step = pipeline_.steps[i];
       if (!step.plan && step.stage->is_computed() && !step.is_output) choices[i] = choose(i);
@@ -72,14 +71,14 @@ private:
   /// Whether a nest asks for one element in several of its iterations.
   static bool repeats(const Use& use) {
     const Value all = bundle(use.indices);
-    const std::vector<Span> loops = use.nest->domain();
+    const List<Span> loops = use.nest->domain();
     return std::any_of(loops.begin(), loops.end(), [&](const Span& loop) { return !depends_on(all, loop.variable) && !is_true(loop.end); });
   }
 
   Choice choose(std::size_t i) const {
     constexpr std::size_t trivial = 2;
     const Step& step = pipeline_.steps[i];
-    const std::vector<Use>& uses = uses_[i];
+    const List<Use>& uses = uses_[i];
     const Values& shape = step.stage->shape;
     if (std::any_of(shape.begin(), shape.end(), [](const Value& extent) { return as_integer(extent) == open_extent; })) return {Placement::at_site};
     const bool can_inline = !step.definition.reduction && !kept_[i] && depths_[i] < limits::depth / 4;
@@ -91,7 +90,7 @@ private:
 
   void note_uses(std::size_t i, bool is_inlined) {
     const Step& step = pipeline_.steps[i];
-    const std::vector<Use> own = is_inlined ? uses_[i] : std::vector<Use>{{&step, step.definition.axes}};
+    const List<Use> own = is_inlined ? uses_[i] : List<Use>{{&step, step.definition.axes}};
     std::uint32_t depth = 0;
     for (const Value& value : step.definition.values) depth = std::max(depth, value->depth);
     for (const Value& access : step.definition.reads()) {
@@ -101,7 +100,7 @@ private:
       for (const Use& through : own) {
         const Substitution axes(step.definition.axes, through.indices);
         Use use{through.nest, transformed(indices_of(access), [&](const Value& position) { return simplifier_(axes(position)); })};
-        std::vector<Use>& uses = uses_[producer];
+        List<Use>& uses = uses_[producer];
         if (uses.size() < most_uses && std::find(uses.begin(), uses.end(), use) == uses.end()) uses.push_back(std::move(use));
       }
     }
@@ -111,12 +110,12 @@ private:
   Facts facts_;
   Simplifier simplifier_{facts_};
   // All by position in the pipeline.
-  std::vector<std::vector<Use>> uses_;
+  List<List<Use>> uses_;
   /// How deep the expressions are that an inlined stage would end up in.
-  std::vector<std::uint32_t> depths_;
-  std::vector<std::optional<Site>> required_;
+  List<std::uint32_t> depths_;
+  List<std::optional<Site>> required_;
   /// Stages that a schedule prefetches, and that must therefore be in memory.
-  std::vector<bool> kept_;
+  List<bool> kept_;
 };
 
 } // namespace weft::detail

@@ -9,7 +9,6 @@
 #include "weft/ir/traverse.hpp"
 
 #include <string>
-#include <vector>
 
 namespace weft::detail {
 
@@ -18,7 +17,7 @@ inline bool is_intrinsic_call(const Value& value) {
 }
 
 /// The last of `rules` that applies to the call `node`, or null.
-inline const Rule* find_rule(const std::vector<Rule>& rules, const Value& node) {
+inline const Rule* find_rule(const List<Rule>& rules, const Value& node) {
   for (auto candidate = rules.rbegin(); candidate != rules.rend(); ++candidate)
     if (candidate->type == node[0].type() && candidate->operation == name_of(node)) return &*candidate;
   return nullptr;
@@ -38,7 +37,7 @@ inline Value expand_user_rule(const Rule& chosen, const Value& node) {
 }
 
 /// What a rule produces is not matched again, so a rule can wrap the built-in operation.
-inline Value apply_user_rules(const Value& root, const std::vector<Rule>& rules) {
+inline Value apply_user_rules(const Value& root, const List<Rule>& rules) {
   if (rules.empty()) return root;
   return rewrite(root, Feature::call, Kind::call, [&](const Value& node) {
     const Rule* const chosen = is_intrinsic_call(node) ? find_rule(rules, node) : nullptr;
@@ -47,7 +46,7 @@ inline Value apply_user_rules(const Value& root, const std::vector<Rule>& rules)
 }
 
 /// Leaves no intrinsic. It recurses once for each expansion that uses another, never along `root`.
-inline Value lower_intrinsics(const Value& root, const std::vector<Rule>& target_rules, const std::string& target_name,
+inline Value lower_intrinsics(const Value& root, const List<Rule>& target_rules, const std::string& target_name,
                               ValueMap<Value>& done, int expansions = 0) {
   constexpr int longest_chain = 32;
   expect(expansions < longest_chain, "rules that do not expand into one another without end");

@@ -5,11 +5,9 @@
 
 #include <concepts>
 #include <cstddef>
-#include <functional>
 #include <string>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 namespace weft {
 namespace detail {
@@ -18,7 +16,16 @@ namespace detail {
 struct Rule {
   std::string operation;
   Type type;
-  std::function<Value(const Values& operands)> expand;
+  /// A `Held` lambda, and the function that knows its type.
+  Ref<Counted> lambda;
+  Value (*apply)(const Counted& lambda, const Values& operands);
+
+  Value expand(const Values& operands) const { return apply(*lambda, operands); }
+};
+
+template <class Lambda> struct Held : Counted {
+  explicit Held(const Lambda& original) : lambda(original) {}
+  Lambda lambda;
 };
 
 } // namespace detail
@@ -31,14 +38,14 @@ public:
 
 private:
   friend detail::Access;
-  Rules(detail::Access, std::vector<detail::Rule> rules) : inside_(std::move(rules)) {}
+  Rules(detail::Access, detail::List<detail::Rule> rules) : inside_(std::move(rules)) {}
 
-  std::vector<detail::Rule> inside_;
+  detail::List<detail::Rule> inside_;
 };
 
 namespace detail {
 
-inline const std::vector<Rule>& rules_of(const Rules& rules) { return Access::inside(rules); }
+inline const List<Rule>& rules_of(const Rules& rules) { return Access::inside(rules); }
 
 template <class T, std::size_t> using Repeated = T;
 
@@ -68,23 +75,26 @@ template <class Result, class Returned> constexpr bool is_expression_of() {
   else return false;
 }
 
-template <class Tag, class T, class Lambda> void add_rule(std::vector<Rule>& rules, const Lambda& lambda) {
+template <class Probe, class Lambda> Value apply_held(const Counted& held, const Values& operands) {
+  return own_value(Probe::apply(static_cast<const Held<Lambda>&>(held).lambda, operands));
+}
+
+template <class Tag, class T, class Lambda> void add_rule(List<Rule>& rules, const Ref<Counted>& held) {
   using Probe = RuleProbe<Lambda, T, typename Tag::Positions>;
   if constexpr (Probe::takes()) {
-    using Returned = std::remove_cvref_t<decltype(Probe::apply(lambda, {}))>;
+    using Returned = std::remove_cvref_t<decltype(Probe::apply(std::declval<const Lambda&>(), {}))>;
     constexpr bool right = is_expression_of<ResultOf<Tag, T>, Returned>();
     report<unless(right, Mistake::rule_result)>();
-    if constexpr (right)
-      rules.push_back({Tag::name, type_of<T>,
-                       [lambda](const Values& operands) { return own_value(Probe::apply(lambda, operands)); }});
+    if constexpr (right) rules.push_back({Tag::name, type_of<T>, held, apply_held<Probe, Lambda>});
   }
 }
 
 /// Adds a rule for each of the types `Ts` that `lambda` takes.
 template <class Tag, class Lambda, class... Ts>
-void add_rules(std::vector<Rule>& rules, const Lambda& lambda, Types<Ts...>) {
+void add_rules(List<Rule>& rules, const Lambda& lambda, Types<Ts...>) {
   report<unless((RuleProbe<Lambda, Ts, typename Tag::Positions>::takes() || ...), Mistake::rule_operands)>();
-  (add_rule<Tag, Ts>(rules, lambda), ...);
+  const Ref<Counted> held(new Held<Lambda>(lambda));
+  (add_rule<Tag, Ts, Lambda>(rules, held), ...);
 }
 
 } // namespace detail
@@ -92,7 +102,7 @@ void add_rules(std::vector<Rule>& rules, const Lambda& lambda, Types<Ts...>) {
 /// Makes `lambda` the implementation of an intrinsic, such as `op::sqrt`, for the types that it takes.
 /// It is copied, and runs during `build`. Inside it, intrinsics have their built-in meaning.
 template <detail::IntrinsicTag Tag, class Lambda> [[nodiscard]] Rules rule(Tag, const Lambda& lambda) {
-  std::vector<detail::Rule> rules;
+  detail::List<detail::Rule> rules;
   detail::add_rules<Tag>(rules, lambda, typename Tag::Accepted{});
   return detail::Access::make<Rules>(std::move(rules));
 }

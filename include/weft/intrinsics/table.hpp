@@ -14,7 +14,6 @@
 #include <string>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -23,8 +22,8 @@ template <IntrinsicTag Tag, class Lambda> constexpr auto row(Tag, Lambda lambda)
 }
 
 /// `table` is a Hana map from `hana::type_c<Tag>` to a lambda, as `rule` takes.
-template <class Table> std::vector<Rule> erase_table(const Table& table) {
-  std::vector<Rule> rules;
+template <class Table> List<Rule> erase_table(const Table& table) {
+  List<Rule> rules;
   boost::hana::for_each(table, [&](const auto& entry) {
     using Tag = std::remove_cv_t<typename std::remove_cvref_t<decltype(boost::hana::first(entry))>::type>;
     add_rules<Tag>(rules, boost::hana::second(entry), typename Tag::Accepted{});

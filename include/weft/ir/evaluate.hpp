@@ -56,7 +56,7 @@ private:
   Bits evaluate(const Value& value, ValueMap<Bits>& known) {
     if (value.is(Kind::constant)) return value->payload;
     if (value.is(Kind::variable)) return variables_.at(value);
-    if (const auto found = known.find(value); found != known.end()) return found->second;
+    if (const auto found = known.find(value)) return found->second;
     const Bits result = compute_node(value, known);
     known.emplace(value, result);
     return result;

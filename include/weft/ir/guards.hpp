@@ -10,7 +10,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <deque>
 #include <map>
 #include <utility>
 
@@ -53,7 +52,7 @@ private:
   static bool is_shallower(const Value& a, const Value& b) { return a->depth < b->depth; }
 
   const Summary& summary(const Value& node) {
-    if (const auto known = summaries_.find(node); known != summaries_.end()) return known->second;
+    if (const auto* known = summaries_.find(node)) return known->second;
     Summary result{is_sensitive_(node), {}};
     for (std::size_t i = 0; i < node->operands.size(); ++i) {
       if (!summary(node[i]).sensitive) continue;
@@ -68,7 +67,9 @@ private:
   /// The outermost nodes that run whenever either of the two does. It descends both at once, deepest
   /// node first, so that it stops where they meet.
   Values certain_in_both(const Value& first, const Value& second) {
-    std::array<ValueSet, 2> reached{ValueSet{first}, ValueSet{second}};
+    std::array<ValueSet, 2> reached;
+    reached[0].insert(first);
+    reached[1].insert(second);
     std::array<Values, 2> heaps{Values{first}, Values{second}};
     Values shared;
     while (!heaps[0].empty() && !heaps[1].empty()) {
@@ -82,7 +83,7 @@ private:
         continue;
       }
       for (const Value& part : summary(node).certain) {
-        if (!reached[side].insert(part).second) continue;
+        if (!reached[side].insert(part)) continue;
         heap.push_back(part);
         std::push_heap(heap.begin(), heap.end(), is_shallower);
       }
@@ -98,7 +99,7 @@ private:
     for (Values pending(roots.rbegin(), roots.rend()); !pending.empty();) {
       const Value node = std::move(pending.back());
       pending.pop_back();
-      if (!seen.insert(node).second || result_for(node)) continue;
+      if (!seen.insert(node) || result_for(node)) continue;
       found.emplace(node->depth, node);
       pending.insert(pending.end(), summary(node).certain.rbegin(), summary(node).certain.rend());
     }
@@ -109,7 +110,7 @@ private:
   Value result_for(const Value& node) {
     if (!summary(node).sensitive) return node;
     for (auto done = contexts_open_.rbegin(); done != contexts_open_.rend(); ++done)
-      if (const auto known = done->find(node); known != done->end()) return known->second;
+      if (const auto* known = done->find(node)) return known->second;
     return {};
   }
 
@@ -131,7 +132,7 @@ private:
   Guarded transform_;
   ValueMap<Summary> summaries_;
   /// The results under each guard that is in force, weakest first.
-  std::deque<ValueMap<Value>> contexts_open_;
+  List<ValueMap<Value>> contexts_open_;
   std::size_t contexts_ = 0;
 };
 

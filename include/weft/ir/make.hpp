@@ -7,7 +7,6 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -118,7 +117,7 @@ inline Values conjuncts(const Value& condition) {
   for (Values pending{condition}; !pending.empty();) {
     const Value next = std::move(pending.back());
     pending.pop_back();
-    if (is_true(next) || !seen.insert(next).second) continue;
+    if (is_true(next) || !seen.insert(next)) continue;
     if (next.is(Kind::logical_and) || next.is(Kind::bit_and)) append(pending, {next[1], next[0]});
     else result.push_back(next);
   }
@@ -138,7 +137,7 @@ inline Value ramp(const Value& base, const Value& stride, std::int64_t lanes) {
   return make(Kind::ramp, base.type().with_lanes(lanes), {base, stride});
 }
 
-inline Value shuffle(Values vectors, std::vector<int> lanes) {
+inline Value shuffle(Values vectors, List<int> lanes) {
   const Type type = vectors.front().type().with_lanes(static_cast<std::int64_t>(lanes.size()));
   return make(Kind::shuffle, type, std::move(vectors), share(Lanes(std::move(lanes))));
 }

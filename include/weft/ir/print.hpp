@@ -7,9 +7,6 @@
 #include <array>
 #include <charconv>
 #include <string>
-#include <unordered_map>
-#include <unordered_set>
-#include <vector>
 
 namespace weft::detail {
 
@@ -80,7 +77,7 @@ public:
   std::string print(const Module& module) {
     module_ = &module;
     for (const Function& function : module.functions) {
-      std::vector<std::string> parameters;
+      List<std::string> parameters;
       for (const Ref<Buffer>& buffer : function.buffers) parameters.push_back(name(*buffer) + ": " + to_string(buffer->element) + "[]");
       for (const Value& scalar : function.scalars) parameters.push_back(expression(scalar));
       for (const Value& scalar : function.share) parameters.push_back(expression(scalar));
@@ -124,7 +121,7 @@ private:
   }
 
   std::string list(const Values& values) {
-    std::vector<std::string> items;
+    List<std::string> items;
     for (const Value& value : values) items.push_back(expression(value));
     return join(items);
   }
@@ -134,7 +131,7 @@ private:
   }
 
   std::string expression(const Value& value, int outer = 0) {
-    if (const auto known = shared_.find(value); known != shared_.end()) return known->second;
+    if (const auto* known = shared_.find(value)) return known->second;
     const auto [symbol, precedence] = spelling(value->kind);
     if (precedence == 0) return primary(value);
     if (value->operands.size() == 1) return symbol + expression(value[0], precedence);
@@ -169,7 +166,7 @@ private:
 
   static std::string lanes_text(const Value& value) {
     if (!value.is(Kind::shuffle)) return text("<{}>", {value.type().lanes});
-    std::vector<std::string> lanes;
+    List<std::string> lanes;
     for (const int lane : subject<Lanes>(value).indices) lanes.push_back(std::to_string(lane));
     return "<" + join(lanes) + ">";
   }
@@ -204,7 +201,7 @@ private:
     } else if (const auto* check = current.as<Check>()) {
       line("check " + expression(check->condition));
     } else if (const auto* allocate = current.as<Allocate>()) {
-      std::vector<std::string> tenants;
+      List<std::string> tenants;
       for (const Ref<Buffer>& tenant : allocate->tenants) tenants.push_back(name(*tenant));
       line(text("allocate {}: {} bytes on the {}", {join(tenants), expression(allocate->bytes),
                                                     allocate->memory == Memory::stack ? "stack" : "heap"}));
@@ -225,8 +222,8 @@ private:
   std::size_t indent_ = 0;
   std::size_t temporaries_ = 0;
   ValueMap<std::string> shared_;
-  std::unordered_map<const Entity*, std::string> names_;
-  std::unordered_map<std::string, int> uses_;
+  HashMap<const Entity*, std::string> names_;
+  HashMap<std::string, int> uses_;
 };
 
 inline std::string to_string(const Value& value) { return Printer().print(value); }

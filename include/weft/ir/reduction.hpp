@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -43,7 +42,7 @@ struct Reducer {
 
 struct Reduction {
   /// Outermost first. The bounds of an axis may use those before it.
-  std::vector<Span> axes;
+  List<Span> axes;
   Reducer reducer;
   /// Only the points where this holds take part.
   Value where = always();
@@ -109,7 +108,7 @@ inline Values free_variables(const Value& root) {
   Values variables = variables_in(root);
   for (const Value& node : collect(root, Feature::reduce, Kind::reduce)) {
     const auto& binder = subject<Binder>(node);
-    std::erase_if(variables, [&](const Value& candidate) {
+    erase_if(variables, [&](const Value& candidate) {
       return contains(binder.axes, candidate) || contains(binder.left, candidate) || contains(binder.right, candidate);
     });
   }

@@ -8,7 +8,6 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace weft {
 
@@ -65,10 +64,10 @@ struct Stage : Entity {
   Source source;
   Values shape;
   Location where;
-  std::vector<Type> types;
+  List<Type> types;
   Definition definition;
   /// A constant's elements, densely.
-  std::vector<std::byte> data;
+  List<std::byte> data;
   /// The stage whose work this one took over through `cache_write` or `rfactor`, or that it caches.
   Ref<Stage> origin;
   Scope scope = Scope::global;
@@ -107,11 +106,7 @@ inline Value redirect(const Value& access, const Ref<Stage>& stage) {
   return make(Kind::read, access.type(), access->operands, stage, access->payload);
 }
 
-using Stages = std::vector<Ref<Stage>>;
-
-inline bool contains(const Stages& stages, const Ref<Stage>& stage) {
-  return std::find(stages.begin(), stages.end(), stage) != stages.end();
-}
+using Stages = List<Ref<Stage>>;
 
 inline Stages producers_of(const Definition& definition) {
   Stages producers;
@@ -123,8 +118,8 @@ inline Stages producers_of(const Definition& definition) {
 /// `roots` and all that they depend on, producers first. `producers` is asked once for each stage.
 inline Stages in_dependency_order(const Stages& roots, FunctionRef<Stages(const Ref<Stage>&)> producers) {
   Stages order;
-  std::unordered_set<const Stage*> seen;
-  std::vector<std::pair<Ref<Stage>, Stages>> stack;
+  HashSet<const Stage*> seen;
+  List<std::pair<Ref<Stage>, Stages>> stack;
   const auto push = [&](const Ref<Stage>& stage, const Stages& next) {
     stack.emplace_back(stage, Stages(next.rbegin(), next.rend()));
   };
@@ -132,7 +127,7 @@ inline Stages in_dependency_order(const Stages& roots, FunctionRef<Stages(const 
     if (Stages& pending = stack.back().second; !pending.empty()) {
       const Ref<Stage> next = std::move(pending.back());
       pending.pop_back();
-      if (seen.insert(next.get()).second) push(next, producers(next));
+      if (seen.insert(next.get())) push(next, producers(next));
     } else {
       if (stack.back().first) order.push_back(stack.back().first);
       stack.pop_back();

@@ -11,7 +11,6 @@
 #include <string>
 #include <utility>
 #include <variant>
-#include <vector>
 
 namespace weft::detail {
 
@@ -39,11 +38,7 @@ struct Buffer : Entity {
   bool accumulates() const { return role == BufferRole::accumulator || role == BufferRole::partial; }
 };
 
-using Buffers = std::vector<Ref<Buffer>>;
-
-inline bool contains(const Buffers& buffers, const Ref<Buffer>& buffer) {
-  return std::find(buffers.begin(), buffers.end(), buffer) != buffers.end();
-}
+using Buffers = List<Ref<Buffer>>;
 
 inline Value load(const Ref<Buffer>& buffer, const Value& position, const Value& guard = {}) {
   const int lanes = position.type().lanes;
@@ -63,7 +58,7 @@ struct Failure : Entity {
 };
 
 struct Statement;
-using Block = std::vector<Statement>;
+using Block = List<Statement>;
 
 /// Computes a value here, and names it for the rest of the block.
 struct Let {
@@ -136,7 +131,7 @@ struct Phase {
 
 /// Runs phases on a team of threads, with a barrier after each.
 struct Launch {
-  std::vector<Phase> phases;
+  List<Phase> phases;
 };
 
 struct Statement {
@@ -162,14 +157,10 @@ struct Function {
 
 /// The first function is the kernel's entry.
 struct Module {
-  std::vector<Function> functions;
+  List<Function> functions;
   /// Pairs of arguments that may be the same memory. No other two buffers overlap while both live.
-  std::vector<std::pair<Ref<Buffer>, Ref<Buffer>>> aliases;
+  List<std::pair<Ref<Buffer>, Ref<Buffer>>> aliases;
 };
-
-inline void append(Block& block, Block more) {
-  for (Statement& statement : more) block.push_back(std::move(statement));
-}
 
 /// A block of one statement, without the copy that a braced list would make.
 inline Block block_of(Statement statement) {

@@ -6,7 +6,6 @@
 
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -16,10 +15,10 @@ using Transform = FunctionRef<Value(const Value&)>;
 /// Visits parents before their operands, from left to right, and goes on below where `visit` says so.
 inline void walk(const Value& root, Filter visit) {
   ValueSet seen;
-  for (std::vector<const Value*> pending{&root}; !pending.empty();) {
+  for (List<const Value*> pending{&root}; !pending.empty();) {
     const Value& next = *pending.back();
     pending.pop_back();
-    if (!seen.insert(next).second || !visit(next)) continue;
+    if (!seen.insert(next) || !visit(next)) continue;
     for (std::size_t i = next->operands.size(); i-- > 0;) pending.push_back(&next[i]);
   }
 }
@@ -32,10 +31,10 @@ inline Value rewrite(const Value& root, Filter enter, Transform transform, Value
     const Value* value;
     Values operands;
   };
-  std::vector<Frame> stack(1, Frame{nullptr, {}});
+  List<Frame> stack(1, Frame{nullptr, {}});
   const auto start = [&](const Value& value) {
     if (!enter(value)) stack.back().operands.push_back(value);
-    else if (const auto known = done.find(value); known != done.end()) stack.back().operands.push_back(known->second);
+    else if (const auto* known = done.find(value)) stack.back().operands.push_back(known->second);
     else stack.push_back({&value, {}});
   };
   for (start(root); stack.size() > 1;) {

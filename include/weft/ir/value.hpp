@@ -3,6 +3,7 @@
 
 #include "weft/ir/type.hpp"
 #include "weft/support/error.hpp"
+#include "weft/support/hash_map.hpp"
 #include "weft/support/limits.hpp"
 #include "weft/support/ref.hpp"
 
@@ -11,10 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <unordered_map>
-#include <unordered_set>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -77,8 +75,8 @@ struct Symbol : Entity {
 };
 
 struct Lanes : Entity {
-  explicit Lanes(std::vector<int> picked) : indices(std::move(picked)) {}
-  std::vector<int> indices;
+  explicit Lanes(List<int> picked) : indices(std::move(picked)) {}
+  List<int> indices;
 };
 
 /// The levels of local variables start here, above those of all dims and parameters.
@@ -86,7 +84,7 @@ inline constexpr std::uint64_t first_local_level = std::uint64_t{1} << 62;
 
 struct Node;
 class Value;
-using Values = std::vector<Value>;
+using Values = List<Value>;
 
 /// A handle on a node, or null. `==` compares structure; it never builds an expression.
 class Value {
@@ -137,8 +135,8 @@ template <std::derived_from<Entity> T> const T& subject(const Value& value) {
 inline bool Value::operator==(const Value& other) const {
   if (node_ == other.node_) return true;
   if (!node_ || !other.node_ || node_->hash != other->hash) return false;
-  std::vector<std::pair<const Node*, const Node*>> pending{{get(), other.get()}};
-  std::unordered_map<const Node*, const Node*> matched; // keeps shared graphs from being walked as trees
+  List<std::pair<const Node*, const Node*>> pending{{get(), other.get()}};
+  HashMap<const Node*, const Node*> matched; // keeps shared graphs from being walked as trees
   while (!pending.empty()) {
     const auto [a, b] = pending.back();
     pending.pop_back();
@@ -154,12 +152,10 @@ inline bool Value::operator==(const Value& other) const {
   return true;
 }
 
-struct ValueHash {
-  std::size_t operator()(const Value& value) const noexcept { return value->hash; }
-};
+inline std::size_t hash_of(const Value& value) { return value->hash; }
 
-template <class Mapped> using ValueMap = std::unordered_map<Value, Mapped, ValueHash>;
-using ValueSet = std::unordered_set<Value, ValueHash>;
+template <class Mapped> using ValueMap = HashMap<Value, Mapped>;
+using ValueSet = HashSet<Value>;
 
 inline std::uint8_t own_features(Kind kind) {
   switch (kind) {
@@ -212,11 +208,5 @@ inline Value with_operands(const Value& value, Values operands) {
   if (std::equal(operands.begin(), operands.end(), value->operands.begin(), identical)) return value;
   return make(value->kind, value.type(), std::move(operands), value->subject, value->payload);
 }
-
-inline bool contains(const Values& values, const Value& value) {
-  return std::find(values.begin(), values.end(), value) != values.end();
-}
-
-inline void append(Values& values, const Values& more) { values.insert(values.end(), more.begin(), more.end()); }
 
 } // namespace weft::detail

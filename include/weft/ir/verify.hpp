@@ -57,7 +57,7 @@ private:
       expect(store->value.type() == store->buffer->element.with_lanes(store->position.type().lanes),
              "a store of its buffer's type");
     } else if (const auto* allocate = current.as<Allocate>()) {
-      buffers_.insert(buffers_.end(), allocate->tenants.begin(), allocate->tenants.end());
+      append(buffers_, allocate->tenants);
     } else if (auto* loop = current.as<Loop>()) {
       expect(loop->style.kind == LoopKind::serial, "only serial loops");
       variables_.push_back(loop->variable);

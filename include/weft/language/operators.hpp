@@ -19,7 +19,9 @@ concept Operands = (Expression<Xs> || ...) && (Operand<Xs> && ...);
 template <class A, class B> constexpr auto dominant() {
   using S = ElementOf<A>;
   using T = ElementOf<B>;
-  if constexpr (Expression<A> && conversion_mistake<S, B>() == Mistake::none) return std::type_identity<Expr<S>>{};
+  // clang works out an operator's result before it tests the constraints, so this must accept anything.
+  if constexpr (!Operand<A> || !Operand<B>) return std::type_identity<int>{};
+  else if constexpr (Expression<A> && conversion_mistake<S, B>() == Mistake::none) return std::type_identity<Expr<S>>{};
   else if constexpr (Expression<B> && conversion_mistake<T, A>() == Mistake::none) return std::type_identity<Expr<T>>{};
   else if constexpr (Expression<A> || Expression<B>) return std::type_identity<Expr<std::common_type_t<S, T>>>{};
   else return std::type_identity<std::common_type_t<S, T>>{};

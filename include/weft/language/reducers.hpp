@@ -9,7 +9,6 @@
 #include <limits>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -43,7 +42,7 @@ inline Reducer simple_reducer(Kind kind, Type type) {
   return reducer;
 }
 
-inline Values variables_of(const std::vector<Span>& spans) {
+inline Values variables_of(const List<Span>& spans) {
   Values variables;
   for (const Span& span : spans) variables.push_back(span.variable);
   return variables;
@@ -70,7 +69,7 @@ inline Value comes_first(const Values& next, const Values& so_far, const Value& 
 }
 
 /// Folds (value, position...) to the first NaN, or else the first extreme. `kind` is `min` or `max`.
-inline Reducer position_reducer(Kind kind, Type type, const std::vector<Span>& axes) {
+inline Reducer position_reducer(Kind kind, Type type, const List<Span>& axes) {
   Values identity{identity_of(kind, type)};
   for (const Span& axis : axes) {
     const bool has_one_begin = !depends_on_any(axis.begin, variables_of(axes));
@@ -92,7 +91,7 @@ inline Reducer position_reducer(Kind kind, Type type, const std::vector<Span>& a
 }
 
 /// The members of the reduction of `values` that the function `name` was asked for.
-inline Values reduce_over(const std::string& name, std::vector<Span> axes, Reducer reducer, const Values& values) {
+inline Values reduce_over(const std::string& name, List<Span> axes, Reducer reducer, const Values& values) {
   if (axes.empty()) return values;
   for (Values later = variables_of(axes); const Span& axis : axes) {
     if (bounds_use(axis, later))
@@ -105,12 +104,12 @@ inline Values reduce_over(const std::string& name, std::vector<Span> axes, Reduc
   return pack_reduction(name, {.axes = std::move(axes), .reducer = std::move(reducer)}, values);
 }
 
-inline Value reduce_with(const std::string& name, Kind kind, const Value& value, std::vector<Span> axes) {
+inline Value reduce_with(const std::string& name, Kind kind, const Value& value, List<Span> axes) {
   return reduce_over(name, std::move(axes), simple_reducer(kind, value.type()), {value})[0];
 }
 
 /// The position of the extreme along each of `axes`.
-inline Values position_of(const std::string& name, Kind kind, const Value& value, const std::vector<Span>& axes) {
+inline Values position_of(const std::string& name, Kind kind, const Value& value, const List<Span>& axes) {
   Values candidate{value};
   append(candidate, variables_of(axes));
   const Values members = reduce_over(name, axes, position_reducer(kind, value.type(), axes), candidate);

@@ -12,7 +12,6 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 namespace weft {
 
@@ -37,7 +36,7 @@ inline ReduceAxis reduce_axis(const detail::Extent& extent, std::string name = "
 
 namespace detail {
 
-template <class... Axes> std::vector<Span> spans_of(const Axes&... axes) {
+template <class... Axes> List<Span> spans_of(const Axes&... axes) {
   constexpr bool are_axes = (std::same_as<Axes, ReduceAxis> && ...);
   report<unless(are_axes, Mistake::reduction_axis)>();
   if constexpr (are_axes) return {Access::inside(axes)...};

@@ -10,7 +10,6 @@
 #include <span>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace weft {
 
@@ -59,7 +58,7 @@ inline Value folded(const Value& value) {
       value, [](const Value& node) { return !node.is(Kind::constant); },
       [](const Value& node) {
         if (node.is(Kind::unchecked)) return node[0];
-        std::vector<Bits> operands;
+        List<Bits> operands;
         for (const Value& operand : node->operands) operands.push_back(operand->payload);
         return from_pattern(node.type(), value_of(node, operands));
       });

@@ -14,16 +14,14 @@
 #include <algorithm>
 #include <cstddef>
 #include <string>
-#include <unordered_map>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
 class Stager {
 public:
   /// The indices that an expression may use, outermost first.
-  using Indices = std::vector<Span>;
+  using Indices = List<Span>;
 
   /// `name` and `where` are those of the user's stage.
   Stager(std::string name, const Location& where) : name_(std::move(name)), where_(where) {}
@@ -65,7 +63,7 @@ private:
   /// A stage that has a reduction's value wherever one of `cases` holds.
   struct Inner {
     Ref<Stage> stage;
-    std::vector<Conditions> cases;
+    List<Conditions> cases;
   };
 
   static bool is_fixed(const Span& span) { return is_known_at_call(span.begin) && is_known_at_call(span.end); }
@@ -77,7 +75,7 @@ private:
     return std::all_of(weak.begin(), weak.end(), [&](const Value& condition) { return contains(strong, condition); });
   }
 
-  static bool covers(const std::vector<Conditions>& cases, const Conditions& wanted) {
+  static bool covers(const List<Conditions>& cases, const Conditions& wanted) {
     return std::any_of(cases.begin(), cases.end(), [&](const Conditions& known) { return implies(wanted, known); });
   }
 
@@ -102,7 +100,7 @@ private:
 
   static Values locals_outside(const Value& value, const Values& known) {
     Values locals = variables_in(value);
-    std::erase_if(locals, [&](const Value& used) { return is_known_at_call(used) || contains(known, used); });
+    erase_if(locals, [&](const Value& used) { return is_known_at_call(used) || contains(known, used); });
     return locals;
   }
 
@@ -170,14 +168,14 @@ private:
   Value read_reduction(const Value& node, const Context& context, const Value& guard, const Values& other_guards) {
     const Value whole = whole_reduction(node);
     const Indices used = indices_used(whole, context.indices);
-    std::vector<Conditions> cases{conditions_for(whole, used, context, guard)};
-    std::vector<Inner>& made = inner_[key_of(whole, used)];
+    List<Conditions> cases{conditions_for(whole, used, context, guard)};
+    List<Inner>& made = inner_[key_of(whole, used)];
     for (const Inner& inner : made)
       if (covers(inner.cases, cases[0])) return read_at(inner.stage, node->payload, used);
     for (const Value& other_guard : other_guards) {
       Conditions other = conditions_for(whole, used, context, other_guard);
       if (covers(cases, other)) continue;
-      std::erase_if(cases, [&](const Conditions& known) { return implies(known, other); });
+      erase_if(cases, [&](const Conditions& known) { return implies(known, other); });
       cases.push_back(std::move(other));
     }
     const Ref<Stage> stage = make_stage(whole, used, one_of(cases));
@@ -192,7 +190,7 @@ private:
   }
 
   /// What the cases all start with comes first, where later passes can see it as a conjunct.
-  static Value one_of(const std::vector<Conditions>& cases) {
+  static Value one_of(const List<Conditions>& cases) {
     Conditions shared = cases[0];
     for (const Conditions& next : cases)
       shared.erase(std::mismatch(shared.begin(), shared.end(), next.begin(), next.end()).first, shared.end());
@@ -209,13 +207,13 @@ private:
     for (const Span& span : context.indices) {
       if (is_fixed(span)) continue;
       if (contains(own, span.variable)) conditions.push_back(in_range(span));
-      else std::erase(conditions, in_range(span));
+      else erase(conditions, in_range(span));
     }
     conditions.push_back(guard);
     conditions = conjuncts(all_of(conditions));
     // A condition inside a reducer may use its running values, which no other stage can see.
     const Values visible = variables_of(context.indices);
-    std::erase_if(conditions, [&](const Value& condition) { return !locals_outside(condition, visible).empty(); });
+    erase_if(conditions, [&](const Value& condition) { return !locals_outside(condition, visible).empty(); });
 
     const auto is_foreign = [&](const Value& condition) { return !locals_outside(condition, own).empty(); };
     const auto first_foreign = std::find_if(conditions.begin(), conditions.end(), is_foreign);
@@ -234,7 +232,7 @@ private:
     const Indices used = indices_used(condition, context.indices);
     Indices others;
     Values unbound = variables_of(used);
-    std::erase_if(unbound, [&](const Value& candidate) { return contains(own, candidate); });
+    erase_if(unbound, [&](const Value& candidate) { return contains(own, candidate); });
     for (Span span : used) {
       if (contains(own, span.variable)) continue;
       if (span.begin.has(Feature::read) || span.end.has(Feature::read)) {
@@ -243,7 +241,7 @@ private:
         const Value reached = all_of({conditions.begin(), std::find_if(conditions.begin(), conditions.end(), inside)});
         span = {span.variable, choose(reached, span.begin, index(0)), choose(reached, span.end, index(0))};
       }
-      std::erase(unbound, span.variable);
+      erase(unbound, span.variable);
       others.push_back(std::move(span));
     }
     Value& node = searches_[key_of(condition, others)];
@@ -286,9 +284,9 @@ private:
 
   std::string name_;
   Location where_;
-  ValueMap<std::vector<Inner>> inner_;
+  ValueMap<List<Inner>> inner_;
   ValueMap<Value> searches_;
-  std::unordered_map<std::string, int> uses_;
+  HashMap<std::string, int> uses_;
   std::size_t stages_ = 0;
 };
 

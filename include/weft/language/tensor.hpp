@@ -12,7 +12,6 @@
 #include <string>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 namespace weft {
 
@@ -24,7 +23,7 @@ struct TensorHandle {
   Ref<Stage> stage;
   std::size_t slot = 0;
   /// What the schedule layer attaches to the tensors that it makes.
-  std::vector<Ref<Counted>> carried{};
+  List<Ref<Counted>> carried{};
 };
 
 template <class T, std::size_t Rank> const TensorHandle& handle_of(const Tensor<T, Rank>& tensor) {
@@ -97,7 +96,7 @@ Input<ElementOr<T>, Rank> make_input(Values extents, const std::string& name, co
   return Access::make<Input<ElementOr<T>, Rank>>(TensorHandle{share(std::move(stage))});
 }
 
-inline TensorHandle constant_stage(Stage stage, std::vector<std::byte> data) {
+inline TensorHandle constant_stage(Stage stage, List<std::byte> data) {
   Wide count = 1;
   for (const Value& extent : stage.shape) {
     const auto size = as_integer(extent);
@@ -132,7 +131,7 @@ template <std::size_t Rank, class Range>
 ConstantOf<Range, Rank> make_constant(const Range& items, Values extents, const std::string& name,
                                       const Location& where) {
   using T = ItemOf<Range>;
-  std::vector<std::byte> data(std::size(items) * sizeof(T));
+  List<std::byte> data(std::size(items) * sizeof(T));
   std::size_t offset = 0;
   if constexpr (Element<T>)
     for (const T item : items) std::memcpy(&data[std::exchange(offset, offset + sizeof(T))], &item, sizeof(T));

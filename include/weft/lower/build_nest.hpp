@@ -12,7 +12,6 @@
 #include <cstddef>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -78,7 +77,7 @@ private:
     Values inner;
     for (std::size_t i = outer + 1; i < count(); ++i) inner.push_back(loop(i).variable);
     Linear left = modular_form(condition[0]);
-    std::erase_if(left.terms, [&](const Term& term) { return term.coefficient > 0 && contains(inner, term.atom); });
+    erase_if(left.terms, [&](const Term& term) { return term.coefficient > 0 && contains(inner, term.atom); });
     const Value result = lt(left.value(), condition[1]);
     return depends_on_any(result, inner) || reads_memory(condition[0]) ? Value() : result;
   }
@@ -135,7 +134,6 @@ private:
   }
 
   Block accumulate() {
-    const Loop& last = loop(count() - 1);
     const bool by_lane = is_accumulated_by_lane();
     Values indices;
     Values extents;
@@ -151,15 +149,25 @@ private:
       tile.push_back(Layout::dense(temporary_buffer(name_ + ".tile", layout.buffer->element, role), extents));
       block.push_back(allocation(tile.back().buffer, extents, facts_));
     }
-    append(block, side_nest(first_accumulated_, [&] {
-      if (by_lane) return over_lanes(last.width, store_tuple(tile, indices, reducer().identity));
-      return store_tuple(tile, indices, is_accumulated_whole() ? reducer().identity : load_tuple(layouts_, element_));
-    }));
+    append(block, start_tile(tile, indices));
     append(block, loops(first_accumulated_, count(), Part::all, [&] { return update(tile, indices); }));
     append(block, side_nest(first_accumulated_, [&] {
       return by_lane ? fold_lanes(tile, indices) : store_tuple(layouts_, element_, load_tuple(tile, indices));
     }));
     return block;
+  }
+
+  Block start_tile(const Layouts& tile, const Values& indices) {
+    const auto fill = [&](const Values& values) {
+      return side_nest(first_accumulated_, [&] {
+        Block stores = store_tuple(tile, indices, values);
+        return is_accumulated_by_lane() ? over_lanes(loop(count() - 1).width, std::move(stores)) : stores;
+      });
+    };
+    if (is_accumulated_whole() || is_accumulated_by_lane()) return fill(reducer().identity);
+    Block resume = fill(load_tuple(layouts_, element_));
+    if (!starts_in_first_block()) return resume;
+    return block_of(If{lt(index(0), loop(first_reduction_).variable), std::move(resume), fill(reducer().identity)});
   }
 
   Block over_lanes(std::int64_t lanes, Block body) const {

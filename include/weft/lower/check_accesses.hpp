@@ -14,7 +14,6 @@
 #include <cstddef>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -25,7 +24,7 @@ public:
 
   /// Requires `position` in [0, extent) at each point of `loops` where `guard` holds. Bounds settle it
   /// where they are exact or in range; otherwise the points are searched, so no sound call is refused.
-  void require(const Value& position, const Value& extent, const Value& guard, std::vector<Span> loops, const Ref<Failure>& failure) {
+  void require(const Value& position, const Value& extent, const Value& guard, List<Span> loops, const Ref<Failure>& failure) {
     Value runs = always();
     Value rest = always();
     for (const Value& part : conjuncts(guard)) {
@@ -42,12 +41,12 @@ public:
       const Interval ends = bounds_over(position, loops, facts_);
       for (const Value& end : {ends.low, ends.high}) {
         const Value holds = simplify(either(negation(runs), within(end, extent)), facts_);
-        if (!is_true(holds) && seen_.insert(holds).second) block.push_back(Check{holds, failure, end, extent});
+        if (!is_true(holds) && seen_.insert(holds)) block.push_back(Check{holds, failure, end, extent});
       }
       return;
     }
     const Value holds = either(negation(rest), within(position, extent));
-    if (!seen_.insert(both(runs, holds)).second && is_box) return;
+    if (!seen_.insert(both(runs, holds)) && is_box) return;
     Block search = block_of(Check{holds, failure, position, extent});
     for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
       if (depends_on(search, loop->variable)) search = block_of(Loop{loop->variable, loop->begin, loop->end, {}, 0, std::move(search)});
@@ -59,13 +58,13 @@ public:
   Block block;
 
 private:
-  bool narrow_within(const std::vector<Span>& loops, Span& owner, const Value& condition) {
+  bool narrow_within(const List<Span>& loops, Span& owner, const Value& condition) {
     const Facts::Scope scope(facts_);
     for (const Span* outer = loops.data(); outer != &owner; ++outer) facts_.enter(*outer);
     return narrow(owner, condition, facts_);
   }
 
-  bool is_affine(const Value& position, const std::vector<Span>& loops) {
+  bool is_affine(const Value& position, const List<Span>& loops) {
     const Facts::Scope scope(facts_);
     for (const Span& loop : loops) facts_.enter(loop);
     const Linear form = facts_.exact_form(position);
@@ -75,7 +74,7 @@ private:
   }
 
   /// A product of sizes could wrap, and then it has no bounds. It has them where the sizes are small.
-  Value surely_within(const Value& position, const Value& extent, const std::vector<Span>& loops) {
+  Value surely_within(const Value& position, const Value& extent, const List<Span>& loops) {
     Values expressions{position};
     for (const Span& loop : loops)
       if (depends_on(position, loop.variable)) append(expressions, {loop.begin, loop.end});
@@ -103,7 +102,7 @@ private:
 /// Handles expressions of one stage that are evaluated at each point of `loops` where `where` holds.
 class AccessChecker {
 public:
-  AccessChecker(const Step& step, std::vector<Span> loops, Value where, Facts& facts, Prologue& prologue)
+  AccessChecker(const Step& step, List<Span> loops, Value where, Facts& facts, Prologue& prologue)
       : step_(step), loops_(std::move(loops)), where_(std::move(where)), facts_(facts), scope_(facts), prologue_(prologue) {
     for (const Span& loop : loops_) facts_.enter(loop);
     facts_.assume(where_);
@@ -168,7 +167,7 @@ private:
   }
 
   const Step& step_;
-  std::vector<Span> loops_;
+  List<Span> loops_;
   Value where_;
   Facts& facts_;
   Facts::Scope scope_;
@@ -176,8 +175,8 @@ private:
 };
 
 /// The loops that `value` needs. A schedule may evaluate it outside all the others, even empty ones.
-inline std::vector<Span> loops_needed(const Value& value, const std::vector<Span>& domain) {
-  std::vector<Span> needed;
+inline List<Span> loops_needed(const Value& value, const List<Span>& domain) {
+  List<Span> needed;
   Value users = convert(index_type, value);
   for (auto loop = domain.rbegin(); loop != domain.rend(); ++loop) {
     if (!depends_on(users, loop->variable)) continue;

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <string>
-#include <vector>
 
 namespace weft::detail {
 
@@ -21,9 +20,9 @@ inline std::size_t position_of(const Site& site, const Step& guest, const Pipeli
   if (step.is_inlined())
     fail(site.where, "cannot place '{}' in a loop of '{}', which is inlined and has no loops.\nName the stage that '{}' is inlined into.",
          {guest.stage->name, host, host});
-  const std::vector<LoopId>& order = step.plan->order;
+  const List<LoopId>& order = step.plan->order;
   if (const auto id = find_loop(*step.plan, site.loop)) return static_cast<std::size_t>(std::find(order.begin(), order.end(), *id) - order.begin());
-  std::vector<std::string> names;
+  List<std::string> names;
   for (const LoopId id : order) names.push_back(in_quotes(step.plan->loops[id].name));
   fail(site.where, "cannot place '{}' at loop '{}' of '{}': the schedule that build received has the loops {}.\nName one of them.",
        {guest.stage->name, site.loop, host, join(names)});
@@ -37,7 +36,7 @@ inline std::size_t depth_inside(const Step& step, const Ref<Stage>& host, const 
   return 0;
 }
 
-inline void check_compute_site(const Step& step, const std::vector<const Step*>& readers, const Pipeline& pipeline) {
+inline void check_compute_site(const Step& step, const List<const Step*>& readers, const Pipeline& pipeline) {
   const Site& site = *step.plan->compute_site;
   const std::size_t position = position_of(site, step, pipeline);
   const Step* outermost = nullptr;

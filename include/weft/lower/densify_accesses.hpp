@@ -7,7 +7,6 @@
 #include "weft/analysis/facts.hpp"
 
 #include <cstdint>
-#include <vector>
 
 namespace weft::detail {
 
@@ -15,7 +14,7 @@ inline Wide constant_stride(const Value& position) { return position.is(Kind::ra
 
 inline Value reversed(const Value& vector) {
   if (vector.is(Kind::broadcast)) return vector;
-  std::vector<int> lanes;
+  List<int> lanes;
   for (int lane = vector.type().lanes; lane-- > 0;) lanes.push_back(lane);
   return shuffle({vector}, std::move(lanes));
 }
@@ -32,7 +31,7 @@ inline Value strided_load(const Ref<Buffer>& buffer, const Value& base, int stri
   Value result = dense(0);
   for (int piece = 1, next = 0; next < lanes; ++piece) {
     const int start = std::min(piece * lanes, last_start);
-    std::vector<int> picked;
+    List<int> picked;
     for (int lane = 0; lane < lanes; ++lane) {
       const int offset = lane * stride;
       const bool is_here = offset >= start && offset < start + lanes;

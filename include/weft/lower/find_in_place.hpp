@@ -7,7 +7,6 @@
 
 #include <cstddef>
 #include <optional>
-#include <vector>
 
 namespace weft::detail {
 
@@ -20,12 +19,12 @@ struct Dependence {
 };
 
 /// The dependence of each step on `input`, leaving out what it receives through `output`.
-inline std::vector<Dependence> dependences(const Pipeline& pipeline, const std::vector<Values>& reads, const Ref<Stage>& input,
+inline List<Dependence> dependences(const Pipeline& pipeline, const List<Values>& reads, const Ref<Stage>& input,
                                            const Ref<Stage>& output) {
   using Reach = Dependence::Reach;
   Facts facts;
   Simplifier simplifier(facts);
-  std::vector<Dependence> result(pipeline.steps.size());
+  List<Dependence> result(pipeline.steps.size());
   for (std::size_t i = 0; i < result.size(); ++i) {
     for (const Value& access : reads[i]) {
       const Ref<Stage> producer = stage_of(access);
@@ -41,11 +40,11 @@ inline std::vector<Dependence> dependences(const Pipeline& pipeline, const std::
   return result;
 }
 
-inline std::vector<InPlace> find_in_place(const Pipeline& pipeline) {
-  std::vector<Values> reads;
+inline List<InPlace> find_in_place(const Pipeline& pipeline) {
+  List<Values> reads;
   for (const Step& step : pipeline.steps) reads.push_back(step.definition.reads());
-  std::vector<InPlace> pairs;
-  const std::vector<Parameter>& parameters = pipeline.parameters;
+  List<InPlace> pairs;
+  const List<Parameter>& parameters = pipeline.parameters;
   for (std::size_t in = 0; in < parameters.size(); ++in) {
     for (std::size_t out = 0; out < parameters.size(); ++out) {
       const Parameter& input = parameters[in];
@@ -53,7 +52,7 @@ inline std::vector<InPlace> find_in_place(const Pipeline& pipeline) {
       if (input.direction != Direction::input || output.direction != Direction::output ||
           input.stage->types[0].bytes() != output.stage->types[output.slot].bytes() || input.stage->shape.size() != output.stage->shape.size())
         continue;
-      const std::vector<Dependence> found = dependences(pipeline, reads, input.stage, output.stage);
+      const List<Dependence> found = dependences(pipeline, reads, input.stage, output.stage);
       bool legal = true;
       bool needs_copy = false;
       for (std::size_t i = 0; i < found.size(); ++i) {

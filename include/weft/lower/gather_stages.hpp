@@ -7,19 +7,17 @@
 
 #include <algorithm>
 #include <string>
-#include <unordered_map>
-#include <unordered_set>
-#include <vector>
 
 namespace weft::detail {
 
 class Redirector {
 public:
-  explicit Redirector(const std::vector<Plan>& plans) {
+  explicit Redirector(const List<Plan>& plans) {
     Redirections all;
-    for (const Plan& plan : plans) all.insert(all.end(), plan.redirections.begin(), plan.redirections.end());
-    std::sort(all.begin(), all.end(), [](const auto& a, const auto& b) { return a->serial() < b->serial(); });
-    all.erase(std::unique(all.begin(), all.end()), all.end());
+    for (const Plan& plan : plans)
+      for (const Ref<Redirection>& redirection : plan.redirections)
+        if (!contains(all, redirection)) all.push_back(redirection);
+    sort_stably(all, [](const auto& a, const auto& b) { return a->serial() < b->serial(); });
     for (const Ref<Redirection>& redirection : all) {
       if (redirection->purpose == Redirection::Purpose::cache) {
         caches_.push_back({redirection, in_dependency_order(redirection->readers, inner_stages)});
@@ -31,7 +29,7 @@ public:
   }
 
   Ref<Stage> resolve(Ref<Stage> stage) const {
-    for (auto next = replacements_.end(); (next = replacements_.find(stage.get())) != replacements_.end();) stage = next->second;
+    while (const auto* next = replacements_.find(stage.get())) stage = next->second;
     return stage;
   }
 
@@ -62,7 +60,7 @@ private:
 
   static constexpr auto inner_stages = [](const Ref<Stage>& stage) {
     Stages inner = producers_of(stage->definition);
-    std::erase_if(inner, [](const Ref<Stage>& producer) { return producer->source != Source::inner; });
+    erase_if(inner, [](const Ref<Stage>& producer) { return producer->source != Source::inner; });
     return inner;
   };
 
@@ -76,12 +74,12 @@ private:
     return cache.readers.empty();
   }
 
-  std::vector<Cache> caches_;
-  std::unordered_map<const Stage*, Ref<Stage>> replacements_;
+  List<Cache> caches_;
+  HashMap<const Stage*, Ref<Stage>> replacements_;
 };
 
 inline void check_parameters(const Program& program) {
-  const std::vector<Parameter>& all = program.parameters;
+  const List<Parameter>& all = program.parameters;
   for (auto parameter = all.begin(); parameter != all.end(); ++parameter) {
     const auto is_same = [&](const Parameter& other) {
       return other.stage == parameter->stage && other.slot == parameter->slot && other.scalar == parameter->scalar;
@@ -134,7 +132,7 @@ inline Pipeline gather_stages(const Program& program) {
   for (Parameter& parameter : pipeline.parameters)
     if (parameter.stage) listed.push_back(parameter.stage = redirector.resolve(parameter.stage));
 
-  std::unordered_map<const Stage*, Definition> definitions;
+  HashMap<const Stage*, Definition> definitions;
   const Stages order = in_dependency_order(listed, [&](const Ref<Stage>& stage) {
     Definition& definition = definitions[stage.get()] = stage->definition;
     definition.transform([&](const Value& value) {

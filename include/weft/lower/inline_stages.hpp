@@ -32,7 +32,7 @@ private:
   /// Indices are simplified first, so that paths which reach one element share its value.
   Value expanded(const Value& access) {
     const Value element = with_operands(access, transformed(access->operands, [&](const Value& operand) { return simplifier_(operand); }));
-    if (const auto known = elements_.find(element); known != elements_.end()) return known->second;
+    if (const auto* known = elements_.find(element)) return known->second;
     if (++depth_ > limits::depth) fail("more than {} stages are inlined into one another. Compute some at root.", {limits::depth});
     const Definition& definition = pipeline_[stage_of(element)].definition;
     const Value guard = variable("guard", bool_type); // stands in for the reader's, which may use the same axes

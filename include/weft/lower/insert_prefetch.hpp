@@ -1,10 +1,10 @@
-// Prefetches, at the top of a loop, the part of a tensor that a later iteration will read.
+// Prefetches, at the top of a loop, the part of a tensor that a later iteration will read or write.
 #pragma once
 
 #include "weft/analysis/region.hpp"
 #include "weft/lower/layout.hpp"
 #include "weft/lower/lowered.hpp"
-#include "weft/schedule/plan.hpp"
+#include "weft/lower/plan_loops.hpp"
 
 #include <cstddef>
 #include <cstdint>
@@ -12,13 +12,26 @@
 
 namespace weft::detail {
 
-/// `facts` hold inside `loop`. A prefetch cannot fault, so the last iterations need no guard.
-inline void insert_prefetch(Loop& loop, const Prefetch& prefetch, const Layout& layout, const Machine& machine, Facts& facts) {
+/// A stand-in for the body of `nest.loops[position]`, which reads the elements of its own stage that the body writes.
+inline Block own_accesses(const PlannedNest& nest, std::size_t position, const Ref<Stage>& stage) {
+  Block block = block_of(Evaluate{read(stage, 0, nest.definition.axes)});
+  for (std::size_t i = nest.loops.size(); --i > position;) {
+    if (nest.loops[i].role != LoopRole::spatial) continue;
+    Loop loop = nest.loops[i].loop;
+    loop.body = std::move(block);
+    block = block_of(std::move(loop));
+  }
+  return block;
+}
+
+/// `region` is what one iteration uses, and `facts` hold inside `loop`. A prefetch cannot fault, so the last iterations
+/// need no guard.
+inline void insert_prefetch(Loop& loop, const Region& region, std::int64_t distance, const Layout& layout,
+                            const Machine& machine, Facts& facts) {
   constexpr Wide most_unrolled = 16;
-  const Region region = region_read(loop.body, *prefetch.tensor, facts);
   const std::int64_t line = machine.cache_line_bytes / layout.buffer->element.bytes();
   const Values steps = fresh_axes(region.size());
-  const Substitution ahead(loop.variable, loop.variable + prefetch.distance);
+  const Substitution ahead(loop.variable, loop.variable + distance);
   Values indices;
   for (std::size_t axis = 0; axis < region.size(); ++axis)
     indices.push_back(ahead(region[axis].begin) + steps[axis] * (axis + 1 == region.size() ? line : 1));

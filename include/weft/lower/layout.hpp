@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -21,11 +20,11 @@ struct Layout {
   };
 
   Ref<Buffer> buffer;
-  std::vector<Dimension> dimensions;
+  List<Dimension> dimensions;
 
   /// Row-major, with the first element at index 0.
   static Layout dense(Ref<Buffer> storage, const Values& extents) {
-    Layout layout{std::move(storage), std::vector<Dimension>(extents.size())};
+    Layout layout{std::move(storage), List<Dimension>(extents.size())};
     Value stride = index(1);
     for (std::size_t axis = extents.size(); axis-- > 0; stride = stride * extents[axis]) layout.dimensions[axis] = {index(0), stride};
     return layout;
@@ -42,7 +41,7 @@ struct Layout {
 };
 
 /// One for each slot of a stage.
-using Layouts = std::vector<Layout>;
+using Layouts = List<Layout>;
 
 inline Ref<Buffer> temporary_buffer(std::string name, Type element, BufferRole role, Scope scope = Scope::local) {
   constexpr std::int64_t cache_line = 64;

@@ -25,7 +25,6 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -58,7 +57,7 @@ inline Lowered declare_entry(const Pipeline& pipeline, const std::string& name) 
 }
 
 /// It recurses to the depth of the program, so it must run on a large stack.
-inline Lowered lower(const Program& program, const Machine& machine, const std::vector<Rule>& target_rules, Scheduler schedule_the_rest) {
+inline Lowered lower(const Program& program, const Machine& machine, const List<Rule>& target_rules, Scheduler schedule_the_rest) {
   const Options& options = program.options;
   Pipeline pipeline = gather_stages(program);
   Lowered lowered = declare_entry(pipeline, options.name);

@@ -3,11 +3,11 @@
 
 #include "weft/intrinsics/rule.hpp"
 #include "weft/ir/statement.hpp"
+#include "weft/lower/program.hpp"
 
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <vector>
 
 namespace weft::detail {
 
@@ -34,14 +34,6 @@ struct BoundTensor {
   Values strides;
 };
 
-/// An output that may be the very same view as an input. Both are positions in `Program::parameters`.
-struct InPlace {
-  std::size_t input = 0;
-  std::size_t output = 0;
-  /// The output is written before the input has been read, so the call must copy the input first.
-  bool needs_copy = false;
-};
-
 /// An expression of dims and parameters that each call must find in [0, limits::size).
 struct RequiredSize {
   Value extent;
@@ -52,9 +44,9 @@ struct Lowered {
   /// The entry's buffers are those of `tensors`. Its scalars are their strides, and every dim and
   /// parameter that the program mentions, whether or not `args` lists it.
   Module module;
-  std::vector<BoundTensor> tensors;
-  std::vector<InPlace> in_place;
-  std::vector<RequiredSize> sizes;
+  List<BoundTensor> tensors;
+  List<InPlace> in_place;
+  List<RequiredSize> sizes;
   /// The 64-bit parameters that appear in shapes. Each call must find their magnitude below limits::size.
   Values size_parameters;
 };

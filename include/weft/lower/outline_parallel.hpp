@@ -5,21 +5,21 @@
 
 #include <cstddef>
 #include <string>
-#include <unordered_map>
 #include <utility>
 
 namespace weft::detail {
 
 /// Lists what `function` uses and does not define. Those of the functions that it launches are known.
 inline void find_captures(Function& function, const Module& module) {
-  ValueSet seen(function.share.begin(), function.share.end());
+  ValueSet seen;
+  for (const Value& own : function.share) seen.insert(own);
   Buffers own;
   const auto use_buffer = [&](const Ref<Buffer>& buffer) {
     if (buffer->role != BufferRole::constant && !contains(own, buffer) && !contains(function.buffers, buffer)) function.buffers.push_back(buffer);
   };
   const auto use = [&](const Value& root) {
     walk(root, [&](const Value& node) {
-      if (!seen.insert(node).second) return false;
+      if (!seen.insert(node)) return false;
       if (node.is(Kind::variable) && !contains(function.scalars, node)) function.scalars.push_back(node);
       if (node.is(Kind::load) || node.is(Kind::address)) use_buffer(buffer_of(node));
       return true;
@@ -30,7 +30,7 @@ inline void find_captures(Function& function, const Module& module) {
     if (const auto* let = statement.as<Let>()) seen.insert(let->variable);
     if (const auto* loop = statement.as<Loop>()) seen.insert(loop->variable);
     if (const auto* store = statement.as<Store>()) use_buffer(store->buffer);
-    if (const auto* allocate = statement.as<Allocate>()) own.insert(own.end(), allocate->tenants.begin(), allocate->tenants.end());
+    if (const auto* allocate = statement.as<Allocate>()) append(own, allocate->tenants);
     if (const auto* launch = statement.as<Launch>()) {
       for (const Phase& phase : launch->phases) {
         for (const Ref<Buffer>& buffer : module.functions[phase.function].buffers) use_buffer(buffer);

@@ -7,8 +7,6 @@
 
 #include <cstddef>
 #include <optional>
-#include <unordered_map>
-#include <vector>
 
 namespace weft::detail {
 
@@ -22,21 +20,21 @@ struct Step {
   bool is_inlined() const { return plan && plan->placement == Placement::inlined; }
 
   /// All its loops before any schedule: the spatial ones, then those of the reduction.
-  std::vector<Span> domain() const {
-    std::vector<Span> loops;
+  List<Span> domain() const {
+    List<Span> loops;
     for (std::size_t i = 0; i < definition.axes.size(); ++i) loops.push_back({definition.axes[i], index(0), stage->shape[i]});
-    if (definition.reduction) loops.insert(loops.end(), definition.reduction->axes.begin(), definition.reduction->axes.end());
+    if (definition.reduction) append(loops, definition.reduction->axes);
     return loops;
   }
 };
 
 struct Pipeline {
   /// Producers first. Inputs and constants are steps too, with nothing to compute.
-  std::vector<Step> steps;
-  std::unordered_map<const Entity*, std::size_t> positions;
+  List<Step> steps;
+  HashMap<const Entity*, std::size_t> positions;
   /// As in the program, but naming the stages that really compute the outputs.
-  std::vector<Parameter> parameters;
-  std::vector<RequiredSize> sizes;
+  List<Parameter> parameters;
+  List<RequiredSize> sizes;
   Values size_parameters;
 
   bool has(const Ref<Stage>& stage) const { return positions.contains(stage.get()); }
@@ -52,7 +50,7 @@ struct Pipeline {
     for (const RequiredSize& size : sizes)
       if (size.extent.is(Kind::variable)) facts.restrict(size.extent, size_range);
     for (const RequiredSize& size : sizes) {
-      if (size.extent.is(Kind::variable) || !seen.insert(size.extent).second) continue;
+      if (size.extent.is(Kind::variable) || !seen.insert(size.extent)) continue;
       facts.assume(le(index(0), size.extent));
       facts.restrict(size.extent, size_range);
     }

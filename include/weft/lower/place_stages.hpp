@@ -8,17 +8,14 @@
 #include "weft/lower/slide_window.hpp"
 
 #include <cstddef>
-#include <iterator>
 #include <span>
-#include <unordered_map>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
 class Placer {
 public:
-  Placer(Pipeline& pipeline, const std::vector<BoundTensor>& tensors, const Machine& machine)
+  Placer(Pipeline& pipeline, const List<BoundTensor>& tensors, const Machine& machine)
       : pipeline_(pipeline), tensors_(tensors), machine_(machine), facts_(pipeline.facts_at_call()),
         readers_(pipeline.steps.size()), variables_(pipeline.steps.size()) {}
 
@@ -39,12 +36,12 @@ public:
 private:
   /// The loops around a place, outermost first.
   struct Path {
-    std::vector<Loop*> loops;
+    List<Loop*> loops;
     /// The loops before this position may skip an iteration's way to the place.
     std::size_t conditional = 0;
 
-    std::vector<Span> spans(std::size_t from, std::size_t to) const {
-      std::vector<Span> result;
+    List<Span> spans(std::size_t from, std::size_t to) const {
+      List<Span> result;
       for (std::size_t i = from; i < to; ++i) result.push_back(loops[i]->span());
       return result;
     }
@@ -53,6 +50,8 @@ private:
   struct Request {
     Prefetch prefetch;
     Value loop;
+    /// For a stage that prefetches itself, what stands for the loop's body; see `own_accesses`.
+    Block own;
   };
 
   static bool find(Block& block, const Value& variable, Path& path) {
@@ -79,7 +78,8 @@ private:
   Block& block_at(const Path& path, std::size_t depth) { return depth == 0 ? root_ : path.loops[depth - 1]->body; }
 
   static void prepend(Block& block, Block front) {
-    block.insert(block.begin(), std::make_move_iterator(front.begin()), std::make_move_iterator(front.end()));
+    append(front, std::move(block));
+    block = std::move(front);
   }
 
   /// How many of the loops around the computation also enclose the storage.
@@ -111,7 +111,7 @@ private:
     if (depth + step.plan->order.size() > limits::nesting)
       fail(step.plan->where, "'{}' would be more than {} loops deep. Compute it at root.", {step.stage->name, limits::nesting});
     const std::size_t stored_at = storage_depth(step, path);
-    const std::vector<Span> between = path.spans(stored_at, depth);
+    const List<Span> between = path.spans(stored_at, depth);
     Block& block = block_at(path, depth);
 
     const Facts::Scope scope(facts_);
@@ -130,10 +130,11 @@ private:
     const PlannedNest nest = LoopPlanner(step, window.fresh, machine_, facts_).plan();
     note_loops(step, nest);
     prepend(block, NestBuilder(nest, layouts, step.stage->name, facts_).build());
+    insert_prefetches(step, layouts, block);
     prepend(block_at(path, stored_at), std::move(allocations));
   }
 
-  Window window_of(const Step& step, const Path& path, const std::vector<Span>& between, Block& block) {
+  Window window_of(const Step& step, const Path& path, const List<Span>& between, Block& block) {
     Region region = whole_region(*step.stage);
     if (!step.is_output) {
       const Facts::Scope scope(facts_);
@@ -179,14 +180,16 @@ private:
       const PlannedLoop& planned = plan.loops[plan.order[i]];
       variables.push_back(nest.loops[i].loop.variable);
       if (planned.style.kind == LoopKind::parallel) parallel_.insert(variables.back());
-      for (const Prefetch& prefetch : plan.prefetches)
-        if (plan.loops[prefetch.loop].name == planned.name) requests_.push_back({prefetch, variables.back()});
+      for (const Prefetch& prefetch : plan.prefetches) {
+        if (plan.loops[prefetch.loop].name != planned.name) continue;
+        Block own = prefetch.tensor == step.stage ? own_accesses(nest, i, step.stage) : Block{};
+        requests_.push_back({prefetch, variables.back(), std::move(own)});
+      }
     }
   }
 
-  /// Turns the reads of a stage in `block` into loads, after the prefetches that need their regions.
-  void bind_reads(const Step& step, const Layouts& layouts, Block& block) {
-    std::erase_if(requests_, [&](const Request& request) {
+  void insert_prefetches(const Step& step, const Layouts& layouts, Block& block) {
+    erase_if(requests_, [&](const Request& request) {
       Path inside;
       if (request.prefetch.tensor != step.stage || !find(block, request.loop, inside)) return false;
       Path path;
@@ -195,9 +198,16 @@ private:
       for (const Loop* loop : path.loops) facts.enter(loop->span());
       Loop& loop = *path.loops.back();
       if (loop.style.kind == LoopKind::vectorized) loop.style.kind = LoopKind::unrolled;
-      for (const Layout& layout : layouts) insert_prefetch(loop, request.prefetch, layout, machine_, facts);
+      Block own = request.own;
+      const Region region = region_read(own.empty() ? loop.body : own, *step.stage, facts);
+      for (const Layout& layout : layouts) insert_prefetch(loop, region, request.prefetch.distance, layout, machine_, facts);
       return true;
     });
+  }
+
+  /// Turns the reads of a stage in `block` into loads, after the prefetches that need their regions.
+  void bind_reads(const Step& step, const Layouts& layouts, Block& block) {
+    insert_prefetches(step, layouts, block);
     transform_values(block, [&](const Value& value) {
       return rewrite(value, Feature::read, Kind::read, [&](const Value& access) {
         if (stage_of(access) != step.stage) return access;
@@ -215,19 +225,19 @@ private:
   }
 
   Pipeline& pipeline_;
-  const std::vector<BoundTensor>& tensors_;
+  const List<BoundTensor>& tensors_;
   const Machine& machine_;
   Facts facts_;
   Block root_;
   /// By position in the pipeline: the placed steps that read each step, and its loops' variables.
-  std::vector<std::vector<const Step*>> readers_;
-  std::vector<Values> variables_;
+  List<List<const Step*>> readers_;
+  List<Values> variables_;
   /// The loops that the schedule made parallel, even for one thread: legality must not depend on that.
   ValueSet parallel_;
-  std::vector<Request> requests_;
+  List<Request> requests_;
 };
 
-inline Block place_stages(Pipeline& pipeline, const std::vector<BoundTensor>& tensors, const Machine& machine) {
+inline Block place_stages(Pipeline& pipeline, const List<BoundTensor>& tensors, const Machine& machine) {
   return Placer(pipeline, tensors, machine).place_all();
 }
 

@@ -12,7 +12,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
 namespace weft::detail {
 
@@ -33,8 +32,8 @@ struct NestLoop {
 
 struct PlannedNest {
   /// In the order of `Plan::order`.
-  std::vector<NestLoop> loops;
-  std::vector<LoopSpace::Constraint> constraints;
+  List<NestLoop> loops;
+  List<LoopSpace::Constraint> constraints;
   /// The stage's definition in terms of the loops' variables; its axes are the element's indices.
   Definition definition;
 };
@@ -118,8 +117,8 @@ private:
         const std::string name = plan_.loops[id].name;
         id = split(plan_, id, name, name + ".lane", Derivation::split_by_factor, natural_lanes(step_.definition, machine_)).second;
       }
-      const std::vector<LoopId> before = plan_.order;
-      std::erase(plan_.order, id);
+      const List<LoopId> before = plan_.order;
+      erase(plan_.order, id);
       plan_.order.push_back(id);
       bool feasible = true;
       for (std::size_t axis = 0; axis < domain_.size(); ++axis) feasible = feasible && (is_ordered(axis) || !depends_on_data(axis));
@@ -130,7 +129,7 @@ private:
 
   /// The positions in the nest of the first and the last loop that derive from an axis.
   std::pair<std::size_t, std::size_t> extent_in_nest(std::size_t axis) const {
-    std::vector<bool> derived(plan_.loops.size());
+    List<bool> derived(plan_.loops.size());
     derived[axis] = true;
     for (const auto& [derivation, whole, outer, inner, amount] : plan_.relations) {
       if (derivation == Derivation::fuse) derived[whole] = derived[outer] || derived[inner];
@@ -164,7 +163,7 @@ private:
   /// Returns the conditions that select the axis's true range.
   Values widen_to_hull(std::size_t axis) {
     Span& own = domain_[axis];
-    std::vector<Span> outer;
+    List<Span> outer;
     for (std::size_t other = 0; other < axis; ++other)
       if (needs(axis, other)) outer.push_back(domain_[other]);
     const Value begin = bounds_over(own.begin, outer, facts_).low;
@@ -181,7 +180,7 @@ private:
   Plan& plan_;
   const Machine& machine_;
   Facts& facts_;
-  std::vector<Span> domain_;
+  List<Span> domain_;
 };
 
 } // namespace weft::detail

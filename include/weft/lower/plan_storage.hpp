@@ -9,15 +9,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <unordered_map>
-#include <unordered_set>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
 inline void drop_unread_temporaries(Block& root) {
-  std::unordered_set<const Entity*> loaded;
+  HashSet<const Entity*> loaded;
   for_each_statement(root, [&](Statement& statement) {
     for_each_load(statement, [&](const Value& access) { loaded.insert(access->subject.get()); });
   });
@@ -27,20 +24,20 @@ inline void drop_unread_temporaries(Block& root) {
     if (const auto* allocate = statement.as<Allocate>()) buffer = &allocate->tenants.front();
     return buffer && (*buffer)->role == BufferRole::temporary && !loaded.contains(buffer->get());
   };
-  std::erase_if(root, is_dead);
+  erase_if(root, is_dead);
   for_each_statement(root, [&](Statement& statement) {
-    for_each_block(statement, [&](Block& block) { std::erase_if(block, is_dead); });
+    for_each_block(statement, [&](Block& block) { erase_if(block, is_dead); });
   });
 }
 
 /// The smallest come first, since they are the ones that may end up in registers.
 inline void choose_stack_buffers(Block& root) {
-  std::vector<std::pair<Wide, Allocate*>> candidates;
+  List<std::pair<Wide, Allocate*>> candidates;
   for_each_statement(root, [&](Statement& statement) {
     if (auto* allocate = statement.as<Allocate>(); allocate && allocate->bytes.is(Kind::constant))
       candidates.emplace_back(*as_integer(allocate->bytes), allocate);
   });
-  std::stable_sort(candidates.begin(), candidates.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+  sort_stably(candidates, [](const auto& a, const auto& b) { return a.first < b.first; });
   Wide total = 0;
   for (const auto& [bytes, allocate] : candidates) {
     total += std::max<Wide>(bytes, allocate->tenants.front()->alignment);
@@ -60,12 +57,12 @@ inline void share_heap_memory(Block& block) {
     for_each_block(statement, [](Block& inner) { share_heap_memory(inner); });
     (statement.as<Allocate>() ? allocations : rest).push_back(std::move(statement));
   }
-  std::unordered_map<const Buffer*, Lifetime> lifetimes;
+  HashMap<const Buffer*, Lifetime> lifetimes;
   for (std::size_t i = 0; i < rest.size() && allocations.size() > 1; ++i)
-    for (const Ref<Buffer>& buffer : buffers_used(rest[i])) lifetimes.try_emplace(buffer.get(), Lifetime{i, i}).first->second.last = i;
+    for (const Ref<Buffer>& buffer : buffers_used(rest[i])) lifetimes.emplace(buffer.get(), Lifetime{i, i}).first->second.last = i;
 
   block.clear();
-  std::vector<std::size_t> busy_until;
+  List<std::size_t> busy_until;
   for (Statement& statement : allocations) {
     const Allocate& wanted = *statement.as<Allocate>();
     const Lifetime life = lifetimes[wanted.tenants.front().get()];

@@ -10,7 +10,6 @@
 #include <functional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace weft {
 
@@ -43,10 +42,18 @@ struct Parameter {
   std::int64_t alignment = 0;
 };
 
+/// An output that may be the very same view as an input. Both are positions in `Program::parameters`.
+struct InPlace {
+  std::size_t input = 0;
+  std::size_t output = 0;
+  /// The output is written before the input has been read, so the call must copy the input first.
+  bool needs_copy = false;
+};
+
 struct Program {
-  std::vector<Parameter> parameters;
-  std::vector<Plan> plans;
-  std::vector<Rule> rules;
+  List<Parameter> parameters;
+  List<Plan> plans;
+  List<Rule> rules;
   Options options;
   Location where;
 };

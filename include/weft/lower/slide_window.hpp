@@ -11,7 +11,6 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <vector>
 
 namespace weft::detail {
 
@@ -21,7 +20,7 @@ struct Window {
   /// The storage of each dimension: the index of its first element, its extent, and its ring's size or 0.
   Values origins;
   Values extents;
-  std::vector<std::int64_t> folds;
+  List<std::int64_t> folds;
 };
 
 struct Slide {
@@ -56,7 +55,7 @@ inline Window slide_window(const Region& region, std::span<const Span> loops, st
     const Wide most = facts.upper(simplify(span.end - span.begin, facts));
     return most <= largest_constant ? static_cast<std::int64_t>(std::max<Wide>(most, 1)) : 0;
   };
-  Window window{region, {}, {}, std::vector<std::int64_t>(region.size())};
+  Window window{region, {}, {}, List<std::int64_t>(region.size())};
   for (std::size_t axis = 0; axis < region.size(); ++axis) {
     Span stored = region[axis];
     std::int64_t bound = constant_bound(stored);

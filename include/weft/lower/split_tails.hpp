@@ -9,7 +9,6 @@
 #include "weft/lower/simplify_loops.hpp"
 
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -32,13 +31,13 @@ private:
 
   /// Asks for `condition` in every iteration of the inner loops, unless that contradicts an earlier wish.
   void prefer(const Value& condition) {
-    if (!seen_.insert(condition).second) return;
+    if (!seen_.insert(condition)) return;
     for (const Value& part : conjuncts(condition)) {
       Values excesses;
       {
         const Facts::Scope scope(facts_);
         for (const Span& loop : loops_) facts_.enter(loop);
-        for (const Linear& form : facts_.inequalities(simplify(part, facts_)).value_or(std::vector<Linear>{}))
+        for (const Linear& form : facts_.inequalities(simplify(part, facts_)).value_or(List<Linear>{}))
           if (facts_.fits(form) && !reads_memory(form.value())) excesses.push_back(form.value());
       }
       for (const Value& excess : excesses) {
@@ -80,7 +79,7 @@ private:
 
   Facts& facts_;
   std::uint64_t outermost_level_;
-  std::vector<Span> loops_;
+  List<Span> loops_;
   Values accepted_;
   ValueSet seen_;
   ValueMap<Value> visited_;
@@ -110,7 +109,7 @@ inline Block simplified_under(const Value& condition, Block block, Facts& facts)
 /// Conditions are sorted, so that neighbouring nests get the same test and can share one branch.
 inline Block versioned(Values conditions, Block block, Facts& facts) {
   if (conditions.empty()) return block;
-  std::sort(conditions.begin(), conditions.end(), [](const Value& a, const Value& b) { return precedes(a, b); });
+  sort_stably(conditions, [](const Value& a, const Value& b) { return precedes(a, b); });
   const Value steady = all_of(conditions);
   Block fast = simplified_under(steady, block, facts);
   return block_of(If{steady, std::move(fast), std::move(block)});

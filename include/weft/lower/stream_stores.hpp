@@ -17,7 +17,7 @@ inline bool is_heavy(Block& body) {
   constexpr std::size_t most_operations = 48;
   ValueSet operations;
   transform_values(body, [&](const Value& root) {
-    walk(root, [&](const Value& node) { return node.type().is_vector() && !node.is(Kind::broadcast) && !node.is(Kind::ramp) && operations.insert(node).second; });
+    walk(root, [&](const Value& node) { return node.type().is_vector() && !node.is(Kind::broadcast) && !node.is(Kind::ramp) && operations.insert(node); });
     return root;
   });
   return operations.size() > most_operations * body.size();

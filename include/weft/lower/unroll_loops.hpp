@@ -20,7 +20,7 @@ inline void unroll_loops(Block& block) {
     if (statements > limits::unrolled)
       fail("unrolling loop '{}' would make more than {} statements. Unroll fewer or shorter loops.", {name_of(loop->variable), limits::unrolled});
     // The copies run one after another, so one allocation serves them all.
-    std::erase_if(loop->body, [&](const Statement& inner) {
+    erase_if(loop->body, [&](const Statement& inner) {
       const auto* allocate = inner.as<Allocate>();
       if (!allocate || !allocate->bytes.is(Kind::constant)) return false;
       output.push_back(*allocate);

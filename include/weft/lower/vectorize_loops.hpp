@@ -8,13 +8,12 @@
 #include "weft/lower/widen.hpp"
 
 #include <cstdint>
-#include <unordered_map>
 #include <utility>
 
 namespace weft::detail {
 
 /// The stack buffers that no other thread can see, with their sizes in elements.
-using PrivateBuffers = std::unordered_map<const Buffer*, Wide>;
+using PrivateBuffers = HashMap<const Buffer*, Wide>;
 
 /// Vectorizes the body of one loop, of which at least the first lane runs.
 class BodyVectorizer {
@@ -48,8 +47,8 @@ private:
 
   /// Masks would keep a private buffer out of registers, and it is harmless to touch all the lanes.
   bool is_private(const Ref<Buffer>& buffer, const Value& position) {
-    const auto found = buffers_.find(buffer.get());
-    return found != buffers_.end() && position.is(Kind::ramp) && is_true(position[1]) &&
+    const auto* found = buffers_.find(buffer.get());
+    return found && position.is(Kind::ramp) && is_true(position[1]) &&
            facts_.proves(within(position[0], integer(index_type, found->second - lanes_ + 1)));
   }
 

@@ -27,7 +27,7 @@ public:
   /// A vector, or a scalar if all lanes agree.
   Value operator()(const Value& value) {
     if (value->level < lowest_level_) return value;
-    if (const auto known = done_.find(value); known != done_.end()) return known->second;
+    if (const auto* known = done_.find(value)) return known->second;
     Values operands = transformed(value->operands, [&](const Value& operand) { return (*this)(operand); });
     const bool varies = std::any_of(operands.begin(), operands.end(), [](const Value& operand) { return operand.type().is_vector(); });
     const Value result = varies ? widened(value, std::move(operands)) : with_operands(value, std::move(operands));

@@ -11,7 +11,6 @@
 #include <cstdint>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 namespace weft {
 namespace detail {
@@ -76,9 +75,9 @@ public:
   std::size_t size() const { return parameters_.size(); }
 
 private:
-  friend const std::vector<detail::Parameter>& parameters_of(const ArgumentList& list) { return list.parameters_; }
+  friend const detail::List<detail::Parameter>& parameters_of(const ArgumentList& list) { return list.parameters_; }
 
-  std::vector<detail::Parameter> parameters_;
+  detail::List<detail::Parameter> parameters_;
 };
 
 template <class... Roles> struct detail::TypedArguments {

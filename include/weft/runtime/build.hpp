@@ -9,7 +9,6 @@
 #include "weft/schedule/schedule.hpp"
 
 #include <concepts>
-#include <vector>
 
 namespace weft {
 namespace detail {
@@ -49,8 +48,8 @@ Kernel<Roles...> build(const detail::Located<Target>& target, const detail::Type
   return Kernel<Roles...>(detail::build_erased(target, arguments.list, extras...));
 }
 
-template <std::same_as<ArgumentList> List, class... Extras>
-AnyKernel build(const detail::Located<Target>& target, const List& arguments, const Extras&... extras) {
+template <std::same_as<ArgumentList> Erased, class... Extras>
+AnyKernel build(const detail::Located<Target>& target, const Erased& arguments, const Extras&... extras) {
   return AnyKernel(detail::build_erased(target, arguments, extras...));
 }
 

@@ -12,7 +12,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 namespace weft::detail {
 
@@ -78,7 +77,7 @@ inline Footprint measure(const Signature& signature, const Formal& formal, const
   Wide begin = tensor.address;
   Wide end = begin + formal.type.bytes();
   for (std::size_t axis = 0; axis < formal.rank; ++axis) {
-    const Wide reach = Wide{tensor.strides[axis]} * ((tensor.extents[axis] - 1) * formal.type.bytes());
+    const Wide reach = Wide{tensor.strides[axis]} * (tensor.extents[axis] - 1) * formal.element_bytes;
     (reach < 0 ? begin : end) += reach; // at most 2^113 in all, since the extents' product is bounded
   }
   constexpr Wide longest = Wide{1} << 62; // so that two lengths add without wrapping
@@ -120,7 +119,7 @@ inline bool resolve_overlap(const Signature& signature, const Strided& other, co
 }
 
 [[gnu::always_inline]] inline void run_checked(const Compiled& kernel, const Bits* words) {
-  const std::vector<Word>& entry = kernel.signature.entry;
+  const List<Word>& entry = kernel.signature.entry;
   const Scratch<Bits, usual_words> gathered(entry.size());
   Bits* next = gathered.data();
   for (const Word word : entry) *next++ = words[word];
@@ -141,8 +140,8 @@ inline Storage redirect_to_temporary(const Formal& formal, Bits* words) {
 /// The one fallback for all that the generated code does not handle.
 [[gnu::noinline]] inline void run_staged(const Compiled& kernel, const Bits* words, const Survey* surveys) {
   const Signature& signature = kernel.signature;
-  std::vector<Bits> dense(words, words + signature.total_words);
-  std::vector<Storage> temporaries;
+  List<Bits> dense(words, words + signature.total_words);
+  List<Storage> temporaries;
   for (const Formal& formal : signature.formals) {
     if (!surveys[formal.position].staged) continue;
     try {

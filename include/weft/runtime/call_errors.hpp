@@ -10,7 +10,6 @@
 #include <initializer_list>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace weft::detail {
 
@@ -28,8 +27,8 @@ inline std::string describe(const Formal& formal) {
 }
 
 /// ", where n = 5 from input 'A' (argument 1)"
-inline std::string origins(const Signature& signature, const std::vector<std::size_t>& unknowns, const Bits* words) {
-  std::vector<std::string> clauses;
+inline std::string origins(const Signature& signature, const List<std::size_t>& unknowns, const Bits* words) {
+  List<std::string> clauses;
   for (const std::size_t which : unknowns) {
     const Unknown& unknown = signature.unknowns[which];
     const Type type = unknown.variable.type();

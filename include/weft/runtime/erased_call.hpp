@@ -26,7 +26,7 @@ public:
     call_kernel(built_, words_.data());
   }
 
-  std::vector<std::vector<std::int64_t>> output_shapes(std::span<const AnyArgument> inputs) {
+  List<List<std::int64_t>> output_shapes(std::span<const AnyArgument> inputs) {
     pack_inputs(inputs);
     run_tape(signature_, words_.data());
     check_ranges(signature_, words_.data());
@@ -34,7 +34,7 @@ public:
       if (signature_.formals[check.position].direction == Direction::output)
         words_[check.given] = words_[check.expected];
     check_extents(signature_, words_.data());
-    std::vector<std::vector<std::int64_t>> shapes;
+    List<List<std::int64_t>> shapes;
     for (const Formal& formal : signature_.formals) {
       if (formal.direction != Direction::output) continue;
       const Strided output = checked_shape(formal);
@@ -109,14 +109,14 @@ private:
 
   const Built* built_;
   const Signature& signature_;
-  std::vector<Bits> words_;
+  List<Bits> words_;
 };
 
 WEFT_ENTRY void call_erased(const Built* built, std::span<const AnyArgument> arguments) {
   ErasedCall(built).run(arguments);
 }
 
-WEFT_ENTRY std::vector<std::vector<std::int64_t>> solve_output_shapes(const Built* built,
+WEFT_ENTRY List<List<std::int64_t>> solve_output_shapes(const Built* built,
                                                                       std::span<const AnyArgument> inputs) {
   return ErasedCall(built).output_shapes(inputs);
 }

@@ -11,7 +11,6 @@
 #include <cstdint>
 #include <iterator>
 #include <type_traits>
-#include <vector>
 
 namespace weft {
 namespace detail {
@@ -128,7 +127,7 @@ public:
     } else {
       const auto& geometry = geometry_of(given);
       data_ = given.data();
-      geometry_.assign(geometry.extents, geometry.extents + actual.rank);
+      geometry_ = detail::List<std::int64_t>(geometry.extents, geometry.extents + actual.rank);
       geometry_.insert(geometry_.end(), geometry.strides, geometry.strides + actual.rank);
     }
   }
@@ -140,7 +139,7 @@ private:
   const void* data_ = nullptr;
   detail::Bits bits_ = 0;
   /// Extents, then strides.
-  std::vector<std::int64_t> geometry_;
+  detail::List<std::int64_t> geometry_;
 };
 
 } // namespace weft

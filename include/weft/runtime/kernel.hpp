@@ -93,7 +93,7 @@ template <class Role, class Given>
 }
 
 /// A tuple of one shape for an output, and of none for any other argument.
-template <class Role> auto take_shape([[maybe_unused]] const std::vector<std::int64_t>*& next) {
+template <class Role> auto take_shape([[maybe_unused]] const List<std::int64_t>*& next) {
   if constexpr (expected_of<Role>.direction == Direction::output)
     return std::make_tuple(Geometry<expected_of<Role>.rank>::as_array((next++)->data()));
   else return std::tuple<>{};
@@ -109,12 +109,15 @@ public:
   explicit operator bool() const { return static_cast<bool>(built_); }
 
   /// The code that the target was given: LLVM IR for the CPU.
-  std::string source() const { return compiled_of(built_.get()).executable->source(); }
+  std::string source() const { return compiled_of(built()).executable->source(); }
 
   /// The lowered loops.
-  std::string loops() const { return compiled_of(built_.get()).executable->loops(); }
+  std::string loops() const { return compiled_of(built()).executable->loops(); }
 
 protected:
+  [[gnu::always_inline]] const Built* built() const { return built_.get(); }
+
+private:
   Ref<Built> built_;
 };
 
@@ -129,12 +132,12 @@ public:
   template <class... Given> void operator()(Given&&... given) const {
     constexpr detail::Mismatch found = mismatch<Given...>(detail::Passing::all);
     if constexpr (found == detail::Mismatch::none) {
-      const detail::Built* const built = built_.get();
+      const detail::Built* const kernel = built();
       detail::Bits words[(1 + ... + (1 + 2 * detail::expected_of<Roles>.rank))];
       detail::Bits* next = words;
       std::size_t position = 0;
-      ((next = detail::pack<Roles>(next, built, position++, given)), ...);
-      detail::call_kernel(built, words);
+      ((next = detail::pack<Roles>(next, kernel, position++, given)), ...);
+      detail::call_kernel(kernel, words);
     } else {
       detail::diagnose_call<found>();
     }
@@ -146,11 +149,11 @@ public:
     constexpr detail::Mismatch with_scalars = mismatch<Given...>(detail::Passing::inputs_and_scalars);
     constexpr detail::Mismatch found =
         with_scalars == detail::Mismatch::count ? mismatch<Given...>(detail::Passing::inputs) : with_scalars;
-    std::vector<std::vector<std::int64_t>> shapes;
+    detail::List<detail::List<std::int64_t>> shapes;
     if constexpr (found == detail::Mismatch::none)
-      shapes = detail::solve_output_shapes(built_.get(), std::array<AnyArgument, sizeof...(Given)>{given...});
+      shapes = detail::solve_output_shapes(built(), std::array<AnyArgument, sizeof...(Given)>{given...});
     else detail::diagnose_call<found>();
-    const std::vector<std::int64_t>* next = shapes.data();
+    const detail::List<std::int64_t>* next = shapes.data();
     // Braces, because they evaluate from left to right.
     const std::tuple<decltype(detail::take_shape<Roles>(next))...> pieces{detail::take_shape<Roles>(next)...};
     return std::apply([](const auto&... piece) { return std::tuple_cat(piece...); }, pieces);
@@ -168,14 +171,16 @@ public:
   using KernelHandle::KernelHandle;
   template <class... Roles> AnyKernel(const Kernel<Roles...>& typed) : KernelHandle(typed) {}
 
-  void operator()(std::span<const AnyArgument> arguments) const { detail::call_erased(built_.get(), arguments); }
+  void operator()(std::span<const AnyArgument> arguments) const { detail::call_erased(built(), arguments); }
 
   template <std::convertible_to<AnyArgument>... Given> void operator()(Given&&... given) const {
-    detail::call_erased(built_.get(), std::array<AnyArgument, sizeof...(Given)>{std::forward<Given>(given)...});
+    detail::call_erased(built(), std::array<AnyArgument, sizeof...(Given)>{std::forward<Given>(given)...});
   }
 
   std::vector<std::vector<std::int64_t>> output_shapes(std::span<const AnyArgument> inputs) const {
-    return detail::solve_output_shapes(built_.get(), inputs);
+    std::vector<std::vector<std::int64_t>> shapes;
+    for (const auto& shape : detail::solve_output_shapes(built(), inputs)) shapes.emplace_back(shape.begin(), shape.end());
+    return shapes;
   }
 };
 

@@ -5,14 +5,12 @@
 #pragma once
 
 #include "weft/ir/value.hpp"
-#include "weft/lower/lowered.hpp"
 #include "weft/lower/program.hpp"
 
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -44,7 +42,7 @@ struct TapeStep {
 
   Code code = Code::constant;
   Word result = 0;
-  std::vector<Word> operands;
+  List<Word> operands;
   Value node;
 };
 
@@ -57,7 +55,7 @@ struct ExtentCheck {
   /// "n - 2"
   std::string formula;
   /// The dims and parameters in the formula, as positions in `Signature::unknowns`.
-  std::vector<std::size_t> unknowns;
+  List<std::size_t> unknowns;
 };
 
 /// A word that must lie in [lowest, limits::size).
@@ -66,7 +64,7 @@ struct RangeCheck {
   std::int64_t lowest = 0;
   /// "the extent n - 2 of 'B'"
   std::string subject;
-  std::vector<std::size_t> unknowns;
+  List<std::size_t> unknowns;
 };
 
 /// A dim or a parameter, and where its value comes from.
@@ -80,19 +78,19 @@ struct Unknown {
 };
 
 struct Signature {
-  std::vector<Formal> formals;
+  List<Formal> formals;
   std::size_t given_words = 0;
   std::size_t total_words = 0;
-  std::vector<TapeStep> tape;
-  std::vector<ExtentCheck> extents;
-  std::vector<RangeCheck> ranges;
+  List<TapeStep> tape;
+  List<ExtentCheck> extents;
+  List<RangeCheck> ranges;
   /// The pairs of tensors, as positions, that must not overlap; the second is an output.
-  std::vector<std::pair<std::size_t, std::size_t>> exclusive;
-  std::vector<InPlace> in_place;
+  List<std::pair<std::size_t, std::size_t>> exclusive;
+  List<InPlace> in_place;
   /// What to hand to `Executable::run`.
-  std::vector<Word> entry;
+  List<Word> entry;
 
-  std::vector<Unknown> unknowns;
+  List<Unknown> unknowns;
   std::string name;
   Location where;
 };

@@ -17,7 +17,6 @@
 #include <cstdint>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -41,7 +40,7 @@ inline std::int64_t slope_in(const Value& extent, const Value& dim) {
     const auto fold = [&](const Value& value) {
       if (value.is(Kind::constant)) return value;
       if (!is_computable(value)) return from_pattern(value.type(), value == dim ? point : 0);
-      std::vector<Bits> operands;
+      List<Bits> operands;
       for (const Value& operand : value->operands) operands.push_back(operand->payload);
       return from_pattern(value.type(), value_of(value, operands));
     };
@@ -110,7 +109,7 @@ private:
       for (std::size_t axis = 0; formal.direction == direction && axis < formal.rank; ++axis) {
         const Value& extent = shape_of(formal)[axis];
         Values open = variables_in(extent);
-        std::erase_if(open, [&](const Value& variable) { return words_.contains(variable); });
+        erase_if(open, [&](const Value& variable) { return words_.contains(variable); });
         if (open.size() != 1 || subject<Symbol>(open[0]).role != SymbolRole::dim) continue;
         const std::int64_t slope = slope_in(extent, open[0]);
         if (slope == 0) continue;
@@ -177,8 +176,8 @@ private:
   }
 
   /// Also notes that shapes depend on them.
-  std::vector<std::size_t> unknowns_in(const Value& value) {
-    std::vector<std::size_t> found;
+  List<std::size_t> unknowns_in(const Value& value) {
+    List<std::size_t> found;
     for (std::size_t i = 0; i < signature_.unknowns.size(); ++i) {
       if (!depends_on(value, signature_.unknowns[i].variable)) continue;
       signature_.unknowns[i].shapes = true;

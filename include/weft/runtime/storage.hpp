@@ -9,14 +9,13 @@
 #include <new>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
 /// "{2, 3}"
 inline std::string braced(const std::int64_t* numbers, std::size_t count) {
-  std::vector<std::string> items;
-  for (std::size_t i = 0; i < count; ++i) items.push_back(std::to_string(numbers[i]));
+  List<std::string> items(count);
+  for (std::size_t i = 0; i < count; ++i) items[i] = std::to_string(numbers[i]);
   return "{" + join(items) + "}";
 }
 

@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <cstring>
 #include <string>
-#include <vector>
 
 namespace weft::detail {
 
@@ -103,6 +102,7 @@ inline bool may_share_bytes(const Strided& a, const Strided& b) {
 
 template <std::size_t Bytes> void copy_row(Bits to, Bits to_step, Bits from, Bits from_step, std::int64_t count) {
   for (; count > 0; --count, to += to_step, from += from_step)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a call's words hold addresses as integers
     std::memcpy(reinterpret_cast<void*>(to), reinterpret_cast<const void*>(from), Bytes);
 }
 
@@ -113,7 +113,7 @@ inline void copy_elements(const Strided& to, const Strided& from) {
   if (to.formal.rank == 0) return copy(to.address, 0, from.address, 0, 1);
   const std::size_t last = to.formal.rank - 1;
   const auto step = [&](const Strided& tensor, std::size_t axis) { return to_bits(tensor.strides[axis]) * element; };
-  std::vector<Bits> point(last, 0);
+  List<Bits> point(last, 0);
   for (bool more = true; more;) {
     Bits target = to.address;
     Bits source = from.address;

@@ -96,7 +96,7 @@ public:
       if (&task == &tasks_.back()) break;
       first_share += shares.per_home;
       due += shares.homes * shares.per_home;
-      if (done > 0 && (finished_ += done) == due) barrier_.notify();
+      if (done > 0 && finished_.fetch_add(done) + done == due) barrier_.notify();
       else barrier_.await([&] { return finished_ >= due; });
     }
     nested_threads = outer;
@@ -207,12 +207,13 @@ public:
     std::atomic<Worker*>* link = &first_worker;
     for (int position = 0, hired = 0; hired < helpers && position < pool_size; ++position) {
       Worker* worker = link->load(std::memory_order_acquire);
-      if (worker ? worker->hire() : (worker = grow(link)) != nullptr) {
-        worker->next_in_team = std::exchange(first_, worker);
-        worker->offer(job, ++hired, affinity);
-      }
+      const bool is_new = worker == nullptr;
+      if (is_new) worker = grow(link);
       if (!worker) break;
       link = &worker->next_in_pool;
+      if (!is_new && !worker->hire()) continue;
+      worker->next_in_team = std::exchange(first_, worker);
+      worker->offer(job, ++hired, affinity);
     }
   }
   Team(const Team&) = delete;

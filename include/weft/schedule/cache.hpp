@@ -12,7 +12,6 @@
 #include <cstddef>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace weft {
 namespace detail {
@@ -52,7 +51,7 @@ inline std::pair<TensorHandle, TensorHandle> take_over(TensorHandle tensor, cons
   return {{helper, tensor.slot, tensor.carried}, {replacement, tensor.slot, tensor.carried}};
 }
 
-inline TensorHandle make_read_cache(TensorHandle tensor, Scope scope, const std::vector<TensorHandle>& readers,
+inline TensorHandle make_read_cache(TensorHandle tensor, Scope scope, const List<TensorHandle>& readers,
                                     const Location& where) {
   Stages reading;
   for (const TensorHandle& reader : readers) {

@@ -10,7 +10,6 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -19,7 +18,7 @@ inline std::size_t reduction_rank(const Stage& stage) {
 }
 
 /// The stage's own loops in their own order, under `names`: spatial ones, then reduction ones.
-inline Plan plan_for(Ref<Stage> stage, std::vector<std::string> names, Location where) {
+inline Plan plan_for(Ref<Stage> stage, List<std::string> names, Location where) {
   if (!stage->is_computed())
     fail(where, "cannot schedule '{}': it is {}, so it has no loops. Schedule a stage that reads it, or a copy of it "
                 "made by cache_read.",
@@ -84,7 +83,7 @@ inline LoopId fuse(Plan& plan, LoopId outer, LoopId inner, std::string name) {
 }
 
 /// Puts `loops` in this order, outermost first, in the places that they hold now. The others stay.
-inline void reorder(Plan& plan, const std::vector<LoopId>& loops) {
+inline void reorder(Plan& plan, const List<LoopId>& loops) {
   auto next = loops.begin();
   for (LoopId& id : plan.order)
     if (std::find(loops.begin(), loops.end(), id) != loops.end()) id = *next++;

@@ -7,9 +7,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
-#include <unordered_set>
 #include <utility>
-#include <vector>
 
 namespace weft {
 namespace detail {
@@ -20,9 +18,9 @@ struct Route {
   std::string path;
 };
 
-inline std::string list_paths(const std::vector<Route>& routes) {
+inline std::string list_paths(const List<Route>& routes) {
   constexpr std::size_t most = 24;
-  std::vector<std::string> paths;
+  List<std::string> paths;
   for (std::size_t i = 0; i < routes.size() && i <= most; ++i)
     paths.push_back(i < most ? in_quotes(routes[i].path) : "and more");
   return join(paths);
@@ -30,14 +28,14 @@ inline std::string list_paths(const std::vector<Route>& routes) {
 
 /// The producer of `consumer` called `name` that is the fewest reads away.
 inline Ref<Stage> nearest_producer(const Ref<Stage>& consumer, std::string_view name, const Location& where) {
-  std::vector<Route> passed;
-  std::unordered_set<const Stage*> seen;
-  for (std::vector<Route> level{{consumer, ""}}; !level.empty();) {
-    std::vector<Route> next;
-    std::vector<Route> matches;
+  List<Route> passed;
+  HashSet<const Stage*> seen;
+  for (List<Route> level{{consumer, ""}}; !level.empty();) {
+    List<Route> next;
+    List<Route> matches;
     for (const Route& reader : level)
       for (const Ref<Stage>& producer : producers_of(reader.stage->definition)) {
-        if (!seen.insert(producer.get()).second) continue;
+        if (!seen.insert(producer.get())) continue;
         next.push_back({producer, reader.stage == consumer ? producer->name : reader.stage->name + "/" + producer->name});
         if (producer->name == name) matches.push_back(next.back());
       }
@@ -45,7 +43,7 @@ inline Ref<Stage> nearest_producer(const Ref<Stage>& consumer, std::string_view 
     if (!matches.empty())
       fail(where, "'{}' has {} equally near producers named '{}': {}. Give a longer path, or distinct names.",
            {consumer->name, matches.size(), name, list_paths(matches)});
-    passed.insert(passed.end(), next.begin(), next.end());
+    append(passed, next);
     level = std::move(next);
   }
   fail(where, "'{}' has no producer named '{}'. {}.",
@@ -60,7 +58,7 @@ inline TensorHandle find_stage(TensorHandle tensor, std::string_view path, Type 
     start += name.size() + 1;
   }
   const Stage& found = *tensor.stage;
-  std::vector<std::string> held;
+  List<std::string> held;
   for (tensor.slot = 0; tensor.slot < found.types.size(); ++tensor.slot) {
     if (found.types[tensor.slot] == type && found.shape.size() == rank) return tensor;
     held.push_back(to_string(found.types[tensor.slot]));

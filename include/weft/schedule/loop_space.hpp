@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <vector>
 
 namespace weft::detail {
 
@@ -18,7 +17,7 @@ public:
   /// `own_extents` are those of the stage's own loops. One that is negative stands for an empty loop.
   LoopSpace(const Plan& plan, const Values& own_extents) : extents(plan.loops.size()), plan_(plan) {
     // A factor is cut down to the most that its loop can run, so that products of factors cannot wrap.
-    std::vector<std::int64_t> most(extents.size(), limits::size);
+    List<std::int64_t> most(extents.size(), limits::size);
     for (std::size_t id = 0; id < own_extents.size(); ++id) {
       extents[id] = own_extents[id];
       if (const auto known = as_integer(extents[id])) most[id] = static_cast<std::int64_t>(std::clamp<Wide>(*known, 1, limits::size));
@@ -40,7 +39,7 @@ public:
 
   /// Works out `positions` and `constraints`, given a value for each loop in `Plan::order`.
   void solve(const Values& remaining) {
-    positions.assign(extents.size(), {});
+    positions = Values(extents.size());
     for (std::size_t i = 0; i < remaining.size(); ++i) positions[plan_.order[i]] = remaining[i];
     for (std::size_t i = plan_.relations.size(); i-- > 0;) {
       const auto& [derivation, whole, outer, inner, amount] = plan_.relations[i];
@@ -62,7 +61,7 @@ public:
 
   Values extents;
   Values positions;
-  std::vector<Constraint> constraints;
+  List<Constraint> constraints;
 
 private:
   const Plan& plan_;

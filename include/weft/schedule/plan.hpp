@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
 
 namespace weft::detail {
 
@@ -67,7 +66,7 @@ struct Redirection : Counted {
   std::uint64_t serial() const { return replacement->serial; }
 };
 
-using Redirections = std::vector<Ref<Redirection>>;
+using Redirections = List<Ref<Redirection>>;
 
 enum class Placement : std::uint8_t { root, inlined, at_site };
 
@@ -75,16 +74,16 @@ struct Plan {
   Ref<Stage> stage;
   Location where;
   /// Every loop that there ever was. The stage's own come first: spatial ones, then reduction ones.
-  std::vector<PlannedLoop> loops;
-  std::vector<Relation> relations;
+  List<PlannedLoop> loops;
+  List<Relation> relations;
   /// The loops that remain, outermost first.
-  std::vector<LoopId> order;
+  List<LoopId> order;
   Placement placement = Placement::root;
   std::optional<Site> compute_site;
   /// Storage lives where the stage is computed, unless one of these says otherwise.
   std::optional<Site> store_site;
   bool store_root = false;
-  std::vector<Prefetch> prefetches;
+  List<Prefetch> prefetches;
   Redirections redirections;
 };
 

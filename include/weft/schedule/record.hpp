@@ -10,7 +10,6 @@
 #include <optional>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace weft::detail {
 
@@ -19,7 +18,7 @@ template <class T, std::size_t Rank> TensorHandle located_handle(const Tensor<T,
   return at_location(where, [&] { return handle_of(tensor); });
 }
 
-inline Plan record_loops(const TensorHandle& tensor, std::vector<std::string> names, const Location& where) {
+inline Plan record_loops(const TensorHandle& tensor, List<std::string> names, const Location& where) {
   Plan plan = plan_for(tensor.stage, std::move(names), where);
   for (const Ref<Counted>& carried : tensor.carried) plan.redirections.emplace_back(carried.get());
   return plan;
@@ -61,8 +60,8 @@ inline Plan record_fuse(Plan plan, const std::string& outer, const std::string& 
   return plan;
 }
 
-inline Plan record_reorder(Plan plan, const std::vector<std::string>& names) {
-  std::vector<LoopId> loops;
+inline Plan record_reorder(Plan plan, const List<std::string>& names) {
+  List<LoopId> loops;
   for (const std::string& name : names) loops.push_back(loop_named(plan, name));
   reorder(plan, loops);
   return plan;

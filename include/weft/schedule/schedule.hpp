@@ -10,7 +10,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 namespace weft {
 
@@ -33,7 +32,7 @@ struct ScheduleAccess {
 
   template <class S> static const auto& tensor(const S& schedule) { return schedule.tensor_; }
   template <class S> static const Plan& plan(const S& schedule) { return schedule.plan_; }
-  template <class S> static const std::vector<Plan>& plans(const S& schedules) { return schedules.plans_; }
+  template <class S> static const List<Plan>& plans(const S& schedules) { return schedules.plans_; }
 };
 
 template <class T> inline constexpr bool is_schedule = false;
@@ -54,11 +53,11 @@ template <class Scheduled, class... Loops> class [[nodiscard]] Schedule {
   using Access = detail::ScheduleAccess;
   using Factor = detail::Factor;
   using Fault = detail::Fault;
-  using List = detail::LoopList<Loops...>;
+  using Nest = detail::LoopList<Loops...>;
   using Location = detail::Location;
   using LoopKind = detail::LoopKind;
   template <class A, class Like, LoopKind Annotation = LoopKind::serial>
-  using LoopLike = detail::NamedLoop<A, List::template role<Like>, Annotation>;
+  using LoopLike = detail::NamedLoop<A, Nest::template role<Like>, Annotation>;
 
 public:
   /// Any factor suits any extent. `parts(n)` in its place fixes the extent of `outer`.
@@ -66,10 +65,10 @@ public:
   auto split(Axis<Whole> whole, Axis<Outer> outer, Axis<Inner> inner, Factor factor,
              Location where = Location::current()) const {
     using W = Axis<Whole>;
-    constexpr Fault fault = List::template split_fault<W, Axis<Outer>, Axis<Inner>>;
+    constexpr Fault fault = Nest::template split_fault<W, Axis<Outer>, Axis<Inner>>;
     if constexpr (fault != Fault::none) return Access::reject<fault>(tensor_);
     else
-      return Access::make(List::template replace<W, LoopLike<Axis<Outer>, W>, LoopLike<Axis<Inner>, W>>(), tensor_,
+      return Access::make(Nest::template replace<W, LoopLike<Axis<Outer>, W>, LoopLike<Axis<Inner>, W>>(), tensor_,
                           detail::record_split(plan_, whole.name(), outer.name(), inner.name(), factor, where));
   }
 
@@ -85,10 +84,10 @@ public:
   /// Makes one loop of two adjacent ones.
   template <auto Outer, auto Inner, auto Fused>
   auto fuse(Axis<Outer> outer, Axis<Inner> inner, Axis<Fused> fused, Location where = Location::current()) const {
-    constexpr Fault fault = List::template fuse_fault<Axis<Outer>, Axis<Inner>, Axis<Fused>>;
+    constexpr Fault fault = Nest::template fuse_fault<Axis<Outer>, Axis<Inner>, Axis<Fused>>;
     if constexpr (fault != Fault::none) return Access::reject<fault>(tensor_);
     else {
-      using WithoutInner = decltype(List::template replace<Axis<Inner>>());
+      using WithoutInner = decltype(Nest::template replace<Axis<Inner>>());
       return Access::make(WithoutInner::template replace<Axis<Outer>, LoopLike<Axis<Fused>, Axis<Outer>>>(), tensor_,
                           detail::record_fuse(plan_, outer.name(), inner.name(), fused.name(), where));
     }
@@ -96,10 +95,10 @@ public:
 
   /// Puts these loops in this order, outermost first, in the places that they hold now. The others stay.
   template <auto First, auto... Rest> auto reorder(Axis<First> first, Axis<Rest>... rest) const {
-    constexpr Fault fault = List::template reorder_fault<Axis<First>, Axis<Rest>...>;
+    constexpr Fault fault = Nest::template reorder_fault<Axis<First>, Axis<Rest>...>;
     if constexpr (fault != Fault::none) return Access::reject<fault>(tensor_);
     else
-      return Access::make(List::template reorder<Axis<First>, Axis<Rest>...>(std::index_sequence_for<Loops...>{}),
+      return Access::make(Nest::template reorder<Axis<First>, Axis<Rest>...>(std::index_sequence_for<Loops...>{}),
                           tensor_, detail::record_reorder(plan_, {first.name(), rest.name()...}));
   }
 
@@ -136,10 +135,11 @@ public:
   Schedule store_root() const { return {tensor_, detail::record_storage(plan_, {})}; }
 
   /// In each iteration of `loop`, asks the caches for the part of `tensor` that is read `distance` iterations later.
+  /// For the scheduled tensor itself, that is the part that is written then.
   template <class T, std::size_t Rank, auto Label, detail::Integer Distance = int>
   Schedule prefetch(const Tensor<T, Rank>& tensor, Axis<Label> loop, Distance distance = 1,
                     Location where = Location::current()) const {
-    detail::report<List::template find_fault<Axis<Label>>>();
+    detail::report<Nest::template find_fault<Axis<Label>>>();
     return {tensor_, detail::record_prefetch(plan_, detail::located_handle(tensor, where).stage, loop.name(),
                                              detail::saturated(distance), where)};
   }
@@ -151,10 +151,10 @@ private:
 
   template <LoopKind Annotation, class A>
   auto annotate(const A& loop, Distribution distribution = Distribution::chunked) const {
-    constexpr Fault fault = List::template annotate_fault<A, Annotation>;
+    constexpr Fault fault = Nest::template annotate_fault<A, Annotation>;
     if constexpr (fault != Fault::none) return Access::reject<fault>(tensor_);
     else
-      return Access::make(List::template replace<A, LoopLike<A, A, Annotation>>(), tensor_,
+      return Access::make(Nest::template replace<A, LoopLike<A, A, Annotation>>(), tensor_,
                           detail::record_style(plan_, loop.name(), {Annotation, distribution}));
   }
 
@@ -209,12 +209,12 @@ public:
 private:
   friend detail::ScheduleAccess;
 
-  std::vector<detail::Plan> plans_;
+  detail::List<detail::Plan> plans_;
 };
 
 namespace detail {
 
-inline const std::vector<Plan>& plans_of(const Schedules& schedules) { return ScheduleAccess::plans(schedules); }
+inline const List<Plan>& plans_of(const Schedules& schedules) { return ScheduleAccess::plans(schedules); }
 
 } // namespace detail
 } // namespace weft

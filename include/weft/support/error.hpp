@@ -1,6 +1,8 @@
 // The one exception type, and the helpers that word its messages.
 #pragma once
 
+#include "weft/support/list.hpp"
+
 #include <concepts>
 #include <cstddef>
 #include <initializer_list>
@@ -9,7 +11,6 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 namespace weft {
 
@@ -50,7 +51,7 @@ inline std::string text(std::string_view pattern, std::initializer_list<Piece> p
   return result.append(pattern);
 }
 
-inline std::string join(const std::vector<std::string>& items, std::string_view separator = ", ") {
+inline std::string join(const List<std::string>& items, std::string_view separator = ", ") {
   std::string result;
   for (std::size_t i = 0; i < items.size(); ++i) result.append(i ? separator : "").append(items[i]);
   return result;

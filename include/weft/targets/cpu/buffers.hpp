@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 
 namespace weft::detail::cpu {
 
@@ -37,7 +36,7 @@ public:
     expect(buffer.role == BufferRole::constant, "a buffer that is in scope");
     LLVMValueRef& global = constants_[buffer.stage.get()];
     if (!global) {
-      const std::vector<std::byte>& data = buffer.stage->data;
+      const List<std::byte>& data = buffer.stage->data;
       LLVMValueRef bytes =
           LLVMConstStringInContext2(out_.context(), reinterpret_cast<const char*>(data.data()), data.size(), 1);
       global = LLVMAddGlobal(out_.module(), LLVMTypeOf(bytes), ("constant." + identifier(buffer.name)).c_str());
@@ -79,9 +78,9 @@ private:
 
   const Writer& out_;
   LLVMMetadataRef root_;
-  std::unordered_map<const Buffer*, const Buffer*> merged_into_;
-  std::unordered_map<const Buffer*, LLVMMetadataRef> tags_;
-  std::unordered_map<const Stage*, LLVMValueRef> constants_;
+  HashMap<const Buffer*, const Buffer*> merged_into_;
+  HashMap<const Buffer*, LLVMMetadataRef> tags_;
+  HashMap<const Stage*, LLVMValueRef> constants_;
 };
 
 } // namespace weft::detail::cpu

@@ -9,9 +9,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <unordered_map>
 #include <utility>
-#include <vector>
 
 namespace weft::detail::cpu {
 
@@ -20,7 +18,7 @@ public:
   ExpressionEmitter(const Writer& out, ModuleBuffers& buffers) : out_(out), buffers_(buffers) {}
 
   LLVMValueRef operator()(const Value& value) {
-    if (const auto known = known_.find(value); known != known_.end() && is_current(value, known->second))
+    if (const auto* known = known_.find(value); known && is_current(value, known->second))
       return known->second.result;
     expect(!value.is(Kind::variable), "a variable that is in scope");
     LLVMValueRef result = compute(value);
@@ -47,7 +45,7 @@ public:
   }
 
   Placement placement(const Buffer& buffer) {
-    if (const auto found = placements_.find(&buffer); found != placements_.end()) return found->second;
+    if (const auto* found = placements_.find(&buffer)) return found->second;
     return {buffers_.constant_data(buffer), buffers_.alias_tag(buffer)};
   }
 
@@ -94,9 +92,9 @@ private:
 
   const Writer& out_;
   ModuleBuffers& buffers_;
-  std::unordered_map<const Buffer*, Placement> placements_;
+  HashMap<const Buffer*, Placement> placements_;
   ValueMap<Known> known_;
-  std::vector<std::pair<Value, Known>> undo_;
+  List<std::pair<Value, Known>> undo_;
   std::uint64_t clock_ = 0;
   std::uint64_t stored_at_ = 0;
   /// Copies of one block define the same variable again, which outdates what was computed from it.

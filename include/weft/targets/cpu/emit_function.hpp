@@ -12,7 +12,6 @@
 #include <string>
 #include <utility>
 #include <variant>
-#include <vector>
 
 namespace weft::detail::cpu {
 
@@ -23,7 +22,7 @@ struct ModuleState {
   const Module& module;
   ModuleBuffers buffers;
   Registers functions{};
-  std::vector<FailureSite> sites{};
+  List<FailureSite> sites{};
 };
 
 /// The entry is an `EntryPoint`, and each other function the body of a `Task`. Both take what they capture
@@ -82,7 +81,7 @@ private:
   }
 
   LLVMTypeRef closure_type(const Function& function) const {
-    std::vector<LLVMTypeRef> fields(function.buffers.size(), out_.type(pointer_type));
+    List<LLVMTypeRef> fields(function.buffers.size(), out_.type(pointer_type));
     for (const Value& scalar : function.scalars) fields.push_back(out_.type(scalar.type()));
     return LLVMStructTypeInContext(out_.context(), fields.data(), length(fields), 0);
   }
@@ -123,7 +122,7 @@ private:
   /// Calls the function pointer at `offset` in the `Invocation`.
   LLVMValueRef call_runtime(std::size_t offset, Type result, Registers arguments) const {
     arguments.insert(arguments.begin(), invocation());
-    std::vector<LLVMTypeRef> types;
+    List<LLVMTypeRef> types;
     for (LLVMValueRef argument : arguments) types.push_back(LLVMTypeOf(argument));
     LLVMTypeRef signature = LLVMFunctionType(out_.type(result), types.data(), length(types), 0);
     LLVMValueRef callee = out_.read(pointer_type, out_.at_byte(invocation(), offset));
@@ -186,10 +185,11 @@ private:
         LLVMTypeRef bits = LLVMIntTypeInContext(out_.context(), lanes);
         lane = emit_native(out_, "cttz", {LLVMBuildBitCast(out_, LLVMBuildNot(out_, holds, ""), bits, "")});
       }
-      const auto type = [](const Value& number) { return number ? number.type().scalar() : index_type; };
+      const auto type = [](const Value& number) { return number ? number.type().scalar() : void_type; };
       const auto word = [&](const Value& number) {
-        LLVMValueRef result = number ? value_(number) : out_.zero(index_type);
-        if (number && number.type().is_vector()) result = LLVMBuildExtractElement(out_, result, lane, "");
+        if (!number) return out_.zero(index_type);
+        LLVMValueRef result = value_(number);
+        if (number.type().is_vector()) result = LLVMBuildExtractElement(out_, result, lane, "");
         return emit_cast(out_, index_type, type(number), result);
       };
       LLVMValueRef first = word(check.first);
@@ -301,7 +301,7 @@ private:
   Registers live_on_stack_;
 };
 
-inline LLVMValueRef declare_function(const Writer& out, const std::string& name, const std::vector<Type>& parameters) {
+inline LLVMValueRef declare_function(const Writer& out, const std::string& name, const List<Type>& parameters) {
   LLVMValueRef function = LLVMAddFunction(out.module(), name.c_str(), out.signature(type_of<int>, parameters));
   LLVMAddAttributeAtIndex(function, static_cast<unsigned>(LLVMAttributeFunctionIndex), out.attribute("nounwind"));
   if (out.architecture() == Architecture::x86_64) {
@@ -313,7 +313,7 @@ inline LLVMValueRef declare_function(const Writer& out, const std::string& name,
 }
 
 /// Writes `module`, whose entry becomes the one external symbol. Returns the sites that its failures refer to.
-inline std::vector<FailureSite> emit_functions(const Writer& out, const Module& module, const std::string& symbol) {
+inline List<FailureSite> emit_functions(const Writer& out, const Module& module, const std::string& symbol) {
   ModuleState state{module, ModuleBuffers(out, module)};
   state.functions.push_back(declare_function(out, symbol, {pointer_type, pointer_type}));
   for (std::size_t i = 1; i < module.functions.size(); ++i) {

@@ -149,7 +149,7 @@ inline LLVMValueRef emit_ramp(const Writer& out, Type type, LLVMValueRef base, L
 }
 
 /// Takes `picked` from the concatenation of one or two operands of the type `from`.
-inline LLVMValueRef emit_shuffle(const Writer& out, Type from, Registers operands, const std::vector<int>& picked) {
+inline LLVMValueRef emit_shuffle(const Writer& out, Type from, Registers operands, const List<int>& picked) {
   expect(operands.size() <= 2, "a shuffle of one or two vectors");
   if (!from.is_vector())
     for (LLVMValueRef& operand : operands)
@@ -157,13 +157,14 @@ inline LLVMValueRef emit_shuffle(const Writer& out, Type from, Registers operand
   if (picked.size() == 1)
     return out.lane(operands[static_cast<std::size_t>(picked[0] / from.lanes)], picked[0] % from.lanes);
   Registers mask;
+  mask.reserve(picked.size());
   for (const int lane : picked) mask.push_back(out.constant(lane));
   return LLVMBuildShuffleVector(out, operands.front(), operands.back(), LLVMConstVector(mask.data(), length(mask)), "");
 }
 
 inline LLVMValueRef emit_broadcast(const Writer& out, Type to, Type from, LLVMValueRef value) {
   if (!from.is_vector()) return out.splat(value, to.lanes);
-  std::vector<int> picked;
+  List<int> picked;
   for (int lane = 0; lane < to.lanes; ++lane) picked.push_back(lane % from.lanes);
   return emit_shuffle(out, from, {value}, picked);
 }

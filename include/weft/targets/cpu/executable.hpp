@@ -12,7 +12,6 @@
 #include <cstddef>
 #include <string>
 #include <utility>
-#include <vector>
 
 namespace weft::detail::cpu {
 
@@ -53,7 +52,7 @@ private:
   std::string name_;
   int threads_;
   Location where_;
-  std::vector<FailureSite> sites_;
+  List<FailureSite> sites_;
   LoadedCode code_;
   EntryPoint entry_ = nullptr;
   mutable Heap heap_;

@@ -5,7 +5,6 @@
 #include "weft/language/operators.hpp"
 
 #include <cstdint>
-#include <vector>
 
 namespace weft::detail::cpu {
 
@@ -14,11 +13,9 @@ inline auto bit_count(const char* name) {
   return [name]<class T>(const Expr<T>& x) { return cast<std::int32_t>(native<T>(name, x)); };
 }
 
-inline std::vector<Rule> native_rules() {
+inline List<Rule> native_rules() {
   return erase_table(boost::hana::make_map(
-      row(op::clz, bit_count("ctlz")),
-      row(op::ctz, bit_count("cttz")),
-      row(op::popcount, bit_count("ctpop")),
+      row(op::clz, bit_count("ctlz")), row(op::ctz, bit_count("cttz")), row(op::popcount, bit_count("ctpop")),
       row(op::sqrt, []<class T>(const Expr<T>& x) { return native<T>("sqrt", x); })));
 }
 

@@ -57,20 +57,24 @@ using EntryPoint = int (*)(const Bits* words, Invocation*);
 struct FailureSite {
   /// Null where memory may run out, for the buffer `label`.
   Ref<Failure> failure;
-  Type first = index_type;
-  Type second = index_type;
+  /// Of the numbers in its message, or void for one that it lacks.
+  Type first = void_type;
+  Type second = void_type;
   std::string label{};
 
   [[noreturn]] void raise(const Invocation& call) const {
-    const auto number = [](Type type, Bits bits) {
-      return type.is_signed() ? std::to_string(static_cast<std::int64_t>(bits)) : std::to_string(bits);
-    };
     if (!failure)
       fail("out of memory: cannot allocate {} bytes for {}. Compute it in smaller pieces, or inline it.",
            {call.first_number, in_quotes(label)});
     std::string message = failure->name;
-    for (const std::string& piece : {number(first, call.first_number), number(second, call.second_number)})
-      if (message.find("{}") != std::string::npos) message = text(message, {piece});
+    // From the end, because the names before the numbers may have braces too.
+    const auto fill_last_hole = [&](Type type, Bits bits) {
+      const std::size_t hole = message.rfind("{}");
+      if (type == void_type || hole == std::string::npos) return;
+      message.replace(hole, 2, type.is_signed() ? std::to_string(from_bits<std::int64_t>(bits)) : std::to_string(bits));
+    };
+    fill_last_hole(second, call.second_number);
+    fill_last_hole(first, call.first_number);
     fail(failure->where, "{}", {message});
   }
 };

@@ -13,7 +13,6 @@
 #include <list>
 #include <mutex>
 #include <string>
-#include <vector>
 
 namespace weft::detail::cpu {
 
@@ -90,7 +89,7 @@ public:
     throw_if(LLVMRunPasses(module_.get(), llvm_passes, machine_.get(), options.get()), "optimise the kernel");
   }
 
-  const std::vector<FailureSite>& sites() const { return sites_; }
+  const List<FailureSite>& sites() const { return sites_; }
   std::string source() const { return take_message(LLVMPrintModuleToString(module_.get())); }
 
   /// Code generation changes the module, so ask for one file only, and for `source` before it.
@@ -123,7 +122,7 @@ private:
   std::string errors_;
   OwnedContext context_{LLVMContextCreate()};
   OwnedModule module_;
-  std::vector<FailureSite> sites_;
+  List<FailureSite> sites_;
 };
 
 } // namespace weft::detail::cpu

@@ -10,11 +10,10 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace weft::detail::cpu {
 
-using Registers = std::vector<LLVMValueRef>;
+using Registers = List<LLVMValueRef>;
 
 /// Names are labels, and LLVM gives meaning to some: a zero byte, a leading \1, the prefix "llvm.".
 inline std::string identifier(std::string_view label) {
@@ -26,7 +25,7 @@ inline std::string identifier(std::string_view label) {
   return result;
 }
 
-template <class T> unsigned length(const std::vector<T>& items) { return static_cast<unsigned>(items.size()); }
+template <class T> unsigned length(const List<T>& items) { return static_cast<unsigned>(items.size()); }
 
 class Writer {
 public:
@@ -49,8 +48,9 @@ public:
     return LLVMIntTypeInContext(context_, of.bits);
   }
 
-  LLVMTypeRef signature(Type result, const std::vector<Type>& parameters) const {
-    std::vector<LLVMTypeRef> types;
+  LLVMTypeRef signature(Type result, const List<Type>& parameters) const {
+    List<LLVMTypeRef> types;
+    types.reserve(parameters.size());
     for (const Type parameter : parameters) types.push_back(type(parameter));
     return LLVMFunctionType(type(result), types.data(), length(types), 0);
   }
@@ -105,7 +105,7 @@ public:
   void write(LLVMValueRef pointer, LLVMValueRef value) const { LLVMBuildStore(*this, value, pointer); }
 
   /// Declares "llvm.<name>" for the given overloaded types.
-  LLVMValueRef intrinsic(const std::string& name, std::vector<LLVMTypeRef> overloads) const {
+  LLVMValueRef intrinsic(const std::string& name, List<LLVMTypeRef> overloads) const {
     const std::string full = "llvm." + name;
     const unsigned id = LLVMLookupIntrinsicID(full.data(), full.size());
     expect(id != 0, "an intrinsic that LLVM has");
@@ -125,7 +125,7 @@ public:
     return LLVMCreateEnumAttribute(context_, LLVMGetEnumAttributeKindForName(name.data(), name.size()), value);
   }
 
-  LLVMMetadataRef node(std::vector<LLVMMetadataRef> operands) const {
+  LLVMMetadataRef node(List<LLVMMetadataRef> operands) const {
     return LLVMMDNodeInContext2(context_, operands.data(), operands.size());
   }
 
