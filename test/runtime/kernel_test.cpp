@@ -173,6 +173,7 @@ TEST_CASE("one kernel serves many callers") {
   constexpr std::size_t size = 300'000;
   std::vector<Ints> results(8, Ints(size));
   std::vector<std::thread> callers;
+  callers.reserve(results.size());
   for (int caller = 0; caller < 8; ++caller)
     callers.emplace_back([&, caller] {
       const Ints own(size, caller + 1);

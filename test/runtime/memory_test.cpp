@@ -138,7 +138,7 @@ TEST_CASE_FIXTURE(Matrices, "random views of one buffer give the right answer, o
   const auto kernel = build(Cpu{}, args(A, B));
   std::mt19937 random(1);
   const auto between = [&](int low, int high) { return std::uniform_int_distribution(low, high)(random); };
-  int accepted = 0;
+  int refused = 0;
   for (int round = 0; round < 20'000; ++round) {
     CAPTURE(round);
     Ints data = iota(128);
@@ -159,12 +159,12 @@ TEST_CASE_FIXTURE(Matrices, "random views of one buffer give the right answer, o
       REQUIRE((distinct.size() == written.size() && (!meet || read == written)));
       for (std::size_t i = 0; i < read.size(); ++i)
         expected[static_cast<std::size_t>(written[i] - data.data())] = static_cast<int>(read[i] - data.data()) + 100;
-      ++accepted;
     } catch (const Error&) {
+      ++refused;
     }
     REQUIRE(data == expected);
   }
-  CHECK(accepted > 10'000);
+  CHECK(refused < 10'000);
 }
 
 TEST_CASE_FIXTURE(Vectors, "a pointer must be aligned only for its elements") {
