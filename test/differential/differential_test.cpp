@@ -1,0 +1,146 @@
+// Random programs under random legal schedules, on every target, against the reference evaluator.
+//
+//   WEFT_SEED=1234 WEFT_PROGRAMS=1 weft_tests -tc='random programs*'     repeats one failure
+#include "differential/describe.hpp"
+#include "differential/fenced_tensor.hpp"
+#include "differential/random_program.hpp"
+#include "differential/random_schedule.hpp"
+#include "weft/ir/evaluate.hpp"
+#include "weft/weft.hpp"
+
+#include <cstdint>
+#include <cstdlib>
+#include <doctest/doctest.h>
+#include <string>
+
+namespace weft::test::differential {
+namespace {
+
+constexpr std::uint64_t default_programs = 500;
+constexpr int calls_per_kernel = 3;
+
+/// A new target joins here.
+List<Target> targets(Random& random) { return {Cpu{.threads = random.pick({1, 2, 3})}}; }
+
+std::uint64_t setting(const char* name, std::uint64_t otherwise) {
+  const char* const given = std::getenv(name);
+  return given ? std::stoull(given) : otherwise;
+}
+
+/// The arguments are the dims, the parameters, the inputs and the outputs, in that order.
+Program scheduled(const RandomProgram& drawn, Random& random) {
+  Program program;
+  program.where = Location::current();
+  program.options.math = Math::strict;
+  for (const Dimension& dimension : drawn.dimensions)
+    program.parameters.push_back({.direction = Direction::scalar, .scalar = dimension.variable});
+  for (const Value& scalar : drawn.parameters) program.parameters.push_back({.direction = Direction::scalar, .scalar = scalar});
+  for (const RandomTensor& input : drawn.inputs) program.parameters.push_back(tensor_parameter(Direction::input, input.handle));
+  Stages outputs;
+  for (const RandomTensor& output : drawn.outputs) {
+    program.parameters.push_back(tensor_parameter(Direction::output, output.handle));
+    outputs.push_back(output.handle.stage);
+  }
+  if (random.chance(85)) program.plans = RandomSchedule(random, outputs).plans();
+  return program;
+}
+
+/// One call, with sizes and data of its own.
+class Trial {
+public:
+  Trial(const RandomProgram& program, Random& random) : program_(program) {
+    for (const auto& [dim, least, most] : program.dimensions)
+      add_scalar(dim, to_bits(random.chance(15) ? least : random.chance(25) ? most : random.between(least, most)));
+    for (const Value& parameter : program.parameters) add_scalar(parameter, random_element(random, parameter.type()));
+    for (const RandomTensor& input : program.inputs) {
+      FencedTensor& memory = add_tensor(inputs_, input, random);
+      Evaluator::Tuple elements;
+      for (std::size_t i = 0; i < memory.count(); ++i) {
+        elements.push_back(input.below ? random.below(reference_(input.below->value())) : random_element(random, input.type()));
+        memory.set(i, elements.back());
+      }
+      reference_.bind(input.handle.stage, std::move(elements));
+    }
+    for (const RandomTensor& output : program.outputs) add_tensor(outputs_, output, random);
+  }
+
+  std::string scalars() const { return join(scalars_); }
+
+  /// Describes the first wrong element, if there is one.
+  std::string run(const Built& kernel) {
+    call_kernel(&kernel, words_.data());
+    for (std::size_t which = 0; which < outputs_.size(); ++which) {
+      const auto& [stage, slot, carried] = program_.outputs[which].handle;
+      const Type type = stage->types[slot];
+      const Evaluator::Tuple expected = reference_.elements(stage, slot);
+      for (std::size_t i = 0; i < expected.size(); ++i)
+        if (const Bits actual = outputs_[which].take(i); !agree(type, actual, expected[i]))
+          return text("element {} of {} (slot {}) is {}, not {}",
+                      {i, stage->name, slot, constant_text(type, actual), constant_text(type, expected[i])});
+      if (!outputs_[which].holds_only_sentinels()) return "memory beside " + stage->name + " was written";
+    }
+    return {};
+  }
+
+private:
+  static bool agree(Type type, Bits a, Bits b) {
+    return a == b || (type.is_float() && is_nan(floating_value(type, a)) && is_nan(floating_value(type, b)));
+  }
+
+  void add_scalar(const Value& scalar, Bits bits) {
+    reference_.bind(scalar, bits);
+    words_.push_back(bits);
+    scalars_.push_back(name_of(scalar) + " = " + constant_text(scalar.type(), bits));
+  }
+
+  FencedTensor& add_tensor(List<FencedTensor>& list, const RandomTensor& tensor, Random& random) {
+    list.emplace_back(random, tensor.type(), reference_.shape_of(*tensor.handle.stage)).append_to(words_);
+    return list.back();
+  }
+
+  const RandomProgram& program_;
+  Evaluator reference_;
+  List<Bits> words_;
+  List<std::string> scalars_;
+  List<FencedTensor> inputs_;
+  List<FencedTensor> outputs_;
+};
+
+/// What doctest's INFO holds is printed after a crash too.
+void check_program(std::uint64_t seed) {
+  INFO("WEFT_SEED=", seed);
+  Random random(seed);
+  const RandomProgram drawn(random);
+  const Program program = scheduled(drawn, random);
+  INFO(describe_program(program));
+  for (const Target& target : targets(random)) {
+    if (!available(target)) continue;
+    INFO("on ", target.name());
+    Ref<Built> kernel;
+    CHECK_NOTHROW(kernel = build_program(target, program));
+    if (!kernel) continue;
+    INFO(kernel->compiled.executable->loops());
+    for (int call = 0; call < calls_per_kernel; ++call) {
+      Trial trial(drawn, random);
+      INFO(trial.scalars());
+      std::string failure;
+      try {
+        failure = trial.run(*kernel);
+      } catch (const Error& error) {
+        failure = error.what();
+      }
+      CHECK_MESSAGE(failure.empty(), failure);
+      if (!failure.empty()) break;
+    }
+  }
+}
+
+} // namespace
+
+TEST_CASE("random programs under random schedules match the reference evaluator") {
+  const std::uint64_t first = setting("WEFT_SEED", 0);
+  const std::uint64_t count = setting("WEFT_PROGRAMS", default_programs);
+  for (std::uint64_t i = 0; i < count; ++i) check_program(first + i);
+}
+
+} // namespace weft::test::differential

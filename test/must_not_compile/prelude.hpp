@@ -1,0 +1,5 @@
+// What every case includes. `run` precompiles it.
+#include "weft/weft.hpp"
+
+#include <cstdint>
+#include <vector>

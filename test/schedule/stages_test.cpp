@@ -1,0 +1,174 @@
+// The directives that place one stage inside another, and those that make new stages.
+#include "schedule/fixtures.hpp"
+
+#include <cstdint>
+#include <numeric>
+#include <string>
+#include <tuple>
+#include <vector>
+
+using namespace weft;
+using namespace weft::test::schedules;
+
+namespace {
+
+const auto [i, j, k, io, ii, jo, ji, ko, ki, f] = axes<"i", "j", "k", "io", "ii", "jo", "ji", "ko", "ki", "f">();
+
+/// Splits by 8 and then by 2, keeping the inner loop each time.
+template <class Reduce> int factored_twice(const Integers& data, Reduce reduce) {
+  const Dim n{"n"};
+  const auto A = placeholder<int>({n}, "A");
+  const auto r = reduce_axis(n);
+  const auto S = compute({}, [&] { return reduce(A(r), r); }, "S");
+  const auto [eights, total] = rfactor(schedule(S, k).split(k, ko, ki, 8), ki);
+  const auto [pairs, lanes] = rfactor(schedule(eights, i, k).split(k, ko, ki, 2), ki);
+  Integers result = sentinels(1);
+  const auto kernel = build(Cpu{}, args(A, S), schedule(pairs, i, j, k).reorder(k, j, i).vectorize(i));
+  CHECK(mentions(kernel.loops(), "S.partial.partial"));
+  kernel(data, result);
+  return result[0];
+}
+
+} // namespace
+
+TEST_CASE("a stage is stored at root, and not when it is inlined") {
+  const Blur p;
+  const auto rows = schedule(p.rows, i, j);
+  CHECK_FALSE(mentions(p.check(rows.compute_inline()), "rows"));
+  CHECK(mentions(p.check(rows.compute_inline().compute_root()), "rows"));
+}
+
+TEST_CASE("compute_at each loop of a tiled consumer") {
+  const Blur p;
+  const auto tiles = schedule(p.blur, i, j).tile(i, j, io, jo, ii, ji, 4, 8).parallel(io).vectorize(ji);
+  const auto rows = schedule(p.rows, i, j).vectorize(j);
+  p.check({tiles, rows.compute_at(tiles, io)});
+  p.check({tiles, rows.compute_at(tiles, jo)});
+  p.check({tiles, rows.compute_at(tiles, ii)});
+  p.check({tiles, schedule(p.rows, i, j).compute_at(tiles, ji)});
+}
+
+TEST_CASE("a window slides over storage that outlives it") {
+  const Blur p;
+  const auto strips = schedule(p.blur, i, j).split(i, io, ii, 5).vectorize(j);
+  const auto rows = schedule(p.rows, i, j).vectorize(j).compute_at(strips, ii);
+  p.check({strips.parallel(io), rows.store_at(strips, io)});
+  p.check({strips, rows.store_root()});
+}
+
+TEST_CASE("a parallel producer inside a parallel consumer") {
+  const Blur p;
+  const auto strips = schedule(p.blur, i, j).split(i, io, ii, 4).parallel(io);
+  for (const int threads : {1, 2, 8}) p.check({strips, schedule(p.rows, i, j).parallel(i).compute_at(strips, io)}, threads);
+}
+
+TEST_CASE("the register-tiled product") {
+  const Product<float> p;
+  const auto [acc, out] = cache_write(p.C);
+  const auto tiles =
+      schedule(out, i, j).split(i, io, ii, 6).split(j, jo, ji, 16).reorder(io, jo, ii, ji).parallel(io).unroll(ii).vectorize(ji);
+  const auto inner = schedule(acc, i, j, k).reorder(k, i, j).unroll(i).vectorize(j).compute_at(tiles, jo);
+  p.check({tiles, inner});
+}
+
+TEST_CASE("a cache takes effect only when one of its schedules reaches build") {
+  const Product<int> p;
+  const auto copy = cache_read(p.B, Scope::local, p.C);
+  const auto [acc, out] = cache_write(p.C);
+  const std::string neither = p.check(schedule(p.C, i, j, k));
+  CHECK_FALSE(mentions(neither, "B.local"));
+  CHECK_FALSE(mentions(neither, "C.acc"));
+  CHECK(mentions(p.check(schedule(copy, i, j)), "B.local"));
+  CHECK(mentions(p.check(schedule(acc, i, j, k)), "C.acc"));
+}
+
+TEST_CASE("caches chain") {
+  const Product<int> p;
+  const auto [acc, out] = cache_write(p.C);
+  const auto panel = cache_read(p.B, Scope::shared, acc);
+  const auto row = cache_read(panel, Scope::local, acc);
+  const auto tiles = schedule(out, i, j).tile(i, j, io, jo, ii, ji, 4, 8).reorder(jo, io);
+  const auto steps = schedule(acc, i, j, k).reorder(k, i, j).compute_at(tiles, io);
+  p.check({tiles, steps, schedule(panel, i, j).compute_at(tiles, jo), schedule(row, i, j).compute_at(steps, k)});
+  CHECK(mentions(p.check(schedule(row, i, j)), "B.shared.local"));
+}
+
+TEST_CASE("cached tiles past the edge") {
+  const auto A = placeholder<int>({100, 100}, "A");
+  const auto B = placeholder<int>({100, 100}, "B");
+  const auto r = reduce_axis(100);
+  const auto C = compute({100, 100}, [&](auto y, auto x) { return sum(A(y, r) * B(r, x), r); }, "C");
+  const auto tiles = schedule(C, i, j, k).tile(i, j, io, jo, ii, ji, 16, 16).split(k, ko, ki, 16).reorder(ko, ii, ji);
+  const auto fetch = [&](auto input) { return schedule(cache_read(input, Scope::shared, C), i, j).compute_at(tiles, ko); };
+  const Integers sums = tabulate(100, 100, [](int y, int x) { return y + x; });
+  Integers c = sentinels(10'000);
+  build(Cpu{}, args(A, B, C), tiles, fetch(A), fetch(B))(view(sums.data(), {100, 100}), view(sums.data(), {100, 100}),
+                                                         view(c.data(), {100, 100}));
+  CHECK(c.front() == 328'350);
+  CHECK(c.back() == 2'288'550);
+}
+
+TEST_CASE("rfactor twice, with remainders") {
+  Integers rising(129);
+  std::iota(rising.begin(), rising.end(), 1);
+  Integers negative(129);
+  std::iota(negative.begin(), negative.end(), -129);
+  CHECK(factored_twice(rising, [](auto e, auto r) { return sum(e, r); }) == 8385);
+  CHECK(factored_twice(rising, [](auto e, auto r) { return reduce_min(e, r); }) == 1);
+  CHECK(factored_twice(negative, [](auto e, auto r) { return reduce_max(e, r); }) == -1);
+  CHECK(factored_twice({}, [](auto e, auto r) { return product(e, r); }) == 1);
+}
+
+TEST_CASE("rfactor makes a reduction parallel") {
+  const Product<int> p;
+  const auto [partial, total] = rfactor(schedule(p.C, i, j, k).split(k, ko, ki, parts(3)), ko);
+  p.check({schedule(partial, i, j, f, k).reorder(f, i, j).parallel(f), schedule(total, i, j, k).vectorize(j)});
+}
+
+TEST_CASE("rfactor of a tuple keeps the first extreme") {
+  const Dim n{"n"};
+  const auto A = placeholder<int>({n}, "A");
+  const auto r = reduce_axis(1, n);
+  const auto where = compute({}, [&] { return argmax(A(r), r); }, "where");
+  const auto [partial, total] = rfactor(schedule(where, k).split(k, ko, ki, 4), ki);
+  std::vector<std::int64_t> found{untouched};
+  build(Cpu{}, args(A, where), schedule(partial, i, k).reorder(k, i).vectorize(i))(Integers{9, 0, 1, 7, 2, 7, 3}, found);
+  CHECK(found[0] == 3);
+}
+
+TEST_CASE("rfactor loads no bound in the tail of a split") {
+  const Dim n{"n"};
+  const auto lengths = placeholder<int>({n}, "lengths");
+  const auto row = reduce_axis(n);
+  const auto column = reduce_axis(lengths(row));
+  const auto S = compute({}, [&] { return sum(cast<int>(10 * row + column), row, column); }, "S");
+  const auto [partial, total] = rfactor(schedule(S, k, j).split(k, ko, ki, 2), ki);
+  Integers result = sentinels(1);
+  build(Cpu{}, args(lengths, S), schedule(partial, i, k, j))(Integers{2, 0, 3}, result);
+  CHECK(result[0] == 0 + 1 + 20 + 21 + 22);
+}
+
+TEST_CASE("stage finds inner reductions, to schedule them") {
+  const Dim n{"n"};
+  const auto A = placeholder<int>({n, 3}, "A");
+  const auto r = reduce_axis(3);
+  const auto spread = compute({n}, [&](auto y) { return 3 * sum(A(y, r) * A(y, r), r) - sum(A(y, r), r); }, "spread");
+  const auto twice = compute({n}, [&](auto y) { return 2 * spread(y); }, "twice");
+  const auto outer = schedule(twice, i).split(i, io, ii, 4);
+  const auto first = schedule(stage<int, 1>(twice, "sum"), i, k).unroll(k).compute_at(outer, io);
+  const auto second = schedule(stage<int, 1>(twice, "spread/sum.2"), i, k).prefetch(A, i).compute_at(outer, io);
+  const auto kernel = build(Cpu{}, args(A, twice), outer, schedule(spread, i).compute_inline(), first, second);
+  const Integers a{1, 2, 3, 4, 5, 6};
+  Integers result = sentinels(2);
+  kernel(view(a.data(), {2, 3}), result);
+  CHECK(result == Integers{72, 432});
+  CHECK(mentions(kernel.loops(), "prefetch"));
+}
+
+TEST_CASE("stage takes the nearest producer of a name, and a path reaches the others") {
+  const auto far = compute({4}, [](auto x) { return x; }, "step");
+  const auto near = compute({4}, [&](auto x) { return cast<float>(far(x)); }, "step");
+  const auto out = compute({4}, [&](auto x) { return near(x); });
+  CHECK(detail::handle_of(stage<float, 1>(out, "step")).stage == detail::handle_of(near).stage);
+  CHECK(detail::handle_of(stage<std::int64_t, 1>(out, "step/step")).stage == detail::handle_of(far).stage);
+}
