@@ -51,7 +51,9 @@ concept IntrinsicTag = requires {
 };
 
 /// The type of the result for operands of type `T`. If `Tag` does not accept those, it is `T`.
-template <class Tag, class T> struct ResultTrait { using type = T; };
+template <class Tag, class T> struct ResultTrait {
+  using type = T;
+};
 template <class Tag, class T>
   requires(Tag::accepts(type_of<T>))
 struct ResultTrait<Tag, T> {

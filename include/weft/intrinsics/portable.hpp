@@ -32,10 +32,10 @@ template <Integer T> Expr<std::make_unsigned_t<T>> without_sign(const Expr<T>& x
 
 /// `sqrt` has none: it must be correctly rounded, and every target has an instruction for it.
 inline const List<Rule>& portable_rules() {
-  static const List<Rule> rules = erase_table(boost::hana::make_map(
-      row(op::clz, [](const auto& x) { return portable_clz(without_sign(x)); }),
-      row(op::ctz, [](const auto& x) { return portable_ctz(without_sign(x)); }),
-      row(op::popcount, [](const auto& x) { return portable_popcount(without_sign(x)); })));
+  static const List<Rule> rules = erase_table(
+      boost::hana::make_map(row(op::clz, [](const auto& x) { return portable_clz(without_sign(x)); }),
+                            row(op::ctz, [](const auto& x) { return portable_ctz(without_sign(x)); }),
+                            row(op::popcount, [](const auto& x) { return portable_popcount(without_sign(x)); })));
   return rules;
 }
 

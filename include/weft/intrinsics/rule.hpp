@@ -67,7 +67,9 @@ template <class Lambda, class T, std::size_t... Is> struct RuleProbe<Lambda, T, 
     else return !std::same_as<std::invoke_result_t<const Contest&, Repeated<Expr<T>, Is>...>, Converted>;
   }
 
-  static decltype(auto) apply(const Lambda& lambda, const Values& operands) { return lambda(as_expr<T>(operands[Is])...); }
+  static decltype(auto) apply(const Lambda& lambda, const Values& operands) {
+    return lambda(as_expr<T>(operands[Is])...);
+  }
 };
 
 template <class Result, class Returned> constexpr bool is_expression_of() {
@@ -90,8 +92,7 @@ template <class Tag, class T, class Lambda> void add_rule(List<Rule>& rules, con
 }
 
 /// Adds a rule for each of the types `Ts` that `lambda` takes.
-template <class Tag, class Lambda, class... Ts>
-void add_rules(List<Rule>& rules, const Lambda& lambda, Types<Ts...>) {
+template <class Tag, class Lambda, class... Ts> void add_rules(List<Rule>& rules, const Lambda& lambda, Types<Ts...>) {
   report<unless((RuleProbe<Lambda, Ts, typename Tag::Positions>::takes() || ...), Mistake::rule_operands)>();
   const Ref<Counted> held(new Held<Lambda>(lambda));
   (add_rule<Tag, Ts, Lambda>(rules, held), ...);

@@ -27,7 +27,8 @@ public:
   /// Rewrites expressions that all run when `guard` holds.
   Values operator()(const Values& roots, const Value& guard) {
     if (++contexts_ > limits::guards)
-      fail("a stage's reads run under more than {} combinations of conditions. Split it into stages.", {limits::guards});
+      fail("a stage's reads run under more than {} combinations of conditions. Split it into stages.",
+           {limits::guards});
     contexts_open_.emplace_back();
     for (const auto& [depth, node] : certain_nodes(roots)) {
       Value result = rebuild(node, guard);

@@ -16,7 +16,7 @@ namespace detail {
 
 /// One tensor for each of the values that `body` returns, given the indices.
 WEFT_ENTRY List<TensorHandle> compute_stage(Values extents, FunctionRef<Values(const Values&)> body,
-                                               const std::string& name, const Location& where);
+                                            const std::string& name, const Location& where);
 
 template <std::size_t> using IndexAt = const Index&;
 

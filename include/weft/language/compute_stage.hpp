@@ -16,7 +16,7 @@ namespace weft::detail {
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): where this is not inline, only src/runtime.cpp includes it
 WEFT_ENTRY List<TensorHandle> compute_stage(Values extents, FunctionRef<Values(const Values&)> body,
-                                               const std::string& name, const Location& where) {
+                                            const std::string& name, const Location& where) {
   Values shape = checked_shape(std::move(extents), name, where);
   const Values axes = fresh_axes(shape.size());
   const Values values = at_location(where, [&] { return body(axes); });

@@ -26,8 +26,12 @@ concept Expression = requires { typename X::ExpressionOf; };
 template <class X>
 concept Operand = Expression<X> || Element<X>;
 
-template <class X> struct ElementTrait { using type = X; };
-template <Expression X> struct ElementTrait<X> { using type = typename X::ExpressionOf; };
+template <class X> struct ElementTrait {
+  using type = X;
+};
+template <Expression X> struct ElementTrait<X> {
+  using type = typename X::ExpressionOf;
+};
 template <class X> using ElementOf = typename ElementTrait<X>::type;
 
 /// Lets the library reach into its public classes.

@@ -7,12 +7,29 @@ namespace weft::detail {
 
 enum class Mistake : std::uint8_t {
   none,
-  element_type, lossy_mix, lossy_conversion, floating_scalar, bit_cast_size,
-  needs_number, needs_integer, needs_condition, chained_comparison, branch_on_expression,
-  assigned_element, assigned_symbol,
-  subscript_type, index_count, size_type, lambda_arity, lambda_result,
-  narrow_sum, reduction_axis, reducer_shape,
-  intrinsic_operands, rule_operands, rule_result,
+  element_type,
+  lossy_mix,
+  lossy_conversion,
+  floating_scalar,
+  bit_cast_size,
+  needs_number,
+  needs_integer,
+  needs_condition,
+  chained_comparison,
+  branch_on_expression,
+  assigned_element,
+  assigned_symbol,
+  subscript_type,
+  index_count,
+  size_type,
+  lambda_arity,
+  lambda_result,
+  narrow_sum,
+  reduction_axis,
+  reducer_shape,
+  intrinsic_operands,
+  rule_operands,
+  rule_result,
 };
 
 /// Stops compilation unless `found` is `none`. A mistake is one instantiation however often it is
@@ -43,9 +60,8 @@ template <Mistake found> void report() {
   static_assert(found != assigned_element,
                 "weft: a tensor's elements cannot be assigned. Return each element's value from the lambda "
                 "that is given to compute.");
-  static_assert(found != assigned_symbol,
-                "weft: a Dim, a param, a reduction axis or a const expression cannot change. "
-                "Copy it into an Index or an Expr<T> first.");
+  static_assert(found != assigned_symbol, "weft: a Dim, a param, a reduction axis or a const expression cannot change. "
+                                          "Copy it into an Index or an Expr<T> first.");
   static_assert(found != subscript_type,
                 "weft: a subscript must be an integer. Convert it with cast<std::int64_t>(e).");
   static_assert(found != index_count,
@@ -54,13 +70,14 @@ template <Mistake found> void report() {
                 "weft: an extent or a bound must be an integer. Convert it with cast<std::int64_t>(e).");
   static_assert(found != lambda_arity,
                 "weft: the lambda's parameters do not match the shape. Take one auto or Index for each dimension.");
-  static_assert(found != lambda_result,
-                "weft: the lambda does not return an element. Return an expression, a number, or a std::tuple of them.");
-  static_assert(found != narrow_sum,
-                "weft: a sum of bool, or of 8- or 16-bit integers, would overflow. "
-                "Name an accumulator type, as in sum<int>(e, k).");
-  static_assert(found != reduction_axis,
-                "weft: a reduction runs over reduction axes. Make each with reduce_axis(extent), and keep it in an auto.");
+  static_assert(
+      found != lambda_result,
+      "weft: the lambda does not return an element. Return an expression, a number, or a std::tuple of them.");
+  static_assert(found != narrow_sum, "weft: a sum of bool, or of 8- or 16-bit integers, would overflow. "
+                                     "Name an accumulator type, as in sum<int>(e, k).");
+  static_assert(
+      found != reduction_axis,
+      "weft: a reduction runs over reduction axes. Make each with reduce_axis(extent), and keep it in an auto.");
   static_assert(found != reducer_shape,
                 "weft: a reducer's values do not match its identity. Reduce as many values as the identity has, "
                 "and combine two such values or tuples into one.");
@@ -69,8 +86,9 @@ template <Mistake found> void report() {
   static_assert(found != rule_operands,
                 "weft: the rule's lambda takes none of the operation's types. Take an Expr<T> for each operand, "
                 "with a T that the operation accepts.");
-  static_assert(found != rule_result,
-                "weft: the rule's lambda does not return the operation's result type. Convert its result with cast<T>(e).");
+  static_assert(
+      found != rule_result,
+      "weft: the rule's lambda does not return the operation's result type. Convert its result with cast<T>(e).");
 }
 
 constexpr Mistake unless(bool correct, Mistake mistake) { return correct ? Mistake::none : mistake; }

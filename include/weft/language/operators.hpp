@@ -28,7 +28,9 @@ template <class A, class B> constexpr auto dominant() {
 }
 
 template <class... Xs> struct Mix;
-template <class X> struct Mix<X> { using type = ElementOf<X>; };
+template <class X> struct Mix<X> {
+  using type = ElementOf<X>;
+};
 template <class A, class B, class... Rest>
 struct Mix<A, B, Rest...> : Mix<typename decltype(dominant<A, B>())::type, Rest...> {};
 
@@ -49,8 +51,8 @@ template <class... Xs> constexpr Mistake mixing_mistake() {
 enum class Domain : std::uint8_t { anything, numbers, ordered, integers, bits, conditions };
 
 template <Domain domain, class... Xs> constexpr Mistake domain_mistake() {
-  constexpr bool any_bool = ((Expression<Xs> && std::same_as<ElementOf<Xs>, bool>) || ...) ||
-                            (std::same_as<Xs, bool> && ...);
+  constexpr bool any_bool =
+      ((Expression<Xs> && std::same_as<ElementOf<Xs>, bool>) || ...) || (std::same_as<Xs, bool> && ...);
   constexpr bool any_float = (Floating<ElementOf<Xs>> || ...);
   switch (domain) {
   case Domain::numbers: return unless(!any_bool, Mistake::needs_number);
@@ -107,7 +109,8 @@ template <class Target, class B>
 concept Updatable = Expression<std::remove_cvref_t<Target>> && Operand<B>;
 
 /// Ends a compound assignment by `B`. `Target` is a reference only if its left side is an lvalue.
-template <class Target, class B, class T> Target& update(std::remove_reference_t<Target>& target, const Expr<T>& result) {
+template <class Target, class B, class T>
+Target& update(std::remove_reference_t<Target>& target, const Expr<T>& result) {
   using Own = ElementOf<std::remove_cvref_t<Target>>;
   report<unless(std::is_reference_v<Target>, Mistake::assigned_element) |
          unless(std::same_as<Target, Expr<Own>&>, Mistake::assigned_symbol)>();
@@ -145,7 +148,7 @@ WEFT_BINARY(max, max, numbers)
 #define WEFT_TEST(symbol, kind, domain, left, right)                                                                   \
   template <class A, class B>                                                                                          \
     requires detail::Operands<A, B>                                                                                    \
-  Expr<bool> operator symbol(const A& a, const B& b) {                                                                 \
+  Expr<bool> operator symbol(const A & a, const B & b) {                                                               \
     return detail::apply_test<detail::Domain::domain>(detail::Kind::kind, left, right);                                \
   }
 
@@ -174,7 +177,7 @@ Expr<detail::ElementOf<A>> operator>>(const A& a, const B& count) {
 #define WEFT_UPDATE(symbol)                                                                                            \
   template <class Target, class B>                                                                                     \
     requires detail::Updatable<Target, B>                                                                              \
-  Target& operator symbol##=(Target&& target, const B& b) {                                                            \
+  Target& operator symbol##=(Target && target, const B & b) {                                                          \
     return detail::update<Target, B>(target, target symbol b);                                                         \
   }
 

@@ -59,7 +59,9 @@ inline Value offset_from(const Value& position, const Value& begin) {
 /// Whether the position in `next` comes before that in `so_far`. Both start with a value.
 inline Value comes_first(const Values& next, const Values& so_far, const Value& begin) {
   // As an unsigned offset, the identity's `begin - 1` comes after every real position.
-  const auto rank = [&](const Value& position) { return convert(type_of<std::uint64_t>, offset_from(position, begin)); };
+  const auto rank = [&](const Value& position) {
+    return convert(type_of<std::uint64_t>, offset_from(position, begin));
+  };
   Value first = literal(false);
   for (std::size_t i = next.size(); i-- > 1;) {
     const Value before = i == 1 ? lt(rank(next[i]), rank(so_far[i])) : lt(next[i], so_far[i]);

@@ -62,7 +62,8 @@ template <class> using IndexFor = Index;
 template <class First, class... Rest>
 using PositionIn = std::conditional_t<sizeof...(Rest) == 0, Index, std::tuple<Index, IndexFor<Rest>...>>;
 
-template <class X, class... Axes> Values find_extreme(const char* name, Kind kind, const X& operand, const Axes&... axes) {
+template <class X, class... Axes>
+Values find_extreme(const char* name, Kind kind, const X& operand, const Axes&... axes) {
   return position_of(name, kind, mixed<Domain::numbers>(operand)[0], spans_of(axes...));
 }
 

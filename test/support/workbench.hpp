@@ -1,0 +1,160 @@
+// Runs a tensor on the CPU with the inputs that a test made, and holds it to the reference evaluator.
+#pragma once
+
+#include "weft/ir/evaluate.hpp"
+#include "weft/weft.hpp"
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace weft::test {
+
+using Indices = std::vector<std::int64_t>;
+
+inline constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
+inline constexpr float infinity = std::numeric_limits<float>::infinity();
+
+/// The elements' bits, with one pattern for all NaNs, so that `==` tells -0 from 0 and accepts NaN.
+template <class T> std::vector<detail::Bits> exactly(const std::vector<T>& elements) {
+  std::vector<detail::Bits> bits;
+  for (const T element : elements)
+    bits.push_back(detail::is_nan(static_cast<double>(element)) ? ~detail::Bits{0} : detail::to_bits(element));
+  return bits;
+}
+
+class Workbench {
+public:
+  /// A size that the kernel learns only at the call.
+  Dim size(std::int64_t value) {
+    const Dim dim{"n"};
+    add(dim, value);
+    return dim;
+  }
+
+  template <class T> Param<T> scalar(T value) {
+    const Param<T> parameter = param<T>();
+    add(parameter, value);
+    return parameter;
+  }
+
+  /// An input whose extents are Dims.
+  template <class T, std::size_t Rank>
+  Input<T, Rank> input(const std::int64_t (&extents)[Rank], const std::vector<T>& data) {
+    Shape<Rank> shape;
+    for (std::size_t i = 0; i < Rank; ++i) shape.at(i) = size(extents[i]);
+    const Input<T, Rank> tensor = placeholder<T>(shape, "data");
+    const auto array = std::make_shared<Array<T, Rank>>(std::to_array(extents));
+    REQUIRE(array->size() == data.size());
+    std::copy(data.begin(), data.end(), array->begin());
+    storage_.push_back(array);
+    declared_.push_back(tensor);
+    given_.emplace_back(*array);
+    detail::Evaluator::Tuple bits;
+    for (const T element : data) bits.push_back(detail::to_bits(element));
+    evaluator_.bind(detail::handle_of(tensor).stage, bits);
+    return tensor;
+  }
+
+  template <class T> Input<T, 1> input(const std::vector<T>& data) {
+    return input<T>({static_cast<std::int64_t>(data.size())}, data);
+  }
+
+  /// The elements of `tensor` in row-major order, from a kernel that writes over a sentinel.
+  template <class T, std::size_t Rank, class... Extras>
+  std::vector<T> compiled(const Tensor<T, Rank>& tensor, const Extras&... extras) {
+    std::array<std::int64_t, Rank> extents{};
+    const Indices shape = evaluator_.shape_of(*detail::handle_of(tensor).stage);
+    std::copy(shape.begin(), shape.end(), extents.begin());
+    Array<T, Rank> output(extents);
+    std::fill(output.begin(), output.end(), static_cast<T>(77));
+    ArgumentList declared = declared_;
+    declared.push_back(tensor);
+    std::vector<AnyArgument> given = given_;
+    given.emplace_back(output);
+    build(Cpu{}, declared, extras...)(std::span<const AnyArgument>(given));
+    return std::vector<T>(output.begin(), output.end());
+  }
+
+  template <class T, std::size_t Rank> std::vector<T> evaluated(const Tensor<T, Rank>& tensor) {
+    const detail::TensorHandle& handle = detail::handle_of(tensor);
+    detail::Evaluator evaluator = evaluator_;
+    detail::Evaluator::Tuple bits;
+    detail::on_large_stack([&] { bits = evaluator.elements(handle.stage, handle.slot); });
+    std::vector<T> elements;
+    for (const detail::Bits element : bits) elements.push_back(detail::from_bits<T>(element));
+    return elements;
+  }
+
+  /// The kernel's result, once it has been checked against the evaluator's.
+  template <class T, std::size_t Rank> std::vector<T> operator()(const Tensor<T, Rank>& tensor) {
+    const std::vector<T> result = compiled(tensor);
+    CHECK(exactly(result) == exactly(evaluated(tensor)));
+    return result;
+  }
+
+private:
+  template <class Scalar, class T> void add(const Scalar& scalar, T value) {
+    declared_.push_back(scalar);
+    given_.emplace_back(value);
+    evaluator_.bind(detail::value_of(scalar), detail::to_bits(value));
+  }
+
+  ArgumentList declared_;
+  std::vector<AnyArgument> given_;
+  std::vector<std::shared_ptr<void>> storage_;
+  detail::Evaluator evaluator_;
+};
+
+/// Checks the rank-1 `tensor` under the automatic schedule, as scalar code, and as vectors.
+template <class R> void check_schedules(Workbench& bench, const Tensor<R, 1>& tensor, const std::vector<R>& expected) {
+  const auto [i, outer, lanes] = axes<"i", "outer", "lanes">();
+  CHECK(exactly(bench.evaluated(tensor)) == exactly(expected));
+  for (const Schedules& directives : {Schedules(), Schedules(schedule(tensor, i)),
+                                      Schedules(schedule(tensor, i).split(i, outer, lanes, 8).vectorize(lanes))})
+    CHECK(exactly(bench.compiled(tensor, directives)) == exactly(expected));
+}
+
+template <class T> std::vector<T> repeated(const std::vector<T>& cases) {
+  constexpr std::size_t vectors_and_a_tail = 71;
+  std::vector<T> elements;
+  while (elements.size() < vectors_and_a_tail) elements.push_back(cases[elements.size() % cases.size()]);
+  return elements;
+}
+
+/// Checks `function(a, b)` for each pair: with both from buffers, with both literal, and with only `b` literal.
+template <class R, class A, class B>
+void check_pairs(detail::FunctionRef<Expr<R>(Expr<A>, Expr<B>)> function, const std::vector<A>& a,
+                 const std::vector<B>& b, const std::vector<R>& expected) {
+  Workbench bench;
+  const auto left = bench.input(repeated(a));
+  const auto right = bench.input(repeated(b));
+  const auto loaded = compute(left.shape(), [&](Index i) { return function(left[i], right[i]); });
+  check_schedules(bench, loaded, repeated(expected));
+  for (const bool left_is_literal : {true, false}) {
+    const auto literals = compute({a.size()}, [&](Index i) {
+      Expr<R> chosen;
+      for (std::size_t k = 0; k < a.size(); ++k)
+        chosen = select(i == k, function(left_is_literal ? Expr<A>(a[k]) : left[i], b[k]), chosen);
+      return chosen;
+    });
+    check_schedules(bench, literals, expected);
+  }
+}
+
+/// The same for `function(x)`.
+template <class R, class T>
+void check_each(detail::FunctionRef<Expr<R>(Expr<T>)> function, const std::vector<T>& x,
+                const std::vector<R>& expected) {
+  check_pairs<R, T, T>([&](const Expr<T>& a, const Expr<T>&) { return function(a); }, x, x, expected);
+}
+
+} // namespace weft::test
