@@ -9,9 +9,9 @@
 namespace weft::detail::hand_built {
 namespace {
 
-const std::vector<Type> all_types{type_of<bool>,          type_of<std::int8_t>,  type_of<std::uint8_t>,
+const std::vector<Type> all_types{type_of<bool>,          type_of<std::int8_t>,   type_of<std::uint8_t>,
                                   type_of<std::int16_t>,  type_of<std::uint16_t>, type_of<std::int32_t>,
-                                  type_of<std::uint32_t>, type_of<std::int64_t>, type_of<std::uint64_t>,
+                                  type_of<std::uint32_t>, type_of<std::int64_t>,  type_of<std::uint64_t>,
                                   type_of<float>,         type_of<double>};
 
 std::vector<Bits> edge_values(Type type) {
@@ -19,9 +19,11 @@ std::vector<Bits> edge_values(Type type) {
   std::vector<Bits> values;
   if (type.is_float()) {
     const double infinity = std::numeric_limits<double>::infinity();
-    for (const double magnitude : {0.0, 1e-42, 0.99, 1.0, 2.9, 127.5, 128.0, 129.0, 255.5, 256.0, 32768.0, 65536.0,
-                                   0x1p31 - 128, 0x1p31 - 0.5, 0x1p31, 0x1p32 - 256, 0x1p32, 0x1p63 - 0x1p39, 0x1p63,
-                                   0x1p64 - 0x1p40, 0x1p64, 3e38, infinity, std::numeric_limits<double>::quiet_NaN()})
+    for (const double magnitude :
+         {0.0,          1e-42,           0.99,   1.0,          2.9,      127.5,
+          128.0,        129.0,           255.5,  256.0,        32768.0,  65536.0,
+          0x1p31 - 128, 0x1p31 - 0.5,    0x1p31, 0x1p32 - 256, 0x1p32,   0x1p63 - 0x1p39,
+          0x1p63,       0x1p64 - 0x1p40, 0x1p64, 3e38,         infinity, std::numeric_limits<double>::quiet_NaN()})
       for (const double sign : {1.0, -1.0}) values.push_back(rounded_to(type, sign * magnitude));
     return values;
   }
@@ -107,8 +109,8 @@ std::vector<Kind> binary_kinds(Type type) {
   using enum Kind;
   if (type.is_bool()) return {logical_and, logical_or, bit_xor, min, max, equal, not_equal, less, less_equal};
   if (type.is_float()) return {add, sub, mul, div, mod, min, max, equal, not_equal, less, less_equal};
-  return {add,     sub,        mul,         div,   mod,       min,  max,       bit_and, bit_or,
-          bit_xor, shift_left, shift_right, equal, not_equal, less, less_equal};
+  return {add,    sub,     mul,        div,         mod,   min,       max,  bit_and,
+          bit_or, bit_xor, shift_left, shift_right, equal, not_equal, less, less_equal};
 }
 
 TEST_CASE("cpu emitter: operations on values from memory") {

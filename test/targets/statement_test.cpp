@@ -71,12 +71,11 @@ TEST_CASE("cpu emitter: strided, gathered, scattered and streaming accesses") {
   const Numbers source{3, 0, 2, 1, 40, 50, 60};
   Numbers result(12);
   const Value backwards = load(input, ramp(index(6), stride, 4));
-  run(*compiled(entry_only({input, output}, {stride},
-                           {Store{output, indices, backwards},
-                            Store{output, ramp(index(7), index(-1), 4), load(input, indices + 3)},
-                            Store{output, dense(index(8), 4), indices, always(4), Caching::streaming},
-                            Evaluate{call(share(Operation("stream_fence", Linkage::native, Effect::memory)),
-                                          void_type, {})}})),
+  run(*compiled(entry_only(
+          {input, output}, {stride},
+          {Store{output, indices, backwards}, Store{output, ramp(index(7), index(-1), 4), load(input, indices + 3)},
+           Store{output, dense(index(8), 4), indices, always(4), Caching::streaming},
+           Evaluate{call(share(Operation("stream_fence", Linkage::native, Effect::memory)), void_type, {})}})),
       source, result, std::int64_t{-2});
   CHECK(result == Numbers{40, 3, 2, 60, 40, 50, 1, 60, 3, 0, 2, 1});
 }
@@ -87,12 +86,11 @@ TEST_CASE("cpu emitter: a load is not reused across a store, a loop's top or a b
   const Value head = load(data, index(0));
   const Value square = n * n;
   Numbers result{1, 0, 0, 0};
-  run(*compiled(entry_only({data}, {n},
-                           {Let{variable("before"), head + head},
-                            repeat(variable("i"), n, block_of(Store{data, index(0), head + head})),
-                            If{lt(n, 0), block_of(Store{data, index(1), square}),
-                               block_of(Store{data, index(2), square + head})},
-                            Store{data, index(3), square}})),
+  run(*compiled(entry_only(
+          {data}, {n},
+          {Let{variable("before"), head + head}, repeat(variable("i"), n, block_of(Store{data, index(0), head + head})),
+           If{lt(n, 0), block_of(Store{data, index(1), square}), block_of(Store{data, index(2), square + head})},
+           Store{data, index(3), square}})),
       result, std::int64_t{3});
   CHECK(result == Numbers{8, 0, 17, 9});
 }
@@ -102,8 +100,8 @@ TEST_CASE("cpu emitter: a variable may be defined again") {
   const Value x = variable("x");
   Numbers result(4);
   const Store note{data, x, x + 10};
-  run(*compiled(entry_only({data}, {},
-                           {Let{x, index(0)}, note, Let{x, index(1)}, If{always(), {Let{x, index(2)}, note}, {}}, note})),
+  run(*compiled(entry_only(
+          {data}, {}, {Let{x, index(0)}, note, Let{x, index(1)}, If{always(), {Let{x, index(2)}, note}, {}}, note})),
       result);
   CHECK(result == Numbers{10, 11, 12, 0});
 }
@@ -112,7 +110,8 @@ TEST_CASE("cpu emitter: aliased arguments and tenants see each other's stores") 
   const Ref<Buffer> a = buffer(index_type), b = buffer(index_type), output = buffer(index_type);
   const Value n = variable("n"), i = variable("i");
   // If the two were taken for distinct, the load would move out of the loop.
-  const Block doubling{Store{a, index(0), index(1)}, repeat(i, n, block_of(Store{b, binary(Kind::div, i, n), load(a, index(0)) * 2})),
+  const Block doubling{Store{a, index(0), index(1)},
+                       repeat(i, n, block_of(Store{b, binary(Kind::div, i, n), load(a, index(0)) * 2})),
                        Store{output, index(0), load(b, index(0))}};
   Numbers shared(1), result(1);
 
@@ -131,12 +130,12 @@ TEST_CASE("cpu emitter: a check reports its first failing lane, and stops the ke
   const Ref<Buffer> data = buffer(index_type);
   const Value limit = variable("limit");
   const Value values = load(data, dense(index(0), 5));
-  const Ref<Failure> failure = share(Failure("{} is not below {}.", Location::current()));
+  const Ref<Failure> failure = share(Failure("in 'a{}', {} is not below {}.", Location::current()));
   const auto kernel = compiled(entry_only(
       {data}, {limit}, {Check{lt(values, broadcast(limit, 5)), failure, values, limit}, Store{data, index(0), limit}}));
   Numbers numbers{-9, -8, -2, 7, -9};
   CHECK_THROWS_WITH_AS(run(*kernel, numbers, std::int64_t{-5}),
-                       (describe(failure->where) + ": -2 is not below -5.").c_str(), Error);
+                       (describe(failure->where) + ": in 'a{}', -2 is not below -5.").c_str(), Error);
   CHECK(numbers[0] == -9);
   run(*kernel, numbers, std::int64_t{8});
   CHECK(numbers[0] == 8);
@@ -209,11 +208,17 @@ TEST_CASE("cpu emitter: phases capture values, run in order, and pass failures o
   const LoopStyle interleaved{LoopKind::parallel, Distribution::interleaved, index(2)};
   Module module = entry_only({first, second}, {n, limit},
                              {Let{flag, lt(index(0), n)}, Launch{{{1, n, interleaved}, {2, n, {LoopKind::parallel}}}}});
-  module.functions.push_back({"fill", {first}, {flag, limit}, part,
-                              block_of(repeat(turn, part[1],
-                                              {Check{ne(i, limit), failure, i, {}},
-                                               Store{first, i, choose(flag, i, index(-1))}}))});
-  module.functions.push_back({"reverse", {second, first}, {n}, part,
+  module.functions.push_back(
+      {"fill",
+       {first},
+       {flag, limit},
+       part,
+       block_of(
+           repeat(turn, part[1], {Check{ne(i, limit), failure, i, {}}, Store{first, i, choose(flag, i, index(-1))}}))});
+  module.functions.push_back({"reverse",
+                              {second, first},
+                              {n},
+                              part,
                               block_of(repeat(turn, part[1], block_of(Store{second, i, load(first, n - i - 1)})))});
   constexpr std::int64_t size = 1'001;
   Numbers reversed(size);
