@@ -167,7 +167,7 @@ private:
     constexpr Wide largest = Wide{1} << 54;
     const Wide limit = largest / magnitude(factor);
     return form.terms.size() <= 16 && magnitude(form.constant) <= limit << 16 &&
-           std::all_of(form.terms.begin(), form.terms.end(), [&](const Term& term) { return magnitude(term.coefficient) <= limit; });
+           all_of(form.terms, [&](const Term& term) { return magnitude(term.coefficient) <= limit; });
   }
 
   void split_cases(const Linear& form, List<Linear>& cases, int depth = 0) {
@@ -186,7 +186,7 @@ private:
       return first == (condition.is(Kind::logical_and) == wanted) ? proves(condition[1], wanted, depth + 1) : first;
     }
     if (const auto forms = inequalities(condition, wanted))
-      return std::all_of(forms->begin(), forms->end(), [&](const Linear& form) { return upper(form, 0) <= 0; });
+      return all_of(*forms, [&](const Linear& form) { return upper(form, 0) <= 0; });
     const bool differs = condition.is(wanted ? Kind::not_equal : Kind::equal) && condition[0].type().is_integer();
     return differs && (proves(lt(condition[0], condition[1])) || proves(lt(condition[1], condition[0])));
   }

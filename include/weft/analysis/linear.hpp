@@ -3,18 +3,19 @@
 
 #include "weft/ir/make.hpp"
 
-#include <tuple>
 #include <utility>
 
 namespace weft::detail {
 
 /// A total order that is the same on every run, and puts expressions of inner loops last.
 inline bool precedes(const Value& a, const Value& b) {
-  const auto key = [](const Value& value) {
-    return std::tuple(value->level, value->depth, value->kind, value->payload, value->subject ? value->subject->serial : 0,
-                      value.type().category, value.type().bits);
-  };
-  if (key(a) != key(b)) return key(a) < key(b);
+  if (a->level != b->level) return a->level < b->level;
+  if (a->depth != b->depth) return a->depth < b->depth;
+  if (a->kind != b->kind) return a->kind < b->kind;
+  if (a->payload != b->payload) return a->payload < b->payload;
+  if (a->subject != b->subject) return a->subject->serial < b->subject->serial;
+  if (a.type().category != b.type().category) return a.type().category < b.type().category;
+  if (a.type().bits != b.type().bits) return a.type().bits < b.type().bits;
   for (std::size_t i = 0; i < a->operands.size(); ++i)
     if (a[i] != b[i]) return precedes(a[i], b[i]);
   return false;

@@ -93,7 +93,7 @@ private:
     constexpr std::size_t most_terms = 16;
     const Linear form = modular_form(value);
     const auto is_huge = [](const Term& term) { return magnitude(term.coefficient) > limits::size; };
-    if (form.terms.size() > most_terms || std::any_of(form.terms.begin(), form.terms.end(), is_huge)) return {};
+    if (form.terms.size() > most_terms || any_of(form.terms, is_huge)) return {};
     for (const Term& term : form.terms) {
       if (const Value shorter = pushed_into_extreme(form, term)) return shorter;
       // x - floordiv(x, c) * c is left alone, but floordiv(x, c) * c + floormod(x, c) is x.

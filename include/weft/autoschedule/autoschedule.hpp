@@ -35,7 +35,7 @@ inline void autoschedule(Pipeline& pipeline, const Machine& machine, Math math) 
     const Choice& choice = choices[*i];
     const bool is_in_reader = choice.placement == Placement::at_site && !choice.site;
     const Stages producers = producers_of(step.definition);
-    const bool is_host = std::any_of(producers.begin(), producers.end(), [&](const Ref<Stage>& producer) {
+    const bool is_host = any_of(producers, [&](const Ref<Stage>& producer) {
       const Choice& own = choices[pipeline.position(producer)];
       return own.placement == Placement::at_site && !own.site;
     });

@@ -74,7 +74,7 @@ private:
   }
 
   bool bounds_depend_on(std::size_t axis) const {
-    return std::any_of(domain_.begin(), domain_.end(), [&](const Span& loop) { return depends_on(loop.end - loop.begin, domain_[axis].variable); });
+    return any_of(domain_, [&](const Span& loop) { return depends_on(loop.end - loop.begin, domain_[axis].variable); });
   }
 
   void vectorize_reduction() {
@@ -92,7 +92,7 @@ private:
       split_off(last, lanes_ * vectors, LoopKind::vectorized);
     } else if (across_elements) {
       const auto is_shared_by_rows = [&](const Value& access) { return !depends_on(access, domain_[rank_ - 2].variable) && depends_on(access, domain_[rank_ - 1].variable); };
-      const bool tiles = vectors > 1 && rank_ > 1 && !bounds_depend_on(rank_ - 2) && !is_short && std::any_of(reads_.begin(), reads_.end(), is_shared_by_rows);
+      const bool tiles = vectors > 1 && rank_ > 1 && !bounds_depend_on(rank_ - 2) && !is_short && any_of(reads_, is_shared_by_rows);
       if (tiles) move_innermost(split_off(rank_ - 2, machine_.vector_registers >= 16 ? 6 : 4, LoopKind::unrolled));
       move_innermost(split_off(rank_ - 1, lanes_ * (tiles ? 2 : is_short ? 1 : vectors), LoopKind::vectorized));
     }

@@ -72,7 +72,7 @@ private:
   static bool repeats(const Use& use) {
     const Value all = bundle(use.indices);
     const List<Span> loops = use.nest->domain();
-    return std::any_of(loops.begin(), loops.end(), [&](const Span& loop) { return !depends_on(all, loop.variable) && !is_true(loop.end); });
+    return any_of(loops, [&](const Span& loop) { return !depends_on(all, loop.variable) && !is_true(loop.end); });
   }
 
   Choice choose(std::size_t i) const {
@@ -80,7 +80,7 @@ private:
     const Step& step = pipeline_.steps[i];
     const List<Use>& uses = uses_[i];
     const Values& shape = step.stage->shape;
-    if (std::any_of(shape.begin(), shape.end(), [](const Value& extent) { return as_integer(extent) == open_extent; })) return {Placement::at_site};
+    if (any_of(shape, [](const Value& extent) { return as_integer(extent) == open_extent; })) return {Placement::at_site};
     const bool can_inline = !step.definition.reduction && !kept_[i] && depths_[i] < limits::depth / 4;
     if (required_[i]) return can_inline && uses.size() < most_uses ? Choice{Placement::inlined} : Choice{Placement::at_site, required_[i]};
     const bool is_read_once = uses.size() == 1 && !repeats(uses.front());

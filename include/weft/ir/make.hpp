@@ -104,7 +104,7 @@ inline Value either(const Value& a, const Value& b) {
 
 inline Value negation(const Value& a) { return unary(Kind::logical_not, a); }
 
-inline Value all_of(const Values& conditions) {
+inline Value conjunction(const Values& conditions) {
   Value result = always();
   for (const Value& condition : conditions) result = both(result, condition);
   return result;

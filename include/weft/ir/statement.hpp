@@ -5,12 +5,12 @@
 #include "weft/ir/make.hpp"
 #include "weft/ir/stage.hpp"
 #include "weft/ir/traverse.hpp"
+#include "weft/support/one_of.hpp"
 
 #include <cstddef>
 #include <cstdint>
 #include <string>
 #include <utility>
-#include <variant>
 
 namespace weft::detail {
 
@@ -134,15 +134,8 @@ struct Launch {
   List<Phase> phases;
 };
 
-struct Statement {
-  template <class T>
-    requires(!std::same_as<T, Statement>)
-  Statement(T statement) : content(std::move(statement)) {}
-
-  template <class T> T* as() { return std::get_if<T>(&content); }
-  template <class T> const T* as() const { return std::get_if<T>(&content); }
-
-  std::variant<Let, Store, Evaluate, Check, Allocate, Loop, If, Launch> content;
+struct Statement : OneOf<Let, Store, Evaluate, Check, Allocate, Loop, If, Launch> {
+  using OneOf::OneOf;
 };
 
 /// A subroutine. A caller passes the buffers and scalars of the same identity.

@@ -117,7 +117,7 @@ inline bool depends_on(const Value& root, const Value& variable) {
 }
 
 inline bool depends_on_any(const Value& root, const Values& variables) {
-  return std::any_of(variables.begin(), variables.end(),
+  return any_of(variables,
                      [&](const Value& variable) { return depends_on(root, variable); });
 }
 

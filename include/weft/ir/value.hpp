@@ -204,8 +204,9 @@ inline Value make(Kind kind, Type type, Values operands, Ref<Entity> entity = {}
 
 /// `value` with other operands of the same types.
 inline Value with_operands(const Value& value, Values operands) {
-  const auto identical = [](const Value& a, const Value& b) { return a.get() == b.get(); };
-  if (std::equal(operands.begin(), operands.end(), value->operands.begin(), identical)) return value;
+  std::size_t same = 0;
+  while (same < operands.size() && operands[same].get() == value[same].get()) ++same;
+  if (same == operands.size()) return value;
   return make(value->kind, value.type(), std::move(operands), value->subject, value->payload);
 }
 

@@ -23,7 +23,7 @@ WEFT_ENTRY List<TensorHandle> compute_stage(Values extents, FunctionRef<Values(c
   Stager::Indices indices;
   for (std::size_t i = 0; i < axes.size(); ++i) indices.push_back({axes[i], index(0), shape[i]});
 
-  const bool is_reduction = std::all_of(values.begin(), values.end(), [&](const Value& value) {
+  const bool is_reduction = all_of(values, [&](const Value& value) {
     return value.is(Kind::reduce) && whole_reduction(value) == whole_reduction(values[0]);
   });
   std::uint32_t depth = 0;

@@ -72,11 +72,11 @@ private:
   static Value in_range(const Span& span) { return lt(position(span), length(span)); }
 
   static bool implies(const Conditions& strong, const Conditions& weak) {
-    return std::all_of(weak.begin(), weak.end(), [&](const Value& condition) { return contains(strong, condition); });
+    return all_of(weak, [&](const Value& condition) { return contains(strong, condition); });
   }
 
   static bool covers(const List<Conditions>& cases, const Conditions& wanted) {
-    return std::any_of(cases.begin(), cases.end(), [&](const Conditions& known) { return implies(wanted, known); });
+    return any_of(cases, [&](const Conditions& known) { return implies(wanted, known); });
   }
 
   /// Those of `indices` that `value` uses, itself or through the bounds of another.
@@ -84,7 +84,7 @@ private:
     Indices used;
     for (auto span = indices.rbegin(); span != indices.rend(); ++span) {
       const auto in_bounds = [&](const Span& later) { return bounds_use(later, {span->variable}); };
-      if (depends_on(value, span->variable) || std::any_of(used.begin(), used.end(), in_bounds))
+      if (depends_on(value, span->variable) || any_of(used, in_bounds))
         used.insert(used.begin(), *span);
     }
     return used;
@@ -152,7 +152,7 @@ private:
     ValueMap<Values> guards;
     const auto note_guard = [&](const Value& stand_in, const Value& guard) {
       const Values used = variables_in(guard);
-      if (std::none_of(used.begin(), used.end(), is_stand_in))
+      if (!any_of(used, is_stand_in))
         guards[whole_reduction(node_of.at(stand_in))].push_back(guard);
       return stand_in;
     };
@@ -196,8 +196,8 @@ private:
       shared.erase(std::mismatch(shared.begin(), shared.end(), next.begin(), next.end()).first, shared.end());
     Value rest = literal(false);
     for (const Conditions& next : cases)
-      rest = either(rest, all_of({next.begin() + static_cast<std::ptrdiff_t>(shared.size()), next.end()}));
-    return both(all_of(shared), rest);
+      rest = either(rest, conjunction({next.begin() + static_cast<std::ptrdiff_t>(shared.size()), next.end()}));
+    return both(conjunction(shared), rest);
   }
 
   /// When an element of the stage for `whole` is needed, in terms of its own indices, `used`.
@@ -210,7 +210,7 @@ private:
       else erase(conditions, in_range(span));
     }
     conditions.push_back(guard);
-    conditions = conjuncts(all_of(conditions));
+    conditions = conjuncts(conjunction(conditions));
     // A condition inside a reducer may use its running values, which no other stage can see.
     const Values visible = variables_of(context.indices);
     erase_if(conditions, [&](const Value& condition) { return !locals_outside(condition, visible).empty(); });
@@ -228,7 +228,7 @@ private:
 
   /// Whether `conditions` hold for some value of the indices that are not in `own`.
   Value holds_somewhere(const Conditions& conditions, const Values& own, const Context& context) {
-    const Value condition = all_of(conditions);
+    const Value condition = conjunction(conditions);
     const Indices used = indices_used(condition, context.indices);
     Indices others;
     Values unbound = variables_of(used);
@@ -238,7 +238,7 @@ private:
       if (span.begin.has(Feature::read) || span.end.has(Feature::read)) {
         // The bounds are read only under the conditions that were met before the axis began.
         const auto inside = [&](const Value& candidate) { return depends_on_any(candidate, unbound); };
-        const Value reached = all_of({conditions.begin(), std::find_if(conditions.begin(), conditions.end(), inside)});
+        const Value reached = conjunction({conditions.begin(), std::find_if(conditions.begin(), conditions.end(), inside)});
         span = {span.variable, choose(reached, span.begin, index(0)), choose(reached, span.end, index(0))};
       }
       erase(unbound, span.variable);

@@ -53,7 +53,7 @@ private:
     if (is_accumulated_whole() || first_accumulated_ == count() || is_accumulated_by_lane()) return false;
     for (std::size_t i = first_reduction_ + 1; i < first_accumulated_; ++i)
       if (!is_spatial(i)) return false;
-    return std::none_of(nest_.constraints.begin(), nest_.constraints.end(), [&](const LoopSpace::Constraint& constraint) {
+    return !any_of(nest_.constraints, [&](const LoopSpace::Constraint& constraint) {
       return constraint.role == LoopRole::reduction && owner(constraint) < first_accumulated_;
     });
   }

@@ -68,7 +68,7 @@ private:
     const Facts::Scope scope(facts_);
     for (const Span& loop : loops) facts_.enter(loop);
     const Linear form = facts_.exact_form(position);
-    return facts_.fits(form) && std::all_of(form.terms.begin(), form.terms.end(), [](const Term& term) {
+    return facts_.fits(form) && all_of(form.terms, [](const Term& term) {
              return term.atom.is(Kind::variable) || is_known_at_call(term.atom);
            });
   }
@@ -140,10 +140,10 @@ private:
 
   bool depends_on_data(const Value& value) const {
     const auto is_index = [&](const Value& scalar) {
-      return is_known_at_call(scalar) || std::any_of(loops_.begin(), loops_.end(), [&](const Span& loop) { return loop.variable == scalar; });
+      return is_known_at_call(scalar) || any_of(loops_, [&](const Span& loop) { return loop.variable == scalar; });
     };
     const Values scalars = variables_in(value);
-    return reads_memory(value) || !std::all_of(scalars.begin(), scalars.end(), is_index);
+    return reads_memory(value) || !all_of(scalars, is_index);
   }
 
   Value secured(const Value& access, const Value& guard) {
@@ -151,7 +151,7 @@ private:
     const Facts::Scope scope(facts_);
     facts_.assume(guard);
     const bool runs_by_data = depends_on_data(both(where_, guard)) ||
-        std::any_of(loops_.begin(), loops_.end(), [](const Span& loop) { return reads_memory(loop.end - loop.begin); });
+        any_of(loops_, [](const Span& loop) { return reads_memory(loop.end - loop.begin); });
     Values indices = indices_of(access);
     for (std::size_t axis = 0; axis < indices.size(); ++axis) {
       Value& position = indices[axis];

@@ -33,7 +33,7 @@ inline List<Dependence> dependences(const Pipeline& pipeline, const List<Values>
       if (producer != input) through.element = transformed(through.element, Substitution(pipeline[producer].definition.axes, indices_of(access)));
       through.element = transformed(through.element, [&](const Value& position) { return simplifier(position); });
       const bool differs = result[i].reach != Reach::none && (result[i].reach != through.reach || result[i].element != through.element);
-      const bool is_plain = std::all_of(through.element.begin(), through.element.end(), [](const Value& position) { return position->depth < 8; });
+      const bool is_plain = all_of(through.element, [](const Value& position) { return position->depth < 8; });
       result[i] = differs || !is_plain ? Dependence{Reach::anywhere} : through;
     }
   }

@@ -90,7 +90,7 @@ inline void check_parameters(const Program& program) {
       fail("'{}' is listed in args as an output, but no compute defines it.\n"
            "List a placeholder by its own type, Input, and copy a constant with compute.", {name});
   }
-  if (std::none_of(all.begin(), all.end(), [](const Parameter& any) { return any.direction == Direction::output; }))
+  if (!any_of(all, [](const Parameter& any) { return any.direction == Direction::output; }))
     fail("args lists no output. Add a tensor that compute returned.");
 }
 

@@ -26,7 +26,7 @@ private:
   SteadyState(const Value& site, Facts& facts) : facts_(facts), outermost_level_(site ? site->level : UINT64_MAX) {}
 
   bool varies(const Value& value) const {
-    return value->level >= outermost_level_ || std::any_of(loops_.begin(), loops_.end(), [&](const Span& loop) { return depends_on(value, loop.variable); });
+    return value->level >= outermost_level_ || any_of(loops_, [&](const Span& loop) { return depends_on(value, loop.variable); });
   }
 
   /// Asks for `condition` in every iteration of the inner loops, unless that contradicts an earlier wish.
@@ -96,7 +96,7 @@ inline bool is_short(Statement& statement, Facts& facts) {
 }
 
 inline bool has_only_short_loops(Block& block, Facts& facts) {
-  return std::all_of(block.begin(), block.end(), [&](Statement& statement) { return is_short(statement, facts); });
+  return all_of(block, [&](Statement& statement) { return is_short(statement, facts); });
 }
 
 inline Block simplified_under(const Value& condition, Block block, Facts& facts) {
@@ -110,7 +110,7 @@ inline Block simplified_under(const Value& condition, Block block, Facts& facts)
 inline Block versioned(Values conditions, Block block, Facts& facts) {
   if (conditions.empty()) return block;
   sort_stably(conditions, [](const Value& a, const Value& b) { return precedes(a, b); });
-  const Value steady = all_of(conditions);
+  const Value steady = conjunction(conditions);
   Block fast = simplified_under(steady, block, facts);
   return block_of(If{steady, std::move(fast), std::move(block)});
 }
@@ -146,7 +146,7 @@ inline Block split_loop(Loop loop, Facts& facts) {
   facts.enter(loop.span());
   Block parts;
   if (begin != loop.begin) parts.push_back(Loop{loop.variable, loop.begin, begin, {}, 0, loop.body});
-  parts.push_back(Loop{loop.variable, begin, end, {}, 0, simplified_under(all_of(conditions), loop.body, facts)});
+  parts.push_back(Loop{loop.variable, begin, end, {}, 0, simplified_under(conjunction(conditions), loop.body, facts)});
   parts.push_back(Loop{loop.variable, end, loop.end, {}, 0, std::move(loop.body)});
   return parts;
 }

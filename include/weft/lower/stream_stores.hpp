@@ -48,7 +48,7 @@ inline Value streaming_condition(Loop& loop, const Buffers& read_back, const Mac
     condition = both(both(condition, simplify(is_worthwhile, facts)), eq(floor_mod(start, streaming_alignment), 0));
   }
   const Values parts = conjuncts(condition);
-  return std::any_of(parts.begin(), parts.end(), [](const Value& part) { return is_zero(part); }) || is_heavy(loop.body) ? Value() : all_of(parts);
+  return any_of(parts, [](const Value& part) { return is_zero(part); }) || is_heavy(loop.body) ? Value() : conjunction(parts);
 }
 
 inline void stream_stores(Block& root, const Machine& machine, Facts& facts) {

@@ -12,7 +12,7 @@
 
 namespace weft::detail {
 
-/// The stack buffers that no other thread can see, with their sizes in elements.
+/// The buffers of constant size that no other thread can see, with their sizes in elements.
 using PrivateBuffers = HashMap<const Buffer*, Wide>;
 
 /// Vectorizes the body of one loop, of which at least the first lane runs.
@@ -106,8 +106,8 @@ public:
 
   void operator()(Block& block) {
     expand(block, [&](Statement& statement, Block& output) {
-      if (const auto* allocate = statement.as<Allocate>(); allocate && allocate->memory == Memory::stack)
-        private_[allocate->tenants[0].get()] = *as_integer(allocate->bytes) / allocate->tenants[0]->element.bytes();
+      if (const auto* allocate = statement.as<Allocate>(); allocate && allocate->bytes.is(Kind::constant))
+        for (const Ref<Buffer>& tenant : allocate->tenants) private_[tenant.get()] = *as_integer(allocate->bytes) / tenant->element.bytes();
       Loop* loop = statement.as<Loop>();
       if (loop && loop->style.kind == LoopKind::vectorized) return append(output, vectorized(*loop));
       const bool is_parallel = loop && loop->style.kind == LoopKind::parallel;

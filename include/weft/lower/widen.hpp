@@ -29,7 +29,7 @@ public:
     if (value->level < lowest_level_) return value;
     if (const auto* known = done_.find(value)) return known->second;
     Values operands = transformed(value->operands, [&](const Value& operand) { return (*this)(operand); });
-    const bool varies = std::any_of(operands.begin(), operands.end(), [](const Value& operand) { return operand.type().is_vector(); });
+    const bool varies = any_of(operands, [](const Value& operand) { return operand.type().is_vector(); });
     const Value result = varies ? widened(value, std::move(operands)) : with_operands(value, std::move(operands));
     return done_[value] = result;
   }
@@ -45,7 +45,7 @@ private:
 
   Value widened(const Value& node, Values operands) {
     if (node.is(Kind::load)) return loader_(buffer_of(node), vector(operands[0]), vector(operands[1]));
-    if (std::all_of(operands.begin(), operands.end(), is_linear) && operands[0].type().is_integer())
+    if (all_of(operands, is_linear) && operands[0].type().is_integer())
       if (const Value result = of_ramps(node, operands)) return result;
     operands = transformed(std::move(operands), [&](const Value& operand) { return vector(operand); });
     return make(node->kind, node.type().with_lanes(lanes_), std::move(operands), node->subject, node->payload);

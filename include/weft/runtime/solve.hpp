@@ -189,7 +189,7 @@ private:
   void require_range(const Value& value, std::int64_t lowest, std::string description) {
     const Word word = word_for(value);
     const auto same = [&](const RangeCheck& check) { return check.word == word && check.lowest >= lowest; };
-    if (std::none_of(signature_.ranges.begin(), signature_.ranges.end(), same))
+    if (!any_of(signature_.ranges, same))
       signature_.ranges.push_back({word, lowest, std::move(description), unknowns_in(value)});
   }
 

@@ -149,6 +149,18 @@ template <class T> bool contains(const List<T>& list, const std::type_identity_t
   return false;
 }
 
+template <class Range, class Predicate> bool any_of(Range&& range, const Predicate& test) {
+  for (auto& element : range)
+    if (test(element)) return true;
+  return false;
+}
+
+template <class Range, class Predicate> bool all_of(Range&& range, const Predicate& test) {
+  for (auto& element : range)
+    if (!test(element)) return false;
+  return true;
+}
+
 template <class T> void append(List<T>& list, std::type_identity_t<List<T>> more) {
   for (T& element : more) list.push_back(static_cast<T&&>(element));
 }

@@ -163,7 +163,7 @@ private:
     const std::size_t outer = live_on_stack_.size();
     value_.in_scope([&] {
       for (const Statement& inner : statements)
-        std::visit([this](const auto& content) { this->statement(content); }, inner.content);
+        inner.visit([this](const auto& content) { this->statement(content); });
     });
     for (; live_on_stack_.size() > outer; live_on_stack_.pop_back()) mark_lifetime("end", live_on_stack_.back());
   }

@@ -2,23 +2,16 @@
 #pragma once
 
 #include "weft/support/error.hpp"
+#include "weft/support/owned.hpp"
 
 #include <llvm-c/Core.h>
 #include <llvm-c/Error.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 
-#include <memory>
 #include <string>
-#include <type_traits>
 
 namespace weft::detail::cpu {
-
-template <auto dispose> struct Disposer {
-  template <class T> void operator()(T* object) const noexcept { dispose(object); }
-};
-
-template <class Pointer, auto dispose> using Owned = std::unique_ptr<std::remove_pointer_t<Pointer>, Disposer<dispose>>;
 
 using OwnedContext = Owned<LLVMContextRef, LLVMContextDispose>;
 using OwnedModule = Owned<LLVMModuleRef, LLVMDisposeModule>;

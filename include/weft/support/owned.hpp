@@ -1,0 +1,36 @@
+// Sole ownership of a C library's handle.
+#pragma once
+
+namespace weft::detail {
+
+/// Calls `dispose` on a handle that is not null.
+template <class Handle, auto dispose> class Owned {
+public:
+  Owned() = default;
+  explicit Owned(Handle handle) : handle_(handle) {}
+  Owned(Owned&& other) noexcept : handle_(other.release()) {}
+  Owned& operator=(Owned&& other) noexcept {
+    reset(other.release());
+    return *this;
+  }
+  ~Owned() { reset(); }
+
+  Handle get() const { return handle_; }
+  explicit operator bool() const { return handle_ != nullptr; }
+
+  Handle release() noexcept {
+    const Handle handle = handle_;
+    handle_ = nullptr;
+    return handle;
+  }
+
+  void reset(Handle handle = nullptr) noexcept {
+    if (handle_) dispose(handle_);
+    handle_ = handle;
+  }
+
+private:
+  Handle handle_ = nullptr;
+};
+
+} // namespace weft::detail
