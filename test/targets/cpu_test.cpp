@@ -84,6 +84,7 @@ TEST_CASE("cpu: threads build, run and drop kernels at the same time") {
   std::vector<int> right_answers(4);
   {
     std::vector<std::jthread> team;
+    team.reserve(right_answers.size());
     for (int member = 0; member < 4; ++member)
       team.emplace_back([&count = right_answers[static_cast<std::size_t>(member)], member] {
         for (int amount = member * rounds; amount < (member + 1) * rounds; ++amount)

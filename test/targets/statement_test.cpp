@@ -146,9 +146,10 @@ TEST_CASE("cpu emitter: accumulators stay in registers, even under a mask") {
   const Ref<Buffer> data = buffer(type_of<float>), sums = buffer(type_of<float>, "sums", BufferRole::accumulator);
   const Value n = variable("n"), k = variable("k");
   const Value mask = lt(dense(index(0), lanes), broadcast(n, lanes));
-  Block body = block_of(Allocate{{sums}, index(lanes * vectors * 4), Memory::stack}), step, finish;
+  Block body = block_of(Allocate{{sums}, index(type_of<float>.with_lanes(lanes).bytes() * vectors), Memory::stack}),
+        step, finish;
   for (int v = 0; v < vectors; ++v) {
-    const Value at = dense(index(v * lanes), lanes);
+    const Value at = dense(index(std::int64_t{v} * lanes), lanes);
     body.push_back(Store{sums, at, zero(type_of<float>.with_lanes(lanes))});
     step.push_back(Store{sums, at, load(sums, at, mask) + load(data, at), mask});
     finish.push_back(Store{data, at, load(sums, at)});
@@ -157,7 +158,7 @@ TEST_CASE("cpu emitter: accumulators stay in registers, even under a mask") {
   append(body, finish);
   const auto kernel = compiled(entry_only({data}, {n}, body));
   CHECK(kernel->source().find("alloca") == std::string::npos);
-  std::vector<float> values(lanes * vectors, 2);
+  std::vector<float> values(std::size_t{lanes} * vectors, 2);
   run(*kernel, values, std::int64_t{3});
   for (std::size_t i = 0; i < values.size(); ++i) CHECK(values[i] == (i % lanes < 3 ? 6 : 0));
 }
