@@ -12,6 +12,7 @@
 #include <memory>
 #include <sys/mman.h>
 #include <unistd.h>
+#include <vector>
 
 namespace weft::test::differential {
 
@@ -19,8 +20,8 @@ using namespace weft::detail;
 
 class FencedTensor {
 public:
-  FencedTensor(Random& random, Type type, List<std::int64_t> extents)
-      : type_(type), bytes_(static_cast<std::size_t>(type.bytes())), extents_(std::move(extents)) {
+  FencedTensor(Random& random, Type type, const std::vector<std::int64_t>& extents)
+      : type_(type), bytes_(static_cast<std::size_t>(type.bytes())), extents_(extents.begin(), extents.end()) {
     const std::size_t used = choose_strides(random) * bytes_;
     const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
     size_ = (used + page - 1) / page * page;

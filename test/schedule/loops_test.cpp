@@ -17,9 +17,9 @@ const auto [i, j, k, io, ii, jo, ji, ko, ki, f] = axes<"i", "j", "k", "io", "ii"
 /// The loops that the type lists, which must be those of the plan.
 template <class Scheduled, class... Loops> std::string loops_of(const Schedule<Scheduled, Loops...>& directives) {
   const detail::Plan& plan = detail::plan_of(directives);
-  std::vector<std::string> planned;
+  detail::List<std::string> planned;
   for (const detail::LoopId loop : plan.order) planned.push_back(plan.loops[loop].name);
-  CHECK(planned == std::vector<std::string>{Loops::Axis::name()...});
+  CHECK(planned == detail::List<std::string>{Loops::Axis::name()...});
   return detail::join(planned, " ");
 }
 

@@ -5,8 +5,10 @@
 #include "weft/lower/lowered.hpp"
 #include "weft/lower/program.hpp"
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
+#include <string>
 
 namespace weft::detail {
 
@@ -16,7 +18,10 @@ struct Step {
   Definition definition;
   std::optional<Plan> plan{};
   bool is_output = false;
+  /// The names of its loops at which other stages are computed or stored.
+  List<std::string> sites{};
 
+  bool hosts(const std::string& loop) const { return std::find(sites.begin(), sites.end(), loop) != sites.end(); }
   bool is_inlined() const { return plan && plan->placement == Placement::inlined; }
 
   /// All its loops before any schedule: the spatial ones, then those of the reduction.

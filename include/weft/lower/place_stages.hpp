@@ -20,6 +20,7 @@ public:
         readers_(pipeline.steps.size()), variables_(pipeline.steps.size()) {}
 
   Block place_all() {
+    note_sites();
     for (std::size_t i = pipeline_.steps.size(); i-- > 0;) {
       Step& step = pipeline_.steps[i];
       if (step.is_inlined() || (readers_[i].empty() && !step.is_output)) continue;
@@ -53,6 +54,14 @@ private:
     /// For a stage that prefetches itself, what stands for the loop's body; see `own_accesses`.
     Block own;
   };
+
+  void note_sites() {
+    for (const Step& guest : pipeline_.steps) {
+      if (!guest.plan) continue;
+      for (const std::optional<Site>& site : {guest.plan->compute_site, guest.plan->store_site})
+        if (site && pipeline_.has(site->stage)) pipeline_[site->stage].sites.push_back(site->loop);
+    }
+  }
 
   static bool find(Block& block, const Value& variable, Path& path) {
     for (Statement& statement : block) {
@@ -105,7 +114,6 @@ private:
     if (step.plan->placement == Placement::at_site) {
       check_compute_site(step, readers_[own], pipeline_);
       path = path_to(*step.plan->compute_site, step);
-      if (path.loops.back()->style.kind == LoopKind::vectorized) path.loops.back()->style.kind = LoopKind::unrolled;
     }
     const std::size_t depth = path.loops.size();
     if (depth + step.plan->order.size() > limits::nesting)

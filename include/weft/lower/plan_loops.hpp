@@ -91,8 +91,12 @@ private:
     for (const Span& axis : domain_)
       if (depends_on(space.extents[id], axis.variable)) facts_.enter(axis);
     Wide most = facts_.upper(simplify(space.extents[id], facts_));
-    for (const Relation& relation : plan_.relations)
-      if (relation.derivation != Derivation::fuse && relation.inner == id) most = std::min(most, most_iterations(space, relation.whole));
+    for (const auto& [derivation, whole, outer, inner, amount] : plan_.relations) {
+      if (derivation == Derivation::fuse) continue;
+      if (inner == id) most = std::min(most, most_iterations(space, whole));
+      if (outer == id && derivation == Derivation::split_by_factor)
+        most = std::min(most, ceil_quotient(most_iterations(space, whole), amount));
+    }
     return std::max<Wide>(most, 1);
   }
 
@@ -110,12 +114,17 @@ private:
     for (std::size_t i = plan_.order.size(); i-- > 0;) {
       LoopId id = plan_.order[i];
       if (plan_.loops[id].style.kind != LoopKind::vectorized) continue;
-      const bool is_long = most_iterations(LoopSpace(plan_, own_extents()), id) > limits::lanes;
+      const Wide most = most_iterations(LoopSpace(plan_, own_extents()), id);
+      const bool is_long = most > limits::lanes;
       plan_.loops[id].style.kind = settled && !is_long ? LoopKind::unrolled : LoopKind::serial;
       if (std::exchange(settled, true)) continue;
-      if (is_long) {
-        const std::string name = plan_.loops[id].name;
-        id = split(plan_, id, name, name + ".lane", Derivation::split_by_factor, natural_lanes(step_.definition, machine_)).second;
+      // A site keeps its name and its place in a loop over vectors, so that its guests serve all the lanes at once.
+      const std::string name = plan_.loops[id].name;
+      if (is_long || step_.hosts(name)) {
+        const std::int64_t lanes = is_long ? natural_lanes(step_.definition, machine_) : static_cast<std::int64_t>(most);
+        const auto [vectors, lane] = split(plan_, id, name, name + ".lane", Derivation::split_by_factor, lanes);
+        if (!is_long) plan_.loops[vectors].style.kind = LoopKind::unrolled;
+        id = lane;
       }
       const List<LoopId> before = plan_.order;
       erase(plan_.order, id);
