@@ -20,7 +20,7 @@ enum class BufferRole : std::uint8_t {
   constant,
   temporary,
   accumulator, ///< a temporary with one element for each iteration of unrolled and vectorized loops
-  partial,     ///< an accumulator whose lanes are folded into one at the end, so that every lane counts
+  partial,     ///< an accumulator whose lanes count even where an update leaves them out
 };
 
 /// A flat array of elements.

@@ -61,9 +61,17 @@ private:
   /// A vectorized reduction loop is innermost, and each of its lanes has an accumulator of its own.
   bool is_accumulated_by_lane() const { return !is_spatial(count() - 1) && loop(count() - 1).style.kind == LoopKind::vectorized; }
 
+  /// As in a triangular reduction, where each lane has a range of its own.
+  bool reduction_limits_lanes() const {
+    return any_of(nest_.constraints, [&](const LoopSpace::Constraint& constraint) {
+      return constraint.role == LoopRole::reduction && owner(constraint) + 1 == count();
+    }) && loop(count() - 1).style.kind == LoopKind::vectorized;
+  }
+
   /// A constraint belongs to the innermost loop that it mentions, and one on the reduction lies inside it.
   std::size_t owner(const LoopSpace::Constraint& constraint) const {
     const std::size_t outermost = constraint.role == LoopRole::reduction ? first_reduction_ : 0;
+    if (outermost == count()) return count(); // rfactor can leave a reduction with no loops
     std::size_t i = count() - 1;
     while (i > outermost && !depends_on(constraint.condition, loop(i).variable)) --i;
     return i;
@@ -130,7 +138,11 @@ private:
   Block side_nest(std::size_t from, Body body) { return aside(loops(from, count(), Part::spatial, body)); }
 
   Block update(const Layouts& target, const Values& indices) const {
-    return store_tuple(target, indices, reducer().combine(load_tuple(target, indices), nest_.definition.values));
+    Block block = store_tuple(target, indices, reducer().combine(load_tuple(target, indices), nest_.definition.values));
+    Value guard = always();
+    for (const LoopSpace::Constraint& constraint : nest_.constraints)
+      if (owner(constraint) == count()) guard = both(guard, constraint.condition);
+    return is_true(guard) ? block : block_of(If{guard, std::move(block), {}});
   }
 
   Block accumulate() {
@@ -144,7 +156,7 @@ private:
     }
     Block block;
     Layouts tile;
-    const BufferRole role = by_lane ? BufferRole::partial : BufferRole::accumulator;
+    const BufferRole role = by_lane || reduction_limits_lanes() ? BufferRole::partial : BufferRole::accumulator;
     for (const Layout& layout : layouts_) {
       tile.push_back(Layout::dense(temporary_buffer(name_ + ".tile", layout.buffer->element, role), extents));
       block.push_back(allocation(tile.back().buffer, extents, facts_));
