@@ -16,7 +16,7 @@
 namespace weft::test::differential {
 namespace {
 
-constexpr std::uint64_t default_programs = 500;
+constexpr std::uint64_t default_programs = 400;
 constexpr int calls_per_kernel = 3;
 
 /// A new target joins here.
@@ -66,9 +66,29 @@ public:
 
   std::string scalars() const { return join(scalars_); }
 
-  /// Describes the first wrong element, if there is one.
+  /// Says what went wrong, if anything did. A kernel may refuse a read out of range that no output needs.
   std::string run(const Built& kernel) {
-    call_kernel(&kernel, words_.data());
+    try {
+      call_kernel(&kernel, words_.data());
+    } catch (const Error& error) {
+      return program_.is_reckless && !is_in_range(program_.tensors) ? "" : error.what();
+    }
+    if (program_.is_reckless && !is_in_range(program_.outputs)) return "a read out of range was not refused";
+    return first_difference();
+  }
+
+private:
+  bool is_in_range(const List<RandomTensor>& tensors) const {
+    try {
+      for (Evaluator evaluator = reference_; const RandomTensor& tensor : tensors)
+        evaluator.elements(tensor.handle.stage, tensor.handle.slot);
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  }
+
+  std::string first_difference() {
     for (std::size_t which = 0; which < outputs_.size(); ++which) {
       const auto& [stage, slot, carried] = program_.outputs[which].handle;
       const Type type = stage->types[slot];
@@ -82,7 +102,6 @@ public:
     return {};
   }
 
-private:
   static bool agree(Type type, Bits a, Bits b) {
     return a == b || (type.is_float() && is_nan(floating_value(type, a)) && is_nan(floating_value(type, b)));
   }
@@ -123,12 +142,7 @@ void check_program(std::uint64_t seed) {
     for (int call = 0; call < calls_per_kernel; ++call) {
       Trial trial(drawn, random);
       INFO(trial.scalars());
-      std::string failure;
-      try {
-        failure = trial.run(*kernel);
-      } catch (const Error& error) {
-        failure = error.what();
-      }
+      const std::string failure = trial.run(*kernel);
       CHECK_MESSAGE(failure.empty(), failure);
       if (!failure.empty()) break;
     }

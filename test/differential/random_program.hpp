@@ -1,5 +1,5 @@
-// Draws a program that is valid at all its sizes. It grows from its outputs: a read picks its indices, and then
-// finds or makes a tensor that is large enough.
+// Draws a program. It grows from its outputs: a read picks its indices, and then finds or makes a tensor that is
+// large enough. A few programs are reckless, and leave out some boundary conditions.
 #pragma once
 
 #include "differential/random_values.hpp"
@@ -58,7 +58,8 @@ struct RandomTensor {
 class RandomProgram {
 public:
   explicit RandomProgram(Random& random) : random_(random) {
-    for (const std::int64_t most : {37, 11, 5})
+    is_reckless = random_.chance(10);
+    for (const std::int64_t most : {random_.pick({37, 37, 70, 200}), 11, 5})
       dimensions.push_back({value_of(Dim{"n" + std::to_string(most)}), random_.chance(30) ? 0 : 1, most});
     stages_left_ = random_.pick({0, 0, 1, 1, 2, 2, 3, 5});
     reductions_left_ = random_.pick({0, 0, 1, 1, 2, 3});
@@ -67,14 +68,17 @@ public:
       const Type type = random_type(random_);
       add_output(add_stage(random_shape(), type));
     }
-    for (const RandomTensor& tensor : tensors_)
+    for (const RandomTensor& tensor : tensors)
       if (tensor.handle.stage->is_computed() && random_.chance(12)) add_output(tensor);
   }
 
   List<Dimension> dimensions;
+  bool is_reckless = false;
   Values parameters;
   List<RandomTensor> inputs;
   List<RandomTensor> outputs;
+  /// The inputs, the constants and every stage but the inner reductions.
+  List<RandomTensor> tensors;
 
 private:
   /// An index that lies in [0, below).
@@ -140,14 +144,14 @@ private:
       return values;
     };
     const List<TensorHandle> members = compute_stage(extents_of(shape), body, next_name("f"), Location::current());
-    for (const TensorHandle& member : members) tensors_.push_back({member, shape});
+    for (const TensorHandle& member : members) tensors.push_back({member, shape});
     return {members[0], shape};
   }
 
   RandomTensor add_input(const List<Size>& shape, Type type, std::optional<Size> below = {}) {
     const Stage stage = given_stage(Source::input, type, extents_of(shape), next_name("in"), Location::current());
     inputs.push_back({{share(stage)}, shape, below});
-    return tensors_.emplace_back(inputs.back());
+    return tensors.emplace_back(inputs.back());
   }
 
   RandomTensor add_constant(List<Size> shape, Type type) {
@@ -160,7 +164,7 @@ private:
       std::memcpy(&data[offset], &element, bytes);
     }
     const Stage stage = given_stage(Source::constant, type, extents_of(shape), next_name("table"), Location::current());
-    return tensors_.emplace_back(RandomTensor{constant_stage(stage, std::move(data)), shape});
+    return tensors.emplace_back(RandomTensor{constant_stage(stage, std::move(data)), shape});
   }
 
   RandomTensor add_tensor(const List<Size>& shape, Type type) {
@@ -243,6 +247,7 @@ private:
   }
 
   Value read_with_boundary(const RandomTensor& tensor, const Values& indices) {
+    if (is_reckless && random_.chance(50)) return read(tensor.handle.stage, tensor.handle.slot, indices);
     Boundary boundary = random_.pick({Boundary::repeat_edge, Boundary::repeat_edge, Boundary::mirror, Boundary::wrap,
                                       Boundary::constant_exterior, Boundary::constant_exterior});
     for (const Size& size : tensor.shape)
@@ -262,25 +267,29 @@ private:
   }
 
   Value random_read(Type type, const Context& context, int depth) {
-    if (!tensors_.empty() && random_.chance(stages_left_ > 0 ? 25 : 60)) {
+    if (!tensors.empty() && random_.chance(stages_left_ > 0 ? 25 : 60)) {
       // The newest tensors are the computed ones nearby, and reading those twice makes stencils.
-      const RandomTensor tensor = random_.chance(50) ? tensors_.back() : random_.pick(tensors_);
+      const RandomTensor tensor = random_.chance(50) ? tensors.back() : random_.pick(tensors);
       return convert(type, read_again(tensor, context, depth));
     }
     List<Size> shape;
     Values indices;
+    Values neighbours;
     for (const Position& position : random_positions(context)) {
-      shape.push_back(position.below.plus(random_.pick({0, 0, 2})));
+      const std::int64_t halo = random_.pick({0, 1, 2});
+      shape.push_back(position.below.plus(halo));
       indices.push_back(position.value);
+      neighbours.push_back(position.value + halo);
     }
     const RandomTensor tensor = add_tensor(shape, random_.chance(70) ? type : random_type(random_));
-    const auto tap = [&] { return convert(type, read(tensor.handle.stage, 0, indices)); };
-    if (indices.empty() || random_.chance(60)) return tap();
-    const Value first = tap();
-    for (Value& position : indices) position = position + random_.pick({0, 0, -1, 1, -2});
-    if (random_.chance(50)) return convert(type, read_with_boundary(tensor, indices));
-    for (std::size_t i = 0; i < indices.size(); ++i) indices[i] = maximum(minimum(indices[i], shape[i].value() - 1), 0);
-    return binary(type.is_bool() ? Kind::bit_xor : Kind::sub, first, tap());
+    const Value first = convert(type, read(tensor.handle.stage, 0, indices));
+    if (indices.empty() || random_.chance(45)) return first;
+    const auto with = [&](const Value& second) {
+      return binary(type.is_bool() ? Kind::bit_xor : Kind::sub, first, convert(type, second));
+    };
+    if (random_.chance(55)) return with(read(tensor.handle.stage, 0, neighbours));
+    for (Value& position : neighbours) position = position + random_.pick({0, 0, 1, -1, -3});
+    return with(read_with_boundary(tensor, neighbours));
   }
 
   Value random_literal(Type type) { return from_pattern(type, random_element(random_, type)); }
@@ -340,9 +349,22 @@ private:
     }
   }
 
+  /// An expression whose reads, even those in inner reductions, are in range only where a condition holds.
+  Value guarded(Type type, Context context, int depth) {
+    const Value stray = stray_index(context, depth - 1);
+    Position& replaced = context[random_.below(context.size())];
+    replaced.value = stray;
+    const Value inside = within(stray, replaced.below.value());
+    const Value value = expression(type, context, depth - 1);
+    if (type.is_bool()) return random_.chance(50) ? both(inside, value) : either(negation(inside), value);
+    const Value otherwise = random_literal(type);
+    return random_.chance(70) ? choose(inside, value, otherwise) : choose(negation(inside), otherwise, value);
+  }
+
   Value expression(Type type, const Context& context, int depth) {
     if (depth <= 0 || random_.chance(12)) return leaf(type, context, depth);
     if (reductions_left_ > 0 && random_.chance(20)) return convert(type, random_.pick(reduction(type, context, depth - 1)));
+    if (!context.empty() && random_.chance(12)) return guarded(type, context, depth);
     if (type.is_bool()) return condition(context, depth);
     const std::size_t choice = random_.below(10);
     if (choice < 6) return arithmetic(type, context, depth);
@@ -418,7 +440,6 @@ private:
   }
 
   Random& random_;
-  List<RandomTensor> tensors_;
   int stages_left_ = 0;
   int reductions_left_ = 0;
   int depth_ = 0;
