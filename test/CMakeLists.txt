@@ -6,7 +6,7 @@ endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
 weft_add_program(weft_tests main.cpp ${sources})
-target_include_directories(weft_tests PRIVATE .)
+target_include_directories(weft_tests PRIVATE . ../examples)
 target_link_libraries(weft_tests PRIVATE doctest::doctest weft::llvm)
 
 add_test(NAME unit COMMAND weft_tests)
