@@ -3,19 +3,49 @@
 
 #include "weft/autoschedule/choose_loops.hpp"
 #include "weft/autoschedule/choose_placement.hpp"
+#include "weft/lower/check_sites.hpp"
 #include "weft/lower/inline_stages.hpp"
 
+#include <algorithm>
 #include <cstddef>
 
 namespace weft::detail {
 
-/// A stage with an open extent exists only for one point of its reader's reduction at a time.
-inline void place_in_reader(Step& step, Pipeline& pipeline) {
-  for (Step& reader : pipeline.steps) {
-    if (reader.is_inlined() || !contains(producers_of(reader.definition), step.stage)) continue;
-    step.plan->compute_site = Site{reader.stage, reader.plan->loops[reader.plan->order.back()].name, step.stage->where};
-    return;
+/// How many of `reader`'s own loops enclose all its reads of `stage`. Bounds are read outside their loop.
+inline std::size_t depth_of_reads(const Step& reader, const Ref<Stage>& stage) {
+  const Plan& plan = *reader.plan;
+  const auto reads = [&](const Values& values) {
+    return any_of(collect(bundle(values), Feature::read, Kind::read),
+                  [&](const Value& access) { return stage_of(access) == stage; });
+  };
+  std::size_t axis = 0;
+  for (std::size_t depth = 0; depth < plan.order.size(); ++depth) {
+    if (plan.loops[plan.order[depth]].role != LoopRole::reduction) continue;
+    const Reduction& reduction = *reader.definition.reduction;
+    if (reads(reduction.reducer.identity) || reads(reduction.reducer.combined)) return depth;
+    if (axis < reduction.axes.size() && reads({reduction.axes[axis].begin, reduction.axes[axis].end})) return depth;
+    ++axis;
   }
+  return plan.order.size();
+}
+
+/// A stage with an open extent exists only for one point of its readers' reduction at a time, so it goes in the
+/// innermost loop that encloses all of them.
+inline void place_in_reader(Step& step, const Pipeline& pipeline) {
+  List<const Step*> readers;
+  for (const Step& reader : pipeline.steps)
+    if (!reader.is_inlined() && contains(producers_of(reader.definition), step.stage)) readers.push_back(&reader);
+  for (const Step* host = readers.empty() ? nullptr : readers.back(); host;) {
+    const Plan& plan = *host->plan;
+    std::size_t depth = depth_of_reads(*host, step.stage);
+    for (const Step* reader : readers) depth = std::min(depth, depth_inside(*reader, host->stage, pipeline));
+    if (depth > 0) {
+      step.plan->compute_site = Site{host->stage, plan.loops[plan.order[depth - 1]].name, step.stage->where};
+      return;
+    }
+    host = plan.placement == Placement::at_site ? &pipeline[plan.compute_site->stage] : nullptr;
+  }
+  step.plan->placement = Placement::root;
 }
 
 inline void autoschedule(Pipeline& pipeline, const Machine& machine, Math math) {

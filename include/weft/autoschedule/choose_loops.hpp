@@ -30,7 +30,7 @@ public:
 
   Plan choose(Placement placement) {
     if (step_.definition.reduction) vectorize_reduction();
-    else if (rank_ > 0) vectorize_elements();
+    else if (rank_ > 0) split_off(rank_ - 1, lanes_, LoopKind::vectorized);
     if (placement == Placement::root && rank_ > 0) parallelize();
     return plan_;
   }
@@ -60,12 +60,6 @@ private:
   }
 
   std::int64_t cost() const { return static_cast<std::int64_t>(cost_of(step_.definition)) + 1; }
-
-  void vectorize_elements() {
-    // A vector's worth of rows has no outer loop to share out, so it gets one.
-    const LoopId row = rank_ == 1 ? split_off(0, std::max<std::int64_t>(task_operations / cost() / 1024, 1) * 1024, LoopKind::serial) : rank_ - 1;
-    split_off(row, lanes_, LoopKind::vectorized);
-  }
 
   std::ptrdiff_t reads_dense_along(std::size_t axis) const {
     return std::count_if(reads_.begin(), reads_.end(), [&](const Value& access) {

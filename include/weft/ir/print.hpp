@@ -206,7 +206,8 @@ private:
       line(text("allocate {}: {} bytes on the {}", {join(tenants), expression(allocate->bytes),
                                                     allocate->memory == Memory::stack ? "stack" : "heap"}));
     } else if (auto* loop = current.as<Loop>()) {
-      nested(text("{} {} in [{})", {keyword(loop->style), expression(loop->variable), list({loop->begin, loop->end})}), loop->body);
+      const std::string taken = loop->chunk_end ? text("[{}) of", {list({loop->variable, loop->chunk_end})}) : expression(loop->variable) + " in";
+      nested(text("{} {} [{})", {keyword(loop->style), taken, list({loop->begin, loop->end})}), loop->body);
     } else if (auto* branch = current.as<If>()) {
       nested("if " + expression(branch->condition), branch->then_block);
       if (!branch->else_block.empty()) nested("else", branch->else_block);

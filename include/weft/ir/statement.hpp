@@ -111,6 +111,8 @@ struct Loop {
   /// For an unrolled or vectorized loop, which begins at 0, a constant that `end` never exceeds.
   std::int64_t width = 0;
   Block body;
+  /// If not null, the body of this parallel loop runs a whole chunk: from `variable` up to this one.
+  Value chunk_end{};
 
   Span span() const { return {variable, begin, end}; }
   bool has_width() const { return style.kind == LoopKind::unrolled || style.kind == LoopKind::vectorized; }

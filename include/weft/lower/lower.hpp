@@ -5,6 +5,7 @@
 #include "weft/ir/print.hpp"
 #include "weft/ir/verify.hpp"
 #include "weft/lower/check_accesses.hpp"
+#include "weft/lower/chunk_parallel_loops.hpp"
 #include "weft/lower/complete_vectors.hpp"
 #include "weft/lower/densify_accesses.hpp"
 #include "weft/lower/extract_checks.hpp"
@@ -77,6 +78,7 @@ inline Lowered lower(const Program& program, const Machine& machine, const List<
   pass("simplify", simplify_all);
   pass("plan_storage", [&](Block& body) { plan_storage(body); });
   pass("complete_vectors", [&](Block& body) { complete_vectors(body, facts); });
+  pass("chunk_parallel_loops", [&](Block& body) { chunk_parallel_loops(body); });
   pass("split_tails", [&](Block& body) { split_tails(body, facts); });
   pass("unroll_loops", [&](Block& body) { unroll_loops(body); });
   pass("add_call_checks", [&](Block& body) {

@@ -46,9 +46,12 @@ inline void outline_parallel(Block& block, Module& module) {
     Loop* loop = statement.as<Loop>();
     if (!loop || loop->style.kind != LoopKind::parallel) return output.push_back(std::move(statement));
     const Value first = variable("first"), count = variable("count"), step = variable("step"), turn = variable("turn");
-    Block body = block_of(Let{loop->variable, loop->begin + first + turn * step});
+    const Value start = is_zero(loop->begin) ? first : loop->begin + first;
+    Block body = block_of(Let{loop->variable, loop->chunk_end ? start : start + turn * step});
+    if (loop->chunk_end) body.push_back(Let{loop->chunk_end, start + count});
     append(body, std::move(loop->body));
-    Function task{name_of(loop->variable), {}, {}, {first, count, step}, block_of(Loop{turn, index(0), count, {}, 0, std::move(body)})};
+    if (!loop->chunk_end) body = block_of(Loop{turn, index(0), count, {}, 0, std::move(body)});
+    Function task{text("task{}", {module.functions.size()}), {}, {}, {first, count, step}, std::move(body)};
     find_captures(task, module);
     const Value iterations = is_zero(loop->begin) ? loop->end : loop->end - loop->begin;
     // All of a launch's counts are worked out before it starts, so none may load what a phase stores.

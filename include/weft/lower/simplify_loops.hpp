@@ -18,6 +18,12 @@ inline void append_branch(If branch, Block& output) {
   append(previous->else_block, std::move(branch.else_block));
 }
 
+/// A vectorized loop stays a loop unless its extent is exactly 1, so that its accesses keep their shape.
+inline bool runs_at_most_once(const Loop& loop, Facts& facts) {
+  if (loop.chunk_end || loop.begin.has(Feature::load) || facts.may_wrap(loop.begin + 1)) return false;
+  return facts.proves(loop.style.kind == LoopKind::vectorized ? eq(loop.end, loop.begin + 1) : le(loop.end, loop.begin + 1));
+}
+
 inline void simplify_statement(Statement& statement, Block& output, Simplifier& simplifier, Facts& facts) {
   for_each_value(statement, [&](Value& value) { value = simplifier(value); });
   const auto splice = [&](Block& inner) {
@@ -28,9 +34,10 @@ inline void simplify_statement(Statement& statement, Block& output, Simplifier& 
   if (const Check* check = statement.as<Check>(); check && is_true(check->condition)) return;
   if (branch && branch->condition.is(Kind::constant)) return splice(is_true(branch->condition) ? branch->then_block : branch->else_block);
   if (loop && facts.proves(le(loop->end, loop->begin))) return;
-  if (loop && !loop->begin.has(Feature::load) && !facts.may_wrap(loop->begin + 1) && facts.proves(eq(loop->end, loop->begin + 1))) {
+  if (loop && runs_at_most_once(*loop, facts)) {
     transform_values(loop->body, Substitution(loop->variable, loop->begin));
-    return splice(loop->body);
+    Statement once = If{lt(loop->begin, loop->end), std::move(loop->body), {}};
+    return simplify_statement(once, output, simplifier, facts);
   }
   for_each_block(statement, facts, [&](Block& inner) { simplify_loops(inner, facts); });
   if (branch) append_branch(std::move(*branch), output);

@@ -50,15 +50,16 @@ private:
   }
 
   /// In an address, the side of a clamp that moves is the one that holds away from the boundary.
-  void prefer_interior(const Value& position) {
-    rewrite(position, [](const Value& node) { return !node.is(Kind::load); },
-        [&](const Value& node) {
-          if (node.type() != index_type) return node;
-          if (node.is(Kind::select) && varies(node[0])) prefer(node[0]);
-          if ((node.is(Kind::min) || node.is(Kind::max)) && varies(node[0]) != varies(node[1]))
-            prefer(varies(node[0]) == node.is(Kind::min) ? le(node[0], node[1]) : le(node[1], node[0]));
-          return node;
-        }, visited_);
+  /// Of a select it is the first, and the other is then of no interest.
+  void prefer_interior(const Value& node) {
+    if (node.type() != index_type || node.is(Kind::load) || !varies(node) || !visited_.insert(node)) return;
+    if (node.is(Kind::select) && varies(node[0])) {
+      prefer(node[0]);
+      return prefer_interior(node[1]);
+    }
+    for (const Value& operand : node->operands) prefer_interior(operand);
+    if ((node.is(Kind::min) || node.is(Kind::max)) && varies(node[0]) != varies(node[1]))
+      prefer(varies(node[0]) == node.is(Kind::min) ? le(node[0], node[1]) : le(node[1], node[0]));
   }
 
   void visit(Block& block) {
@@ -82,7 +83,7 @@ private:
   List<Span> loops_;
   Values accepted_;
   ValueSet seen_;
-  ValueMap<Value> visited_;
+  ValueSet visited_;
 };
 
 inline bool has_only_short_loops(Block& block, Facts& facts);
@@ -146,7 +147,8 @@ inline Block split_loop(Loop loop, Facts& facts) {
   facts.enter(loop.span());
   Block parts;
   if (begin != loop.begin) parts.push_back(Loop{loop.variable, loop.begin, begin, {}, 0, loop.body});
-  parts.push_back(Loop{loop.variable, begin, end, {}, 0, simplified_under(conjunction(conditions), loop.body, facts)});
+  Block fast = simplified_under(conjunction(conditions), loop.body, facts);
+  parts.push_back(Loop{loop.variable, begin, end, {}, 0, std::move(fast)});
   parts.push_back(Loop{loop.variable, end, loop.end, {}, 0, std::move(loop.body)});
   return parts;
 }
@@ -154,7 +156,7 @@ inline Block split_loop(Loop loop, Facts& facts) {
 inline void split_tails(Block& block, Facts& facts) {
   expand(block, [&](Statement& statement, Block& output) {
     Loop* loop = statement.as<Loop>();
-    bool is_innermost = loop && !loop->has_width();
+    bool is_innermost = loop && !loop->has_width() && !loop->chunk_end;
     if (is_innermost) for_each_block(statement, facts, [&](Block& body) { is_innermost = has_only_short_loops(body, facts); });
     if (is_innermost) return append(output, split_loop(std::move(*loop), facts));
     if (loop && is_short(statement, facts)) {

@@ -27,9 +27,10 @@ inline bool is_heavy(Block& body) {
 inline Value streaming_condition(Loop& loop, const Buffers& read_back, const Machine& machine, Facts& facts) {
   constexpr std::int64_t shortest_run_bytes = 1024; // so that few cache lines are written in part
   if (loop.style.kind != LoopKind::serial) return {};
+  if (!any_of(loop.body, [](const Statement& statement) { return statement.as<Store>() != nullptr; })) return {};
   Value condition = always();
   for (Statement& statement : loop.body) {
-    if (statement.as<Let>()) continue;
+    if (statement.as<Let>() || statement.as<Evaluate>()) continue;
     const Store* store = statement.as<Store>();
     if (!store || store->buffer->role != BufferRole::output || contains(read_back, store->buffer) || !is_true(store->guard) ||
         !store->position.is(Kind::ramp) || !is_true(store->position[1]))
