@@ -79,7 +79,7 @@ TEST_CASE("operators: comparisons, with NaN too") {
   const std::vector<float> b{2, 2, 1, 1};
   const auto all_six = [](auto x, auto y) {
     Expr<int> bits;
-    for (const Expr<bool>&holds : {x<y, x <= y, x> y, x >= y, x == y, x != y}) bits = bits * 2 + cast<int>(holds);
+    for (const auto& holds : {(x < y), x <= y, (x > y), x >= y, x == y, x != y}) bits = bits * 2 + cast<int>(holds);
     return bits;
   };
   check_pairs<int, float, float>(all_six, a, b, {0b110001, 0b010110, 0b001101, 0b000001});
@@ -139,4 +139,13 @@ TEST_CASE("operators: select, && and || do not read on the side that is not take
                   {false, false, true, true, false, false});
   check_schedules(bench, compute({n}, [&](auto i) { return i >= 4 || A[i] < 2; }),
                   {true, false, false, false, true, true});
+}
+
+TEST_CASE("operators: offsets past 2^31 are not narrowed") {
+  constexpr I64 side = 46341;
+  const auto large = compute({side, side}, [&](auto i, auto j) { return cast<U8>((side * i + j) % 251); });
+  Array<U8, 2> out({side, side});
+  build(Cpu{}, args(large))(out);
+  CHECK(out(side - 1, side - 1) == 50);
+  for (I64 j = 0; j < side; j += 997) CHECK(out(side - 1, j) == (side * (side - 1) + j) % 251);
 }

@@ -82,12 +82,17 @@ TEST_CASE_FIXTURE(Matrix, "staging: an enclosing axis may have bounds that vary"
   });
   CHECK(inner_stages(triangle) == Names{"reduce_max/2"});
   CHECK(bench(triangle) == std::vector{0, 3, -1});
-  const auto starts = bench.input<int>({0, 2, 2, 1, 2});
+  const auto starts = bench.input<std::int64_t>({0, 2, 2, 1, 2});
   const auto segments = compute({4}, [&](auto i) {
     const auto row = reduce_axis(starts[i], starts[i + 1]);
     return sum(sum(A(row, k), k) * 2, row);
   });
   CHECK(bench(segments) == std::vector{-18, 0, 0, -30});
+  const auto guarded = compute({4}, [&](auto i) {
+    const auto row = reduce_axis(starts[i], starts[i + 1]);
+    return sum(select(sum(A(row, k), k) > 0, reduce_max(A(i, k), k), 100), row);
+  });
+  CHECK(bench(guarded) == std::vector{103, 0, 0, 100});
 }
 
 TEST_CASE_FIXTURE(Matrix, "staging: reductions in bounds and in subscripts") {

@@ -105,7 +105,7 @@ TEST_CASE("tensors: a constant copies its data") {
   Workbench bench;
   std::vector<std::int16_t> data{1, -2, 3, -4, 5, -6};
   const auto flat = constant(data, "flat");
-  const auto grid = constant(data, {2, 3});
+  const auto grid = constant(data, constant(data, {2, 3}).shape());
   data.assign(6, 0);
   const auto flags = constant(std::vector{true, false});
   const double weights[] = {0.5, 0.25};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/ir/evaluate.hpp"
+#include "weft/support/stack.hpp"
 #include "weft/weft.hpp"
 
 #include <doctest/doctest.h>

@@ -35,14 +35,14 @@ public:
   /// The definition that has all the members of the `reduce` node `node` as its slots.
   Definition define_reduction(Indices indices, const Value& node, const Value& guard = always()) {
     auto [reduction, values] = unpack_reduction(node);
-    Definition definition{variables_of(indices), std::move(values), std::nullopt};
+    Definition definition{variables_of(indices), std::move(values), std::move(reduction)};
     Context context{std::move(indices), conjuncts(guard)};
-    for (Span& axis : reduction.axes) {
+    for (Span& axis : definition.reduction->axes) {
       const Values bounds = replace_reductions({axis.begin, axis.end}, context);
       axis = {axis.variable, bounds[0], bounds[1]};
+      if (!is_fixed(axis) && bundle(definition.expressions()).has(Feature::reduce)) count_from_zero(axis, definition);
       context.indices.push_back(axis);
     }
-    definition.reduction = std::move(reduction);
     const Values replaced = replace_reductions(definition.expressions(), context);
     auto next = replaced.begin();
     definition.transform([&](const Value&) { return *next++; });
@@ -71,6 +71,15 @@ private:
   static Value length(const Span& span) { return offset_from(span.end, span.begin); }
   static Value in_range(const Span& span) { return lt(position(span), length(span)); }
 
+  /// Gives an axis whose bounds vary a new variable that starts at 0. Inner stages are then indexed by
+  /// that alone, with no read of memory, and belong to this one loop.
+  static void count_from_zero(Span& axis, Definition& definition) {
+    const Span old = axis;
+    axis = {variable(name_of(old.variable)), index(0),
+            is_zero(old.begin) ? old.end : maximum(old.end, old.begin) - old.begin};
+    definition.transform(Substitution(old.variable, is_zero(old.begin) ? axis.variable : axis.variable + old.begin));
+  }
+
   static bool implies(const Conditions& strong, const Conditions& weak) {
     return all_of(weak, [&](const Value& condition) { return contains(strong, condition); });
   }
@@ -84,8 +93,7 @@ private:
     Indices used;
     for (auto span = indices.rbegin(); span != indices.rend(); ++span) {
       const auto in_bounds = [&](const Span& later) { return bounds_use(later, {span->variable}); };
-      if (depends_on(value, span->variable) || any_of(used, in_bounds))
-        used.insert(used.begin(), *span);
+      if (depends_on(value, span->variable) || any_of(used, in_bounds)) used.insert(used.begin(), *span);
     }
     return used;
   }
@@ -152,8 +160,7 @@ private:
     ValueMap<Values> guards;
     const auto note_guard = [&](const Value& stand_in, const Value& guard) {
       const Values used = variables_in(guard);
-      if (!any_of(used, is_stand_in))
-        guards[whole_reduction(node_of.at(stand_in))].push_back(guard);
+      if (!any_of(used, is_stand_in)) guards[whole_reduction(node_of.at(stand_in))].push_back(guard);
       return stand_in;
     };
     GuardedRewriter(is_stand_in, note_guard)(outlines, always());
@@ -167,7 +174,8 @@ private:
 
   Value read_reduction(const Value& node, const Context& context, const Value& guard, const Values& other_guards) {
     const Value whole = whole_reduction(node);
-    const Indices used = indices_used(whole, context.indices);
+    const Value guards = bundle({bundle(context.guard), guard, bundle(other_guards)});
+    const Indices used = indices_used(bundle({whole, open_reads(guards, context.indices)}), context.indices);
     List<Conditions> cases{conditions_for(whole, used, context, guard)};
     List<Inner>& made = inner_[key_of(whole, used)];
     for (const Inner& inner : made)
@@ -181,6 +189,14 @@ private:
     const Ref<Stage> stage = make_stage(whole, used, one_of(cases));
     made.push_back({stage, std::move(cases)});
     return read_at(stage, node->payload, used);
+  }
+
+  /// A stage with an open extent exists for one index at a time, so a guard that reads one cannot be
+  /// searched over those indices. The guarded stage takes them too.
+  static Value open_reads(const Value& guards, const Indices& indices) {
+    Values reads = collect(key_of(guards, indices_used(guards, indices)), Feature::read, Kind::read);
+    erase_if(reads, [](const Value& access) { return !contains(subject<Stage>(access).shape, index(open_extent)); });
+    return bundle(std::move(reads));
   }
 
   static Value read_at(const Ref<Stage>& stage, std::size_t slot, const Indices& indices) {
@@ -238,7 +254,8 @@ private:
       if (span.begin.has(Feature::read) || span.end.has(Feature::read)) {
         // The bounds are read only under the conditions that were met before the axis began.
         const auto inside = [&](const Value& candidate) { return depends_on_any(candidate, unbound); };
-        const Value reached = conjunction({conditions.begin(), std::find_if(conditions.begin(), conditions.end(), inside)});
+        const Value reached =
+            conjunction({conditions.begin(), std::find_if(conditions.begin(), conditions.end(), inside)});
         span = {span.variable, choose(reached, span.begin, index(0)), choose(reached, span.end, index(0))};
       }
       erase(unbound, span.variable);

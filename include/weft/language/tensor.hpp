@@ -181,6 +181,13 @@ detail::ConstantOf<Range, Rank> constant(const Range& data, const detail::Extent
   return detail::make_constant<Rank>(data, detail::extents_of(shape), name, where);
 }
 
+template <detail::SizedRange Range, std::size_t Rank>
+detail::ConstantOf<Range, Rank> constant(const Range& data, const Shape<Rank>& shape,
+                                         const std::string& name = "constant",
+                                         detail::Location where = detail::Location::current()) {
+  return detail::make_constant<Rank>(data, detail::extents_of(shape), name, where);
+}
+
 template <detail::Element T, std::size_t Rank>
 Tensor<T, Rank> constant(std::initializer_list<T> data, const detail::Extent (&shape)[Rank],
                          const std::string& name = "constant", detail::Location where = detail::Location::current()) {
