@@ -92,15 +92,16 @@ template <class Open> Linear linearize(const Value& root, const Open& is_open) {
       form.constant += *known * factor;
       return;
     }
-    const auto multiple = value.is(Kind::mul) ? as_integer(value[1]) : std::nullopt;
+    const bool is_multiple = value.is(Kind::mul) && as_integer(value[1]);
+    const Wide multiple = is_multiple ? as_integer(value[1]).value_or(1) : 1;
     const bool is_sum = value.is(Kind::add) || value.is(Kind::sub);
     const bool is_linear = is_sum || value.is(Kind::negate) || (value.is(Kind::cast) && value[0].type().is_integer()) ||
-                           (multiple && magnitude(*multiple * factor) <= largest_factor);
+                           (is_multiple && magnitude(multiple * factor) <= largest_factor);
     if (!is_linear || --budget < 0 || !is_open(value)) {
       form.add(value, factor);
       return;
     }
-    self(self, value[0], value.is(Kind::negate) ? -factor : factor * multiple.value_or(1));
+    self(self, value[0], value.is(Kind::negate) ? -factor : factor * multiple);
     if (is_sum) self(self, value[1], value.is(Kind::add) ? factor : -factor);
   };
   add(add, root, 1);

@@ -164,6 +164,10 @@ inline Block block_of(Statement statement) {
   return block;
 }
 
+inline Loop serial_loop(const Span& span, Block body) {
+  return {span.variable, span.begin, span.end, LoopStyle(), 0, std::move(body)};
+}
+
 /// Visits the blocks directly inside `statement`.
 inline void for_each_block(Statement& statement, FunctionRef<void(Block&)> visit) {
   if (auto* loop = statement.as<Loop>()) visit(loop->body);

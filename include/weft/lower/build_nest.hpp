@@ -183,7 +183,10 @@ private:
   }
 
   Block over_lanes(std::int64_t lanes, Block body) const {
-    return aside(block_of(Loop{loop(count() - 1).variable, index(0), index(lanes), {LoopKind::vectorized}, lanes, std::move(body)}));
+    Loop over = serial_loop({loop(count() - 1).variable, index(0), index(lanes)}, std::move(body));
+    over.style.kind = LoopKind::vectorized;
+    over.width = lanes;
+    return aside(block_of(std::move(over)));
   }
 
   /// Folds the upper lanes onto the lower ones until one is left, and stores that.

@@ -49,7 +49,7 @@ public:
     if (!seen_.insert(both(runs, holds)) && is_box) return;
     Block search = block_of(Check{holds, failure, position, extent});
     for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
-      if (depends_on(search, loop->variable)) search = block_of(Loop{loop->variable, loop->begin, loop->end, {}, 0, std::move(search)});
+      if (depends_on(search, loop->variable)) search = block_of(serial_loop({loop->variable, loop->begin, loop->end}, std::move(search)));
       else search = block_of(If{lt(loop->begin, loop->end), std::move(search), {}});
     }
     block.push_back(If{both(runs, negation(surely_within(position, extent, loops))), std::move(search), {}});

@@ -35,11 +35,10 @@ inline void insert_prefetch(Loop& loop, const Region& region, std::int64_t dista
   Values indices;
   for (std::size_t axis = 0; axis < region.size(); ++axis)
     indices.push_back(ahead(region[axis].begin) + steps[axis] * (axis + 1 == region.size() ? line : 1));
-  Block block = block_of(Evaluate{call(share(Operation("prefetch", Linkage::native, Effect::memory)), void_type,
-                                       {address(layout.buffer, layout.position(indices))})});
+  Block block = block_of(prefetch_of(layout.buffer, layout.position(indices)));
   for (std::size_t axis = region.size(); axis-- > 0;) {
     const Value count = simplify(ceil_div(region[axis].end - region[axis].begin, axis + 1 == region.size() ? line : 1), facts);
-    Loop over{steps[axis], index(0), count, {}, 0, std::move(block)};
+    Loop over = serial_loop({steps[axis], index(0), count}, std::move(block));
     if (const Wide most = facts.upper(count); most <= most_unrolled) {
       over.style.kind = LoopKind::unrolled;
       over.width = static_cast<std::int64_t>(std::max<Wide>(most, 0));

@@ -50,7 +50,7 @@ inline void outline_parallel(Block& block, Module& module) {
     Block body = block_of(Let{loop->variable, loop->chunk_end ? start : start + turn * step});
     if (loop->chunk_end) body.push_back(Let{loop->chunk_end, start + count});
     append(body, std::move(loop->body));
-    if (!loop->chunk_end) body = block_of(Loop{turn, index(0), count, {}, 0, std::move(body)});
+    if (!loop->chunk_end) body = block_of(serial_loop({turn, index(0), count}, std::move(body)));
     Function task{text("task{}", {module.functions.size()}), {}, {}, {first, count, step}, std::move(body)};
     find_captures(task, module);
     const Value iterations = is_zero(loop->begin) ? loop->end : loop->end - loop->begin;

@@ -67,8 +67,8 @@ public:
     for (const Value& condition : bounds) nest.constraints.push_back({axes(condition), LoopRole::reduction});
     for (std::size_t i = 0; i < variables.size(); ++i) {
       const PlannedLoop& planned = plan_.loops[plan_.order[i]];
-      Loop loop{variables[i], index(0), axes(space.extents[plan_.order[i]]), planned.style, 0, {}};
-      if (loop.style.kind == LoopKind::parallel && !machine_.threaded) loop.style = {};
+      Loop loop = serial_loop({variables[i], index(0), axes(space.extents[plan_.order[i]])}, {});
+      if (planned.style.kind != LoopKind::parallel || machine_.threaded) loop.style = planned.style;
       if (loop.has_width()) loop.width = width_of(space, plan_.order[i]);
       nest.loops.push_back({std::move(loop), planned.role});
     }

@@ -146,10 +146,9 @@ inline Block split_loop(Loop loop, Facts& facts) {
   const Value end = simplify(choose(invariant, maximum(steady.end, begin), begin), facts);
   facts.enter(loop.span());
   Block parts;
-  if (begin != loop.begin) parts.push_back(Loop{loop.variable, loop.begin, begin, {}, 0, loop.body});
-  Block fast = simplified_under(conjunction(conditions), loop.body, facts);
-  parts.push_back(Loop{loop.variable, begin, end, {}, 0, std::move(fast)});
-  parts.push_back(Loop{loop.variable, end, loop.end, {}, 0, std::move(loop.body)});
+  if (begin != loop.begin) parts.push_back(serial_loop({loop.variable, loop.begin, begin}, loop.body));
+  parts.push_back(serial_loop({loop.variable, begin, end}, simplified_under(conjunction(conditions), loop.body, facts)));
+  parts.push_back(serial_loop({loop.variable, end, loop.end}, std::move(loop.body)));
   return parts;
 }
 

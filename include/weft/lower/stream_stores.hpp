@@ -4,6 +4,7 @@
 #pragma once
 
 #include "weft/analysis/simplify.hpp"
+#include "weft/lower/insert_prefetch.hpp"
 #include "weft/lower/lowered.hpp"
 
 #include <cstddef>
@@ -52,6 +53,27 @@ inline Value streaming_condition(Loop& loop, const Buffers& read_back, const Mac
   return any_of(parts, [](const Value& part) { return is_zero(part); }) || is_heavy(loop.body) ? Value() : conjunction(parts);
 }
 
+/// Where the output is too large for the caches, the inputs most likely are too, and the hardware's
+/// prefetcher stops at each page. So the first dense load of each input looks ahead.
+inline Loop streaming_form(Loop loop) {
+  constexpr std::int64_t bytes_ahead = 1024;
+  Block body;
+  Buffers fetched;
+  for (Statement& statement : loop.body) {
+    for_each_load(statement, [&](const Value& access) {
+      const Ref<Buffer> buffer = buffer_of(access);
+      const bool is_dense = access.is(Kind::load) && access[0].is(Kind::ramp) && is_true(access[0][1]);
+      if (!is_dense || buffer->role != BufferRole::input || contains(fetched, buffer)) return;
+      fetched.push_back(buffer);
+      body.push_back(prefetch_of(buffer, access[0][0] + bytes_ahead / buffer->element.bytes()));
+    });
+    if (auto* store = statement.as<Store>()) store->caching = Caching::streaming;
+    body.push_back(std::move(statement));
+  }
+  loop.body = std::move(body);
+  return loop;
+}
+
 inline void stream_stores(Block& root, const Machine& machine, Facts& facts) {
   Buffers read_back;
   for_each_statement(root, [&](Statement& statement) {
@@ -67,11 +89,9 @@ inline void stream_stores(Block& root, const Machine& machine, Facts& facts) {
         for_each_block(statement, facts, [&](Block& inner) { self(self, inner); });
         continue;
       }
-      Loop streaming = *loop;
-      for (Statement& inner : streaming.body)
-        if (auto* store = inner.as<Store>()) store->caching = Caching::streaming;
-      If choice{condition, block_of(std::move(streaming)), block_of(std::move(statement))};
-      statement = std::move(choice);
+      Block streaming = block_of(streaming_form(*loop));
+      Block ordinary = block_of(*loop);
+      statement = If{condition, std::move(streaming), std::move(ordinary)};
     }
   };
   visit(visit, root);

@@ -164,11 +164,11 @@ private:
     constexpr std::int64_t narrow = 8;
     if (loop.width <= 2 * narrow) return as_serial(loop);
     const Value piece = variable(name_of(loop.variable) + ".piece");
-    Loop lanes{variable(name_of(loop.variable)), index(0), index(narrow), loop.style, narrow, loop.body};
+    Loop lanes = serial_loop({variable(name_of(loop.variable)), index(0), index(narrow)}, loop.body);
     transform_values(lanes.body, Substitution(loop.variable, piece * narrow + lanes.variable));
     const Value pieces = floor_div(maximum(loop.end, 0), narrow);
-    Block output = block_of(Loop{piece, index(0), pieces, {}, 0, with_lanes(lanes, narrow, lanes.end)});
-    output.push_back(Loop{loop.variable, pieces * narrow, loop.end, {}, 0, loop.body});
+    Block output = block_of(serial_loop({piece, index(0), pieces}, with_lanes(lanes, narrow, lanes.end)));
+    output.push_back(serial_loop({loop.variable, pieces * narrow, loop.end}, loop.body));
     return output;
   }
 
