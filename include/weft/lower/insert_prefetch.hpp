@@ -12,6 +12,10 @@
 
 namespace weft::detail {
 
+inline Evaluate prefetch_of(const Ref<Buffer>& buffer, const Value& position) {
+  return {call(share(Operation("prefetch", Linkage::native, Effect::memory)), void_type, {address(buffer, position)})};
+}
+
 /// A stand-in for the body of `nest.loops[position]`, which reads the elements of its own stage that the body writes.
 inline Block own_accesses(const PlannedNest& nest, std::size_t position, const Ref<Stage>& stage) {
   Block block = block_of(Evaluate{read(stage, 0, nest.definition.axes)});
