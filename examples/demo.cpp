@@ -55,6 +55,7 @@ int main() try {
     show_sgemm(sgemm, threads, {1024, 1024, 1024});
     show_sgemm(sgemm, threads, {1000, 1001, 999});
   }
+  return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

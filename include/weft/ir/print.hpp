@@ -60,7 +60,7 @@ inline std::string constant_text(Type type, Bits bits) {
   char* const first = digits.data();
   char* const last = type.bits == 32 ? std::to_chars(first, first + digits.size(), from_bits<float>(bits)).ptr
                                      : std::to_chars(first, first + digits.size(), from_bits<double>(bits)).ptr;
-  const std::string shortest(first, last);
+  std::string shortest(first, last);
   if (shortest.find('n') != std::string::npos) return shortest; // inf or nan
   return shortest + (shortest.find_first_of(".e") == std::string::npos ? ".0" : "") + (type.bits == 32 ? "f" : "");
 }

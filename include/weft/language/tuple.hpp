@@ -25,6 +25,7 @@ template <class X> struct Members {
     return {value_as<MemberOf<X>>(Members<Other>::template member<0>(other))};
   }
 
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): like std::get, it refers into its argument
   template <std::size_t> static const X& member(const X& whole) { return whole; }
 
   template <template <class> class Wrapper, class List> static As<Wrapper> wrap(const List& insides) {

@@ -33,6 +33,7 @@ public:
     other.data_ = nullptr;
     other.size_ = other.capacity_ = 0;
   }
+  // NOLINTNEXTLINE(bugprone-unhandled-self-assignment): it copies first
   List& operator=(const List& other) { return *this = List(other); }
   List& operator=(List&& other) noexcept {
     List taken(static_cast<List&&>(other)); // first, since `other` may live inside an element
