@@ -32,6 +32,17 @@ TEST_CASE_FIXTURE(Matrix, "a costly stage that is read many times is stored") {
   CHECK(occurrences(build(Cpu{}, args(a, c)).loops(), "allocate B") == 1);
 }
 
+TEST_CASE_FIXTURE(Matrix, "a transposition runs in strips") {
+  const auto kernel = build(Cpu{}, args(a, compute({n, n}, [&](auto y, auto x) { return a(x, y); }, "T")));
+  CHECK(occurrences(kernel.loops(), "for T.i0i") > 0);
+  Array<float, 2> input({19, 19});
+  Array<float, 2> output({19, 19});
+  input(2, 18) = 7;
+  kernel(input, output);
+  CHECK(output(18, 2) == 7);
+  CHECK(output(2, 18) == 0);
+}
+
 TEST_CASE("a strict sum keeps its order") {
   const auto a = placeholder<float>({128}, "A");
   const auto k = reduce_axis(128);

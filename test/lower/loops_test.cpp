@@ -97,6 +97,17 @@ TEST_CASE_FIXTURE(Rows, "temporaries that are not live together share memory, an
   CHECK(result == std::vector<float>{7, 8, 9});
 }
 
+TEST_CASE("a vector of large indices converts to float as each index does") {
+  const Dim base{"base"};
+  const auto floats = compute({20}, [&](auto i) { return cast<float>(base + 3 * i); });
+  const auto kernel = build(Cpu{}, args(base, floats));
+  std::vector<float> result(20);
+  for (const std::int64_t first : {std::int64_t{0}, (std::int64_t{1} << 24) + 1, (std::int64_t{1} << 46) + (1 << 22) - 30}) {
+    kernel(first, result);
+    for (std::size_t i = 0; i < result.size(); ++i) CHECK(result[i] == static_cast<float>(first + 3 * static_cast<std::int64_t>(i)));
+  }
+}
+
 TEST_CASE("a sliding window computes each row once, into a ring") {
   const Dim h{"h"};
   const auto image = placeholder<int>({h, 32}, "I");

@@ -30,7 +30,7 @@ public:
 
   Plan choose(Placement placement) {
     if (step_.definition.reduction) vectorize_reduction();
-    else if (rank_ > 0) split_off(rank_ - 1, lanes_, LoopKind::vectorized);
+    else if (rank_ > 0) vectorize_elements();
     if (placement == Placement::root && rank_ > 0) parallelize();
     return plan_;
   }
@@ -60,6 +60,20 @@ private:
   }
 
   std::int64_t cost() const { return static_cast<std::int64_t>(cost_of(step_.definition)) + 1; }
+
+  /// A read that runs down the columns would use one element of each cache line, so it gets a strip of rows.
+  void vectorize_elements() {
+    const auto is_transposed = [&](const Value& access) {
+      if (access->operands.size() < 3) return false;
+      const Value innermost = indices_of(access).back();
+      const Value& column = domain_[rank_ - 1].variable;
+      return depends_on(innermost, domain_[rank_ - 2].variable) && !depends_on(innermost, column) && depends_on(access, column);
+    };
+    const LoopId lanes = split_off(rank_ - 1, lanes_, LoopKind::vectorized);
+    if (rank_ < 2 || !any_of(reads_, is_transposed)) return;
+    move_innermost(split_off(rank_ - 2, machine_.cache_line_bytes * lanes_ / machine_.vector_bytes, LoopKind::serial));
+    move_innermost(lanes);
+  }
 
   std::ptrdiff_t reads_dense_along(std::size_t axis) const {
     return std::count_if(reads_.begin(), reads_.end(), [&](const Value& access) {

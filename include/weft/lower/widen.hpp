@@ -63,8 +63,7 @@ private:
       return simple_ramp(base_of(a) * base_of(b), a.is(Kind::ramp) ? a[1] * b : a * b[1]);
     case Kind::cast: {
       const Type type = node.type();
-      if (type.is_float() && a.type().bits == 64 && facts_.range(a).inside(range_of(type_of<std::int32_t>)))
-        return convert(type.with_lanes(lanes_), simple_ramp(convert(type_of<std::int32_t>, a[0]), convert(type_of<std::int32_t>, a[1])));
+      if (type.is_float() && a.type().bits == 64) return floating_ramp(type, a);
       if (!type.is_integer() || (type.bits > a.type().bits && facts_.may_wrap(a))) return {};
       return simple_ramp(convert(type, a[0]), convert(type, a[1]));
     }
@@ -72,6 +71,18 @@ private:
     case Kind::less_equal: return a.type().scalar() == index_type ? narrow_comparison(node->kind, a, b) : Value();
     default: return {};
     }
+  }
+
+  /// Few machines convert vectors of 64-bit integers. Indices fit a double exactly, so this rounds only once too.
+  Value floating_ramp(Type type, const Value& indices) {
+    constexpr Type narrow = type_of<std::int32_t>;
+    constexpr Wide exact = Wide{1} << 52;
+    const Range range = facts_.range(indices);
+    const Type result = type.with_lanes(lanes_);
+    if (range.inside(range_of(narrow))) return convert(result, simple_ramp(convert(narrow, indices[0]), convert(narrow, indices[1])));
+    if (!range.inside({-exact, exact}) || !facts_.range(indices[1] * lanes_).inside(range_of(narrow))) return {};
+    const Value offsets = convert(type_of<double>.with_lanes(lanes_), simple_ramp(zero(narrow), convert(narrow, indices[1])));
+    return convert(result, vector(convert(type_of<double>, indices[0])) + offsets);
   }
 
   /// Compares the lanes' small offsets with one clamped scalar, in 32 bits.
