@@ -64,6 +64,9 @@ public:
     stages_left_ = random_.pick({0, 0, 1, 1, 2, 2, 3, 5});
     reductions_left_ = random_.pick({0, 0, 1, 1, 2, 3});
     depth_ = random_.pick({1, 1, 2, 2, 3, 4});
+    theme_ = random_.pick({Theme::none, Theme::none, Theme::none, Theme::stencils, Theme::ragged});
+    if (theme_ == Theme::stencils) stages_left_ += 2;
+    if (theme_ == Theme::ragged) reductions_left_ += 2;
     for (int count = random_.chance(15) ? 2 : 1; count > 0; --count) {
       const Type type = random_type(random_);
       add_output(add_stage(random_shape(), type));
@@ -81,6 +84,9 @@ public:
   List<RandomTensor> tensors;
 
 private:
+  /// Some passes only do their work on programs that chance alone would rarely draw.
+  enum class Theme : std::uint8_t { none, stencils, ragged };
+
   /// An index that lies in [0, below).
   struct Position {
     Value value;
@@ -177,15 +183,17 @@ private:
 
   /// An integer in [0, below) that only the data keeps there.
   Value loaded_below(const Position& at, const Size& below) {
-    const Type type = random_.pick({type_of<std::uint8_t>, type_of<std::int32_t>, index_type});
-    return convert(index_type, read(add_input({at.below}, type, below).handle.stage, 0, {at.value}));
+    const bool is_small = below.most() <= 256;
+    const Type type = random_.pick({is_small ? type_of<std::uint8_t> : index_type, type_of<std::int32_t>, index_type});
+    const Value position = random_.chance(15) ? loaded_below(at, at.below) : at.value;
+    return convert(index_type, read(add_input({at.below}, type, below).handle.stage, 0, {position}));
   }
 
   Position position_from(const Position& base, const Context& context) {
     const auto& [value, below] = base;
     const Position other = random_.pick(context);
     const std::int64_t step = random_.between(1, 3);
-    switch (random_.below(16)) {
+    switch (theme_ == Theme::stencils && random_.chance(85) ? 0 : random_.below(16)) {
     case 0:
     case 1:
     case 2: return {value + step, below.plus(step)};
@@ -201,7 +209,7 @@ private:
     case 10: {
       const Size range = random_size(40).plus(1);
       const Value loaded = loaded_below(base, range);
-      return {random_.chance(20) ? unary(Kind::unchecked, loaded) : loaded, range};
+      return {random_.chance(20) && !is_reckless ? unary(Kind::unchecked, loaded) : loaded, range};
     }
     default: return base;
     }
@@ -362,8 +370,9 @@ private:
   }
 
   Value expression(Type type, const Context& context, int depth) {
-    if (depth <= 0 || random_.chance(12)) return leaf(type, context, depth);
-    if (reductions_left_ > 0 && random_.chance(20)) return convert(type, random_.pick(reduction(type, context, depth - 1)));
+    const bool reduces = reductions_left_ > 0 && depth >= 0 && random_.chance(theme_ == Theme::ragged ? 50 : 15);
+    if (!reduces && (depth <= 0 || random_.chance(12))) return leaf(type, context, depth);
+    if (reduces) return convert(type, random_.pick(reduction(type, context, depth - 1)));
     if (!context.empty() && random_.chance(12)) return guarded(type, context, depth);
     if (type.is_bool()) return condition(context, depth);
     const std::size_t choice = random_.below(10);
@@ -379,7 +388,7 @@ private:
     const Value axis = variable(next_name("r"));
     Position position{axis, random_size(most)};
     Span span{axis, index(0), position.below.value()};
-    const std::size_t choice = random_.below(10);
+    const std::size_t choice = random_.below(theme_ == Theme::ragged ? 5 : 10);
     if (choice == 0) {
       const std::int64_t shift = random_.between(-3, 3);
       span = {axis, index(shift), span.end + shift};
@@ -387,7 +396,7 @@ private:
     } else if (choice < 4 && !context.empty()) {
       const Position outer = random_.pick(context);
       if (choice == 1) {
-        if (random_.chance(30)) span.begin = loaded_below(outer, {3});
+        if (random_.chance(50)) span.begin = loaded_below(outer, {3});
         span.end = loaded_below(outer, position.below.plus(1));
       } else if (choice == 2) {
         span.begin = outer.value;
@@ -440,6 +449,7 @@ private:
   }
 
   Random& random_;
+  Theme theme_ = Theme::none;
   int stages_left_ = 0;
   int reductions_left_ = 0;
   int depth_ = 0;

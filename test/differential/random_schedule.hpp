@@ -199,7 +199,7 @@ private:
     if (around.empty()) return;
     plan.placement = Placement::at_site;
     plan.compute_site = around.back().site();
-    if (random_.chance(55)) return;
+    if (!random_.chance(percent_stored_outside_)) return;
     std::size_t shallowest = around.size();
     while (shallowest > 0 && around[shallowest - 1].kind() != LoopKind::parallel) --shallowest;
     const std::size_t depth = shallowest + random_.below(around.size() - shallowest + 1);
@@ -284,7 +284,7 @@ private:
       } else if (extent > 0 && copies * extent <= most_copies && random_.chance(35)) {
         loop.style.kind = LoopKind::unrolled;
         copies *= extent;
-      } else if (is_spatial && random_.chance(15)) {
+      } else if (is_spatial && random_.chance(percent_parallel_)) {
         loop.style = {LoopKind::parallel, random_.pick({Distribution::chunked, Distribution::interleaved})};
       }
     }
@@ -293,6 +293,8 @@ private:
   static Location here(Location where = Location::current()) { return where; }
 
   Random& random_;
+  std::size_t percent_stored_outside_ = random_.pick<std::size_t>({20, 50, 90});
+  std::size_t percent_parallel_ = random_.pick<std::size_t>({0, 10, 25});
   /// The graph as it is once the redirections so far have applied.
   Stages outputs_;
   std::map<const Stage*, List<Read>> reads_;

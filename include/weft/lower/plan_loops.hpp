@@ -80,7 +80,10 @@ private:
     Values extents;
     for (const Span& axis : domain_) {
       const bool may_wrap = facts_.may_wrap(axis.end - axis.begin);
-      extents.push_back(simplify(may_wrap ? extent_of(axis) : axis.end - axis.begin, facts_));
+      Value extent = simplify(may_wrap ? extent_of(axis) : axis.end - axis.begin, facts_);
+      // No loop that long could finish, and with this bound the indices of its parts are known not to wrap.
+      if (facts_.range(extent).largest_magnitude() > limits::size << 4) extent = maximum(minimum(extent, open_extent), 0);
+      extents.push_back(extent);
     }
     return extents;
   }
