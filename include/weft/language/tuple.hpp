@@ -48,8 +48,9 @@ template <class... Xs> struct Members<std::tuple<Xs...>> {
   template <std::size_t I> static const auto& member(const std::tuple<Xs...>& whole) { return std::get<I>(whole); }
 
   template <template <class> class Wrapper, class List> static As<Wrapper> wrap(const List& insides) {
-    auto next = insides.begin();
-    return As<Wrapper>{Access::make<Wrapper<MemberOf<Xs>>>(*next++)...};
+    return [&]<std::size_t... Is>(std::index_sequence<Is...>) {
+      return As<Wrapper>{Access::make<Wrapper<MemberOf<Xs>>>(insides[Is])...};
+    }(std::index_sequence_for<Xs...>{});
   }
 };
 
