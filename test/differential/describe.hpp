@@ -35,12 +35,16 @@ inline std::string describe_plan(const Plan& plan) {
   std::string result = plan.stage->name + ":";
   for (const auto& [derivation, whole, outer, inner, amount] : plan.relations) {
     if (derivation == Derivation::fuse) result += text(" fuse({}, {})", {name(outer), name(inner)});
-    else result += text(derivation == Derivation::split_in_parts ? " split({}, parts({}))" : " split({}, {})", {name(whole), amount});
+    else
+      result += text(derivation == Derivation::split_in_parts ? " split({}, parts({}))" : " split({}, {})",
+                     {name(whole), amount});
   }
   List<std::string> loops;
   for (const LoopId loop : plan.order) {
     const LoopKind kind = plan.loops[loop].style.kind;
-    const char* style = kind == LoopKind::unrolled ? "unrolled " : kind == LoopKind::vectorized ? "vectorized " : "parallel ";
+    const char* style = kind == LoopKind::unrolled     ? "unrolled "
+                        : kind == LoopKind::vectorized ? "vectorized "
+                                                       : "parallel ";
     loops.push_back((kind == LoopKind::serial ? "" : style) + name(loop));
   }
   result += " [" + join(loops) + "]";

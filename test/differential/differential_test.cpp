@@ -34,8 +34,10 @@ Program scheduled(const RandomProgram& drawn, Random& random) {
   program.options.math = Math::strict;
   for (const Dimension& dimension : drawn.dimensions)
     program.parameters.push_back({.direction = Direction::scalar, .scalar = dimension.variable});
-  for (const Value& scalar : drawn.parameters) program.parameters.push_back({.direction = Direction::scalar, .scalar = scalar});
-  for (const RandomTensor& input : drawn.inputs) program.parameters.push_back(tensor_parameter(Direction::input, input.handle));
+  for (const Value& scalar : drawn.parameters)
+    program.parameters.push_back({.direction = Direction::scalar, .scalar = scalar});
+  for (const RandomTensor& input : drawn.inputs)
+    program.parameters.push_back(tensor_parameter(Direction::input, input.handle));
   Stages outputs;
   for (const RandomTensor& output : drawn.outputs) {
     program.parameters.push_back(tensor_parameter(Direction::output, output.handle));
@@ -56,7 +58,8 @@ public:
       FencedTensor& memory = add_tensor(inputs_, input, random);
       Evaluator::Tuple elements;
       for (std::size_t i = 0; i < memory.count(); ++i) {
-        elements.push_back(input.below ? random.below(reference_(input.below->value())) : random_element(random, input.type()));
+        elements.push_back(input.below ? random.below(reference_(input.below->value()))
+                                       : random_element(random, input.type()));
         memory.set(i, elements.back());
       }
       reference_.bind(input.handle.stage, std::move(elements));

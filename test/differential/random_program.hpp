@@ -3,6 +3,7 @@
 #pragma once
 
 #include "differential/random_values.hpp"
+#include "differential/sizes.hpp"
 #include "weft/intrinsics/operations.hpp"
 #include "weft/language/boundary.hpp"
 #include "weft/language/compute.hpp"
@@ -16,44 +17,6 @@
 #include <utility>
 
 namespace weft::test::differential {
-
-/// A `Dim`, and the values that calls give it.
-struct Dimension {
-  Value variable;
-  std::int64_t least = 0;
-  std::int64_t most = 0;
-};
-
-/// `scale * dimension + offset`.
-struct Size {
-  std::int64_t offset = 0;
-  std::int64_t scale = 0;
-  Dimension dimension{};
-
-  std::int64_t least() const { return scale * dimension.least + offset; }
-  std::int64_t most() const { return scale * dimension.most + offset; }
-  Size plus(std::int64_t more) const { return {offset + more, scale, dimension}; }
-
-  Value value() const {
-    if (scale == 0) return index(offset);
-    const Value scaled = scale == 1 ? dimension.variable : dimension.variable * scale;
-    return offset == 0 ? scaled : scaled + offset;
-  }
-
-  bool fits_in(const Size& other) const {
-    if (scale == 0) return offset <= other.least();
-    return dimension.variable == other.dimension.variable && scale <= other.scale && least() <= other.least();
-  }
-};
-
-struct RandomTensor {
-  TensorHandle handle;
-  List<Size> shape;
-  /// For an input of indices or lengths, what its elements lie below.
-  std::optional<Size> below{};
-
-  Type type() const { return handle.stage->types[handle.slot]; }
-};
 
 class RandomProgram {
 public:
@@ -218,7 +181,8 @@ private:
   /// Any integer, mostly near the range of the indices.
   Value stray_index(const Context& context, int depth) {
     if (context.empty()) return index(random_.between(-2, 5));
-    if (depth > 0 && random_.chance(12)) return convert(index_type, expression(random_integer_type(random_), context, depth - 1));
+    if (depth > 0 && random_.chance(12))
+      return convert(index_type, expression(random_integer_type(random_), context, depth - 1));
     Value result = random_.pick(context).value;
     if (random_.chance(20)) result = result * random_.pick({-2, -1, 2, 3, 10});
     if (random_.chance(20)) result = result - random_.pick(context).value;
@@ -226,7 +190,8 @@ private:
     while (random_.chance(20)) {
       const Kind kind = random_.pick({Kind::div, Kind::mod, Kind::floor_div, Kind::floor_mod, Kind::ceil_div, Kind::min,
                                       Kind::max, Kind::mul, Kind::sub});
-      result = binary(kind, result, random_.chance(80) ? index(random_.between(-3, 8)) : random_.pick(dimensions).variable);
+      result =
+          binary(kind, result, random_.chance(80) ? index(random_.between(-3, 8)) : random_.pick(dimensions).variable);
     }
     return result;
   }
@@ -311,7 +276,9 @@ private:
   }
 
   /// Between +0 and -0, `min` and `max` may give either; and a NaN's bits are not specified.
-  static Value without_negative_zero(const Value& value) { return value.type().is_float() ? value + zero(value.type()) : value; }
+  static Value without_negative_zero(const Value& value) {
+    return value.type().is_float() ? value + zero(value.type()) : value;
+  }
   static Value without_nan(const Value& value) { return choose(eq(value, value), value, zero(value.type())); }
 
   Value condition(const Context& context, int depth) {
@@ -324,7 +291,8 @@ private:
     }
     const Kind kind = random_.pick({Kind::less, Kind::less, Kind::less_equal, Kind::equal, Kind::not_equal});
     const bool on_indices = random_.chance(50);
-    const Value left = on_indices ? stray_index(context, 0) : expression(random_number_type(random_), context, depth - 1);
+    const Value left =
+        on_indices ? stray_index(context, 0) : expression(random_number_type(random_), context, depth - 1);
     if (random_.chance(50)) return binary(kind, left, random_literal(left.type()));
     return binary(kind, left, on_indices ? stray_index(context, 0) : expression(left.type(), context, depth - 1));
   }
@@ -335,7 +303,9 @@ private:
       kind = random_.pick({Kind::floor_div, Kind::floor_mod, Kind::ceil_div, Kind::bit_and, Kind::bit_or, Kind::bit_xor,
                            Kind::shift_left, Kind::shift_right});
     const Value left = expression(type, context, depth - 1);
-    const Value right = random_.chance(30) ? random_literal(type) : random_.chance(8) ? left : expression(type, context, depth - 1);
+    const Value right = random_.chance(30)  ? random_literal(type)
+                        : random_.chance(8) ? left
+                                            : expression(type, context, depth - 1);
     const Value result = random_.chance(80) ? binary(kind, left, right) : binary(kind, right, left);
     return kind == Kind::min || kind == Kind::max ? without_negative_zero(result) : result;
   }

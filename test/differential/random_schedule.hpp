@@ -28,7 +28,8 @@ public:
     const Stages order = stages();
     const std::size_t percent_scheduled = random_.pick<std::size_t>({50, 90, 100, 100});
     for (auto stage = order.rbegin(); stage != order.rend(); ++stage)
-      if ((*stage)->is_computed() && !has_open_extent(**stage) && ((*stage)->origin || random_.chance(percent_scheduled)))
+      if ((*stage)->is_computed() && !has_open_extent(**stage) &&
+          ((*stage)->origin || random_.chance(percent_scheduled)))
         schedule(*stage, order);
   }
 
@@ -63,9 +64,7 @@ private:
     return contains(collect(bundle(bounds_of(stage)), Feature::read, Kind::read), access);
   }
 
-  static bool has_loaded_bounds(const Stage& stage) {
-    return bundle(bounds_of(stage)).has(Feature::read);
-  }
+  static bool has_loaded_bounds(const Stage& stage) { return bundle(bounds_of(stage)).has(Feature::read); }
 
   static bool has_open_extent(const Stage& stage) { return contains(stage.shape, index(open_extent)); }
 
@@ -209,7 +208,8 @@ private:
 
   void add_prefetch(Plan& plan, const Stages& read) {
     const Ref<Stage> tensor = random_.pick(read);
-    if (!tensor->is_computed()) plan.prefetches.push_back({tensor, random_.pick(plan.order), random_.between(0, 9), here()});
+    if (!tensor->is_computed())
+      plan.prefetches.push_back({tensor, random_.pick(plan.order), random_.between(0, 9), here()});
   }
 
   Plan own_loops_of(const Ref<Stage>& stage) {

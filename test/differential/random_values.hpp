@@ -18,7 +18,8 @@ inline Type random_integer_type(Random& random) {
 }
 
 inline Type random_number_type(Random& random) {
-  return random.chance(30) ? random.pick({type_of<float>, type_of<float>, type_of<double>}) : random_integer_type(random);
+  return random.chance(30) ? random.pick({type_of<float>, type_of<float>, type_of<double>})
+                           : random_integer_type(random);
 }
 
 inline Type random_type(Random& random) { return random.chance(8) ? bool_type : random_number_type(random); }

@@ -41,7 +41,8 @@ TEST_CASE("stage lists the alternatives") {
     const auto step = compute({4}, [](auto x) { return cast<int>(x); }, "step");
     return compute({4}, [&](auto x) { return step(x); }, name);
   };
-  const auto out = compute({4}, [left = make("left"), right = make("right")](auto x) { return left(x) + right(x); }, "out");
+  const auto out =
+      compute({4}, [left = make("left"), right = make("right")](auto x) { return left(x) + right(x); }, "out");
   check_error([&] { return stage<int, 1>(out, "step"); }, {"'left/step', 'right/step'"});
   check_error([&] { return stage<int, 1>(out, "left/right"); }, {"'left' has no producer named 'right'", "'step'"});
   check_error([&] { return stage<int, 1>(out, ""); }, {"'left', 'right'"});

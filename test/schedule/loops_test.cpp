@@ -110,3 +110,14 @@ TEST_CASE("Schedules holds schedules of any type, and other lists") {
   list.push_back(list);
   CHECK(Schedules{list, schedule(p.blur, i, j)}.size() == 5);
 }
+
+TEST_CASE("lanes that a reduction leaves out keep their value") {
+  const Dim n{"n"};
+  const auto count = compute({n}, [&](auto x) { return sum(1, reduce_axis(x, n)); });
+  const auto plain = schedule(count, i, k);
+  for (const Schedules& lanes : {Schedules{plain.split(i, io, ii, 8).vectorize(ii)}, Schedules{plain.vectorize(k)}}) {
+    Integers result = sentinels(11);
+    build(Cpu{}, args(count), lanes)(result);
+    CHECK(result == tabulate(1, 11, [](int, int x) { return 11 - x; }));
+  }
+}

@@ -59,14 +59,20 @@ TEST_CASE("a window slides over storage that outlives it") {
 TEST_CASE("a parallel producer inside a parallel consumer") {
   const Blur p;
   const auto strips = schedule(p.blur, i, j).split(i, io, ii, 4).parallel(io);
-  for (const int threads : {1, 2, 8}) p.check({strips, schedule(p.rows, i, j).parallel(i).compute_at(strips, io)}, threads);
+  for (const int threads : {1, 2, 8})
+    p.check({strips, schedule(p.rows, i, j).parallel(i).compute_at(strips, io)}, threads);
 }
 
 TEST_CASE("the register-tiled product") {
   const Product<float> p;
   const auto [acc, out] = cache_write(p.C);
-  const auto tiles =
-      schedule(out, i, j).split(i, io, ii, 6).split(j, jo, ji, 16).reorder(io, jo, ii, ji).parallel(io).unroll(ii).vectorize(ji);
+  const auto tiles = schedule(out, i, j)
+                         .split(i, io, ii, 6)
+                         .split(j, jo, ji, 16)
+                         .reorder(io, jo, ii, ji)
+                         .parallel(io)
+                         .unroll(ii)
+                         .vectorize(ji);
   const auto inner = schedule(acc, i, j, k).reorder(k, i, j).unroll(i).vectorize(j).compute_at(tiles, jo);
   p.check({tiles, inner});
 }
@@ -99,7 +105,9 @@ TEST_CASE("cached tiles past the edge") {
   const auto r = reduce_axis(100);
   const auto C = compute({100, 100}, [&](auto y, auto x) { return sum(A(y, r) * B(r, x), r); }, "C");
   const auto tiles = schedule(C, i, j, k).tile(i, j, io, jo, ii, ji, 16, 16).split(k, ko, ki, 16).reorder(ko, ii, ji);
-  const auto fetch = [&](auto input) { return schedule(cache_read(input, Scope::shared, C), i, j).compute_at(tiles, ko); };
+  const auto fetch = [&](auto input) {
+    return schedule(cache_read(input, Scope::shared, C), i, j).compute_at(tiles, ko);
+  };
   const Integers sums = tabulate(100, 100, [](int y, int x) { return y + x; });
   Integers c = sentinels(10'000);
   build(Cpu{}, args(A, B, C), tiles, fetch(A), fetch(B))(view(sums.data(), {100, 100}), view(sums.data(), {100, 100}),
@@ -132,7 +140,8 @@ TEST_CASE("rfactor of a tuple keeps the first extreme") {
   const auto where = compute({}, [&] { return argmax(A(r), r); }, "where");
   const auto [partial, total] = rfactor(schedule(where, k).split(k, ko, ki, 4), ki);
   std::vector<std::int64_t> found{untouched};
-  build(Cpu{}, args(A, where), schedule(partial, i, k).reorder(k, i).vectorize(i))(Integers{9, 0, 1, 7, 2, 7, 3}, found);
+  build(Cpu{}, args(A, where), schedule(partial, i, k).reorder(k, i).vectorize(i))(Integers{9, 0, 1, 7, 2, 7, 3},
+                                                                                   found);
   CHECK(found[0] == 3);
 }
 
@@ -171,4 +180,31 @@ TEST_CASE("stage takes the nearest producer of a name, and a path reaches the ot
   const auto out = compute({4}, [&](auto x) { return near(x); });
   CHECK(detail::handle_of(stage<float, 1>(out, "step")).stage == detail::handle_of(near).stage);
   CHECK(detail::handle_of(stage<std::int64_t, 1>(out, "step/step")).stage == detail::handle_of(far).stage);
+}
+
+TEST_CASE("an outer vectorized loop stays outside as a site") {
+  const Blur p;
+  const auto columns = schedule(p.blur, i, j).split(j, jo, ji, 8).reorder(ji, i).vectorize(ji);
+  CHECK(mentions(p.check({columns, schedule(p.rows, i, j).compute_at(columns, i).store_at(columns, ji)}), "ramp"));
+}
+
+TEST_CASE("rfactor down to no reduction loop keeps the identity in its tail") {
+  const Product<int> p;
+  const auto [blocks, total] = rfactor(schedule(p.C, i, j, k).split(k, ko, ki, 7), ko);
+  const auto [terms, sums] = rfactor(schedule(blocks, i, j, f, k), k);
+  p.check(schedule(terms, i, j, ko, ki));
+}
+
+TEST_CASE("an inner reduction under a ragged loop that is split in parts and vectorized") {
+  const Dim n{"n"};
+  const auto lengths = placeholder<std::int64_t>({n}, "lengths");
+  const auto largest = compute({n}, [&](auto y) {
+    const auto r = reduce_axis(lengths(y));
+    const auto three = reduce_axis(3);
+    return reduce_max(sum(cast<int>(r * three), three), r);
+  });
+  Integers result = sentinels(2);
+  const auto quarters = schedule(largest, i, k).split(k, ko, ki, parts(4)).vectorize(ki);
+  build(Cpu{}, args(lengths, largest), quarters)(std::vector<std::int64_t>{1, 50}, result);
+  CHECK(result == Integers{0, 147});
 }

@@ -68,4 +68,24 @@ inline Region region_read(Block& block, const Stage& stage, Facts& facts) {
   return region;
 }
 
+/// The same, but the box may be in terms of the reads of memory in `evaluated`, which are known to be safe here.
+inline Region region_read(Block block, const Stage& stage, const Value& evaluated, Facts& facts) {
+  ValueMap<Value> hidden;
+  Substitution reveal;
+  Simplifier simplifier(facts); // so that two spellings of one read match
+  walk(simplifier(evaluated), [&](const Value& node) {
+    if (!node.is(Kind::read)) return true;
+    reveal.bind(hidden[node] = variable("loaded", node.type(), SymbolRole::parameter), node);
+    return false;
+  });
+  transform_values(block, [&](const Value& value) {
+    return rewrite(
+        simplifier(value), [](const Value& node) { return node.has(Feature::read); },
+        [](const Value& node) { return node; }, hidden);
+  });
+  Region region = region_read(block, stage, facts);
+  for (Span& span : region) span = {{}, reveal(span.begin), reveal(span.end)};
+  return region;
+}
+
 } // namespace weft::detail

@@ -147,7 +147,11 @@ private:
     if (!step.is_output) {
       const Facts::Scope scope(facts_);
       for (const Span& loop : between) facts_.enter(loop);
-      region = region_read(block, *step.stage, facts_);
+      // An open extent is too large to fall back on, so its bounds may use what those of the loops around it read.
+      Values evaluated;
+      if (between.empty() && contains(step.stage->shape, index(open_extent)))
+        for (const Loop* loop : path.loops) append(evaluated, {loop->begin, loop->end});
+      region = evaluated.empty() ? region_read(block, *step.stage, facts_) : region_read(block, *step.stage, bundle(evaluated), facts_);
     }
     std::optional<Slide> slide = find_slide(region, between, facts_);
     if (slide && path.loops.size() - between.size() + slide->loop + 1 < path.conditional) slide.reset();

@@ -97,8 +97,8 @@ template <class T, std::size_t Rank, class... Ts, std::size_t... Ranks>
 /// `auto [acc, out] = cache_write(C);` where `acc` does the work of `C`, and `out` copies it into `C`. It takes
 /// effect when a schedule of either reaches `build`.
 template <class T, std::size_t Rank>
-[[nodiscard]] std::pair<Tensor<T, Rank>, Tensor<T, Rank>> cache_write(
-    const Tensor<T, Rank>& tensor, detail::Location where = detail::Location::current()) {
+[[nodiscard]] std::pair<Tensor<T, Rank>, Tensor<T, Rank>>
+cache_write(const Tensor<T, Rank>& tensor, detail::Location where = detail::Location::current()) {
   auto [accumulator, out] = detail::make_write_cache(detail::located_handle(tensor, where), where);
   return {detail::as_tensor<T, Rank>(std::move(accumulator)), detail::as_tensor<T, Rank>(std::move(out))};
 }

@@ -20,15 +20,16 @@ inline std::size_t reduction_rank(const Stage& stage) {
 /// The stage's own loops in their own order, under `names`: spatial ones, then reduction ones.
 inline Plan plan_for(Ref<Stage> stage, List<std::string> names, Location where) {
   if (!stage->is_computed())
-    fail(where, "cannot schedule '{}': it is {}, so it has no loops. Schedule a stage that reads it, or a copy of it "
-                "made by cache_read.",
+    fail(where,
+         "cannot schedule '{}': it is {}, so it has no loops. Schedule a stage that reads it, or a copy of it "
+         "made by cache_read.",
          {stage->name, stage->source == Source::input ? "an input" : "a constant"});
   const std::size_t rank = stage->shape.size();
   const std::size_t reduced = reduction_rank(*stage);
   if (names.size() != rank + reduced)
     fail(where, "the schedule of '{}' names {}, but it has {} and {}. Give it {}.",
-         {stage->name, counted(names.size(), "loop"), counted(rank, "spatial loop"),
-          counted(reduced, "reduction loop"), counted(rank + reduced, "name")});
+         {stage->name, counted(names.size(), "loop"), counted(rank, "spatial loop"), counted(reduced, "reduction loop"),
+          counted(rank + reduced, "name")});
   Plan plan;
   plan.stage = std::move(stage);
   plan.where = where;

@@ -72,7 +72,8 @@ private:
     Values own;
     for (const Span& axis : whole_.axes) own.push_back(axis.variable);
     for (const Value& combined : whole_.reducer.combined)
-      if (depends_on_any(combined, own)) refuse("its reducer uses a reduction axis. Pass the axis in the tuple instead");
+      if (depends_on_any(combined, own))
+        refuse("its reducer uses a reduction axis. Pass the axis in the tuple instead");
     for (std::size_t i = 0; i < own.size(); ++i) {
       const Value position = in_loops_(whole_.axes[i].begin + space_.positions[stage_.shape.size() + i]);
       if (depends_on_any(position, own))
@@ -89,8 +90,9 @@ private:
     for (std::size_t outer = 0; outer < spans.size(); ++outer)
       for (std::size_t inner = outer; inner < spans.size(); ++inner)
         if (depends_on(spans[outer].end, spans[inner].variable))
-          refuse(text("the extent of loop '{}' depends on loop '{}'. Keep '{}' outside it, unfused",
-                      {name_of(spans[outer].variable), name_of(spans[inner].variable), name_of(spans[inner].variable)}));
+          refuse(
+              text("the extent of loop '{}' depends on loop '{}'. Keep '{}' outside it, unfused",
+                   {name_of(spans[outer].variable), name_of(spans[inner].variable), name_of(spans[inner].variable)}));
     return spans;
   }
 
@@ -104,8 +106,8 @@ private:
 };
 
 // NOLINTNEXTLINE(misc-definitions-in-headers): where this is not inline, only src/runtime.cpp includes it
-WEFT_ENTRY std::pair<TensorHandle, TensorHandle> factor_reduction(const TensorHandle& tensor, const Plan& plan, LoopId kept,
-                                                              const Location& where) {
+WEFT_ENTRY std::pair<TensorHandle, TensorHandle> factor_reduction(const TensorHandle& tensor, const Plan& plan,
+                                                                  LoopId kept, const Location& where) {
   const ReductionFactoring factoring(plan, kept, where);
   const Ref<Stage> partial = factoring.partial();
   return take_over(tensor, partial, factoring.total(partial));

@@ -36,7 +36,8 @@ inline Ref<Stage> nearest_producer(const Ref<Stage>& consumer, std::string_view 
     for (const Route& reader : level)
       for (const Ref<Stage>& producer : producers_of(reader.stage->definition)) {
         if (!seen.insert(producer.get())) continue;
-        next.push_back({producer, reader.stage == consumer ? producer->name : reader.stage->name + "/" + producer->name});
+        next.push_back(
+            {producer, reader.stage == consumer ? producer->name : reader.stage->name + "/" + producer->name});
         if (producer->name == name) matches.push_back(next.back());
       }
     if (matches.size() == 1) return matches[0].stage;

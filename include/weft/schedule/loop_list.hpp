@@ -105,11 +105,11 @@ template <class... Loops> struct LoopList {
   static constexpr Fault find_fault = first_fault({{sound, Fault::reported}, {has<A>, Fault::unknown_loop}});
 
   template <class Whole, class Outer, class Inner>
-  static constexpr Fault split_fault =
-      first_fault({{sound, Fault::reported},
-                   {has<Whole>, Fault::unknown_loop},
-                   {is_free<Outer, Whole> && is_free<Inner, Whole> && all_distinct<Outer, Inner>, Fault::duplicate_loop},
-                   {is_plain<Whole>, Fault::reshaped_annotation}});
+  static constexpr Fault split_fault = first_fault(
+      {{sound, Fault::reported},
+       {has<Whole>, Fault::unknown_loop},
+       {is_free<Outer, Whole> && is_free<Inner, Whole> && all_distinct<Outer, Inner>, Fault::duplicate_loop},
+       {is_plain<Whole>, Fault::reshaped_annotation}});
 
   template <class Outer, class Inner, class Fused>
   static constexpr Fault fuse_fault = first_fault({{sound, Fault::reported},
@@ -120,8 +120,9 @@ template <class... Loops> struct LoopList {
                                                    {is_plain<Outer> && is_plain<Inner>, Fault::reshaped_annotation}});
 
   template <class... As>
-  static constexpr Fault reorder_fault = first_fault(
-      {{sound, Fault::reported}, {(... && has<As>), Fault::unknown_loop}, {all_distinct<As...>, Fault::reordered_twice}});
+  static constexpr Fault reorder_fault = first_fault({{sound, Fault::reported},
+                                                      {(... && has<As>), Fault::unknown_loop},
+                                                      {all_distinct<As...>, Fault::reordered_twice}});
 
   template <class A, LoopKind Annotation>
   static constexpr Fault annotate_fault =

@@ -14,8 +14,8 @@ namespace weft {
 namespace detail {
 
 /// `plan` is one of `tensor`.
-WEFT_ENTRY std::pair<TensorHandle, TensorHandle> factor_reduction(const TensorHandle& tensor, const Plan& plan, LoopId kept,
-                                                              const Location& where);
+WEFT_ENTRY std::pair<TensorHandle, TensorHandle> factor_reduction(const TensorHandle& tensor, const Plan& plan,
+                                                                  LoopId kept, const Location& where);
 
 } // namespace detail
 
@@ -23,9 +23,9 @@ WEFT_ENTRY std::pair<TensorHandle, TensorHandle> factor_reduction(const TensorHa
 /// the other reduction loops of `s`, and `total` reduces over that dimension. It takes effect when a schedule of
 /// either reaches `build`. The reducer must not mind the order in which it then meets the elements.
 template <class T, std::size_t Rank, class... Loops, auto Label>
-[[nodiscard]] std::pair<Tensor<T, Rank + 1>, Tensor<T, Rank>> rfactor(
-    const Schedule<Tensor<T, Rank>, Loops...>& reduction, Axis<Label> loop,
-    detail::Location where = detail::Location::current()) {
+[[nodiscard]] std::pair<Tensor<T, Rank + 1>, Tensor<T, Rank>>
+rfactor(const Schedule<Tensor<T, Rank>, Loops...>& reduction, Axis<Label> loop,
+        detail::Location where = detail::Location::current()) {
   detail::report<detail::LoopList<Loops...>::template rfactor_fault<Axis<Label>>>();
   const detail::Plan& plan = detail::plan_of(reduction);
   auto [partial, total] = detail::factor_reduction(detail::handle_of(detail::ScheduleAccess::tensor(reduction)), plan,

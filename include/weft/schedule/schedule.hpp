@@ -170,7 +170,8 @@ private:
 
 namespace detail {
 
-template <class... As, class T, std::size_t Rank> auto name_loops(const Tensor<T, Rank>& tensor, const Location& where) {
+template <class... As, class T, std::size_t Rank>
+auto name_loops(const Tensor<T, Rank>& tensor, const Location& where) {
   constexpr Fault fault =
       first_fault({{sizeof...(As) >= Rank, Fault::too_few_names}, {all_distinct<As...>, Fault::duplicate_loop}});
   if constexpr (fault != Fault::none) return ScheduleAccess::reject<fault>(tensor);
