@@ -117,7 +117,7 @@ private:
     return {members[0], shape};
   }
 
-  RandomTensor add_input(const List<Size>& shape, Type type, std::optional<Size> below = {}) {
+  RandomTensor add_input(const List<Size>& shape, Type type, const std::optional<Size>& below = {}) {
     const Stage stage = given_stage(Source::input, type, extents_of(shape), next_name("in"), Location::current());
     inputs.push_back({{share(stage)}, shape, below});
     return tensors.emplace_back(inputs.back());
@@ -255,7 +255,7 @@ private:
       neighbours.push_back(position.value + halo);
     }
     const RandomTensor tensor = add_tensor(shape, random_.chance(70) ? type : random_type(random_));
-    const Value first = convert(type, read(tensor.handle.stage, 0, indices));
+    Value first = convert(type, read(tensor.handle.stage, 0, indices));
     if (indices.empty() || random_.chance(45)) return first;
     const auto with = [&](const Value& second) {
       return binary(type.is_bool() ? Kind::bit_xor : Kind::sub, first, convert(type, second));

@@ -16,7 +16,7 @@ using Integers = std::vector<int>;
 
 inline constexpr int untouched = -77'777;
 
-inline Integers sentinels(std::int64_t count) { return Integers(static_cast<std::size_t>(count), untouched); }
+inline Integers sentinels(int count) { return Integers(static_cast<std::size_t>(count), untouched); }
 
 /// A row-major matrix of `element(y, x)`.
 template <class T = int, class Element> std::vector<T> tabulate(int rows, int columns, Element element) {

@@ -105,7 +105,7 @@ TEST_CASE("cached tiles past the edge") {
   const auto r = reduce_axis(100);
   const auto C = compute({100, 100}, [&](auto y, auto x) { return sum(A(y, r) * B(r, x), r); }, "C");
   const auto tiles = schedule(C, i, j, k).tile(i, j, io, jo, ii, ji, 16, 16).split(k, ko, ki, 16).reorder(ko, ii, ji);
-  const auto fetch = [&](auto input) {
+  const auto fetch = [&](const auto& input) {
     return schedule(cache_read(input, Scope::shared, C), i, j).compute_at(tiles, ko);
   };
   const Integers sums = tabulate(100, 100, [](int y, int x) { return y + x; });
