@@ -159,7 +159,12 @@ private:
     const bool has_vectors = slide && any_statement(block, [](Statement& statement) {
       return statement.as<Loop>() && statement.as<Loop>()->style.kind == LoopKind::vectorized;
     });
-    return slide_window(region, between, slide, !has_vectors, facts_);
+    Window window = slide_window(region, between, slide, !has_vectors, facts_);
+    // Where the region's extent has no bound over the loops in between, the stage's own extent is one.
+    for (std::size_t axis = 0; axis < region.size(); ++axis)
+      if (Value& extent = window.extents[axis]; !between.empty() && facts_.range(extent).high >= limits::size)
+        extent = simplify(minimum(extent, step.stage->shape[axis]), facts_);
+    return window;
   }
 
   Layout layout_of(const Step& step, std::size_t slot, const Window& window) const {
