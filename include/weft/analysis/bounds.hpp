@@ -113,8 +113,10 @@ private:
   }
 
   Interval of_remainder(const Value& value) {
-    if (varies(value[1]) || facts_.range(value[1]).low < 0) return {};
-    return {index(0), maximum(value[1] - 1, 0)};
+    const Value& divisor = value[1];
+    if (varies(divisor)) return {};
+    const Value low = facts_.range(divisor).low >= 0 ? index(0) : minimum(divisor, -1) + 1;
+    return {low, facts_.may_wrap(divisor - 1) ? maximum(divisor, 1) - 1 : maximum(divisor - 1, 0)};
   }
 
   Facts& facts_;

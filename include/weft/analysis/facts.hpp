@@ -229,6 +229,8 @@ private:
     const Value& atom = term.atom;
     const auto with = [&](const Value& operand) { return upper(replaced(form, term, operand), goal, fuel); };
     if (atom.is(Kind::select)) {
+      constexpr int cost_of_assuming = 12;
+      fuel -= cost_of_assuming;
       const auto under = [&](const Value& condition, const Value& operand) {
         const Scope scope(*this);
         assume(condition);

@@ -29,10 +29,12 @@ public:
     return loops(0, first_reduction_, Part::all, [&] {
       Block block;
       if (!is_accumulated_whole()) block = side_nest(first_reduction_, [&] { return store_tuple(layouts_, element_, reducer().identity); });
-      if (starts_in_first_block()) block = block_of(If{le(loop(first_reduction_).end, 0), std::move(block), {}});
-      append(block, loops(first_reduction_, first_accumulated_, Part::all, [&] {
+      Block updates = loops(first_reduction_, first_accumulated_, Part::all, [&] {
         return first_accumulated_ < count() ? accumulate() : update(layouts_, element_);
-      }));
+      });
+      // The loop as it was built, since constraints may have narrowed it to nothing.
+      if (starts_in_first_block()) block = block_of(If{le(updates.front().as<Loop>()->end, 0), std::move(block), {}});
+      append(block, std::move(updates));
       return block;
     });
   }

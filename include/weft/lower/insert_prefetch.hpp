@@ -33,6 +33,8 @@ inline Block own_accesses(const PlannedNest& nest, std::size_t position, const R
 inline void insert_prefetch(Loop& loop, const Region& region, std::int64_t distance, const Layout& layout,
                             const Machine& machine, Facts& facts) {
   constexpr Wide most_unrolled = 16;
+  // A gather may read anywhere, and fetching all of a tensor in each iteration would take quadratic time.
+  if (!any_of(region, [&](const Span& span) { return depends_on(span.begin, loop.variable); })) return;
   const std::int64_t line = machine.cache_line_bytes / layout.buffer->element.bytes();
   const Values steps = fresh_axes(region.size());
   const Substitution ahead(loop.variable, loop.variable + distance);

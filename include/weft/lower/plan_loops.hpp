@@ -76,11 +76,22 @@ public:
   }
 
 private:
+  Value own_extent(const Span& axis) const {
+    const Value length = axis.end - axis.begin;
+    bool may_wrap = false;
+    {
+      const Facts::Scope scope(facts_);
+      for (const Span& other : domain_)
+        if (depends_on(length, other.variable)) facts_.enter(other);
+      may_wrap = facts_.may_wrap(length);
+    }
+    return simplify(may_wrap ? extent_of(axis) : length, facts_);
+  }
+
   Values own_extents() const {
     Values extents;
     for (const Span& axis : domain_) {
-      const bool may_wrap = facts_.may_wrap(axis.end - axis.begin);
-      Value extent = simplify(may_wrap ? extent_of(axis) : axis.end - axis.begin, facts_);
+      Value extent = own_extent(axis);
       // No loop that long could finish, and with this bound the indices of its parts are known not to wrap.
       if (facts_.range(extent).largest_magnitude() > limits::size << 4) extent = maximum(minimum(extent, open_extent), 0);
       extents.push_back(extent);
@@ -161,6 +172,8 @@ private:
   }
 
   bool is_ordered(std::size_t axis) const {
+    // A window of fixed length only starts elsewhere, and its loops count from 0 wherever they are.
+    if (is_known_at_call(own_extent(domain_[axis]))) return true;
     for (std::size_t other = 0; other < axis; ++other)
       if (needs(axis, other) && extent_in_nest(other).second >= extent_in_nest(axis).first) return false;
     return true;

@@ -48,15 +48,17 @@ inline std::optional<Slide> find_slide(const Region& region, std::span<const Spa
 /// `loops` lie between the storage, where `facts` hold, and the computation.
 inline Window slide_window(const Region& region, std::span<const Span> loops, std::optional<Slide> slide, bool may_fold_rows, Facts& facts) {
   // A constant extent gives constant strides, and lets small buffers live on the stack or in registers.
+  // Large tiles are sized at run time, so that a small problem takes little memory.
   constexpr Wide largest_constant = Wide{1} << 16;
+  Wide room = Wide{1} << 22;
   const auto constant_bound = [&](const Span& span) -> std::int64_t {
     const Facts::Scope scope(facts);
     for (const Span& loop : loops) facts.enter(loop);
     const Wide most = facts.upper(simplify(span.end - span.begin, facts));
-    return most <= largest_constant ? static_cast<std::int64_t>(std::max<Wide>(most, 1)) : 0;
+    return most <= std::min(largest_constant, room) ? static_cast<std::int64_t>(std::max<Wide>(most, 1)) : 0;
   };
-  Window window{region, {}, {}, List<std::int64_t>(region.size())};
-  for (std::size_t axis = 0; axis < region.size(); ++axis) {
+  Window window{region, Values(region.size()), Values(region.size()), List<std::int64_t>(region.size())};
+  for (std::size_t axis = region.size(); axis-- > 0;) {
     Span stored = region[axis];
     std::int64_t bound = constant_bound(stored);
     if (slide && slide->axis == axis) {
@@ -70,8 +72,9 @@ inline Window slide_window(const Region& region, std::span<const Span> loops, st
         bound = constant_bound(stored);
       }
     }
-    window.origins.push_back(stored.begin);
-    window.extents.push_back(bound ? index(bound) : simplify(maximum(bounds_over(stored.end - stored.begin, loops, facts).high, 0), facts));
+    room = std::max<Wide>(room / std::max<std::int64_t>(bound, 1), 1);
+    window.origins[axis] = stored.begin;
+    window.extents[axis] = bound ? index(bound) : simplify(maximum(bounds_over(stored.end - stored.begin, loops, facts).high, 0), facts);
   }
   return window;
 }
