@@ -1,5 +1,5 @@
-if(NOT TARGET PkgConfig::OpenBLAS)
-  message(FATAL_ERROR "The benchmarks need OpenBLAS and pkg-config. scripts/benchmark installs what they need.")
+if(NOT TARGET PkgConfig::OpenBLAS OR NOT TARGET PkgConfig::SLEEF OR NOT TARGET PkgConfig::MPFR)
+  message(FATAL_ERROR "The benchmarks need OpenBLAS, SLEEF, MPFR and pkg-config. scripts/benchmark installs them.")
 endif()
 
 # Debian puts Halide's major version in its names.
@@ -24,6 +24,19 @@ target_include_directories(benchmark PRIVATE ../examples "${CMAKE_CURRENT_BINARY
 target_link_libraries(benchmark PRIVATE PkgConfig::OpenBLAS)
 target_compile_options(benchmark PRIVATE -O2)
 add_dependencies(benchmark halide_peer halide_user_file)
+
+# These call SLEEF's functions for AVX2.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_sources(benchmark PRIVATE math.cpp)
+  target_compile_definitions(benchmark PRIVATE WEFT_TIME_MATH)
+  weft_add_program(sweep sweep.cpp)
+  target_compile_options(sweep PRIVATE -O3)
+  set_source_files_properties(math.cpp sweep.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
+  foreach(program IN ITEMS benchmark sweep)
+    target_include_directories(${program} PRIVATE ../test)
+    target_link_libraries(${program} PRIVATE PkgConfig::SLEEF PkgConfig::MPFR)
+  endforeach()
+endif()
 
 get_target_property(llvm_include_dir weft::llvm INTERFACE_INCLUDE_DIRECTORIES)
 list(JOIN WEFT_USER_FLAGS "\", \"" user_flags)

@@ -14,8 +14,11 @@ int main(int argc, char** argv) try {
               openblas_get_config());
   bench::Report report({argv + 1, argv + argc});
   bench::time_kernels(report);
+#ifdef WEFT_TIME_MATH
+  bench::time_math(report);
+#endif
   bench::time_user_files(report);
-  bench::require(report.rows() > 0, "No row matches. Try sgemm, tiled, chain, blur, build, call or compile.");
+  bench::require(report.rows() > 0, "No row matches. Try sgemm, tiled, chain, blur, math, build, call or compile.");
   std::printf("\n%d of %d rows missed their targets.\n", report.misses(), report.rows());
   return report.misses() == 0 ? 0 : 2;
 } catch (const std::exception& error) {

@@ -74,6 +74,7 @@ private:
 
 /// Each of these adds the rows that `report` wants.
 void time_kernels(Report& report);
+void time_math(Report& report);
 void time_user_files(Report& report);
 
 } // namespace bench

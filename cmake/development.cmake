@@ -1,8 +1,8 @@
 # The tests, examples and benchmarks, which exist only when weft is the top-level project.
 
-option(WEFT_BUILD_TESTS "Build the tests, if doctest is found" ON)
+option(WEFT_BUILD_TESTS "Build the tests, if doctest and MPFR are found" ON)
 option(WEFT_BUILD_EXAMPLES "Build the examples; the demo needs OpenBLAS" ON)
-option(WEFT_BUILD_BENCHMARKS "Build the benchmarks, which need OpenBLAS and Halide" OFF)
+option(WEFT_BUILD_BENCHMARKS "Build the benchmarks, which need OpenBLAS, Halide, SLEEF and MPFR" OFF)
 option(WEFT_WARNINGS_AS_ERRORS "Fail on a warning in weft's own code" OFF)
 
 set(WEFT_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<BOOL:${WEFT_WARNINGS_AS_ERRORS}>:-Werror>)
@@ -29,6 +29,8 @@ endfunction()
 find_package(PkgConfig QUIET)
 if(PkgConfig_FOUND)
   pkg_check_modules(OpenBLAS QUIET IMPORTED_TARGET openblas)
+  pkg_check_modules(MPFR QUIET IMPORTED_TARGET mpfr)
+  pkg_check_modules(SLEEF QUIET IMPORTED_TARGET sleef)
 endif()
 
 enable_testing()

@@ -24,7 +24,7 @@ is_present() {
     hana) has_header boost/hana/version.hpp ;;
     llvm) has_llvm ;;
     doctest) has_header doctest/doctest.h ;;
-    openblas) pkg-config --exists openblas 2>/dev/null ;;
+    openblas | mpfr | sleef) pkg-config --exists "$1" 2>/dev/null ;;
     halide) has_header Halide.h || compgen -G '/usr/include/halide*/Halide.h' >/dev/null ;;
     *) has "$1" ;;
   esac
@@ -37,6 +37,7 @@ describe() {
     hana) echo "Boost's headers, for Boost.Hana" ;;
     llvm) echo "LLVM 19 to 22: its headers, shared library and llvm-config" ;;
     openblas) echo "OpenBLAS, with its headers and pkg-config file" ;;
+    mpfr | sleef) echo "${1^^}, with its headers and pkg-config file" ;;
     halide) echo "Halide 14 or later, with its headers" ;;
     *) echo "$1" ;;
   esac
@@ -50,7 +51,7 @@ packages_for() {
     hana) echo libboost1.81-dev libboost-dev ;;
     llvm) echo llvm-{19,20,21,22}-dev ;;
     doctest) echo doctest-dev ;;
-    openblas) echo libopenblas-dev ;;
+    openblas | mpfr | sleef) echo "lib$1-dev" ;;
     halide) echo libhalide{14-0,17-1,19,21}-dev libhalide-dev ;;
     *) echo "$1" ;;
   esac

@@ -50,7 +50,9 @@ inline Value lower_intrinsics(const Value& root, const List<Rule>& target_rules,
                               ValueMap<Value>& done, int expansions = 0) {
   constexpr int longest_chain = 32;
   expect(expansions < longest_chain, "rules that do not expand into one another without end");
-  const auto lower = [&](const Value& node) {
+  const auto lower = [&](const Value& given) {
+    const bool is_fmod = given.is(Kind::mod) && given.type().is_float();
+    const Value node = is_fmod ? call(operation_of<Fmod>(), given.type(), given->operands) : given;
     if (!is_intrinsic_call(node)) return node;
     const Rule* chosen = find_rule(target_rules, node);
     if (!chosen) chosen = find_rule(portable_rules(), node);
@@ -60,7 +62,7 @@ inline Value lower_intrinsics(const Value& root, const List<Rule>& target_rules,
     for (const Value& operand : node->operands) done.emplace(operand, operand); // they are lowered already
     return lower_intrinsics(chosen->expand(node->operands), target_rules, target_name, done, expansions + 1);
   };
-  return rewrite(root, [](const Value& value) { return value.has(Feature::call); }, lower, done);
+  return rewrite(root, [](const Value& value) { return value->depth > 1; }, lower, done);
 }
 
 } // namespace weft::detail

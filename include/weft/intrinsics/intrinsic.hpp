@@ -21,6 +21,8 @@ template <class... Ts> struct Types {};
 using Integers = Types<std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t, std::uint16_t,
                        std::uint32_t, std::uint64_t>;
 using Floats = Types<float, double>;
+using Numbers = Types<std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t, std::uint16_t, std::uint32_t,
+                      std::uint64_t, float, double>;
 
 template <class Accepted, std::size_t Arity = 1, class = std::make_index_sequence<Arity>> struct Intrinsic;
 

@@ -3,10 +3,12 @@
 
 #include "weft/intrinsics/intrinsic.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 /// One row. `reference` is its meaning, in terms of the C++ scalars `x...`.
 #define WEFT_INTRINSIC(function, Tag, Accepted, arity, reference)                                                      \
@@ -29,12 +31,91 @@ namespace weft {
 
 namespace detail {
 template <Integer T> constexpr auto without_sign(T value) { return static_cast<std::make_unsigned_t<T>>(value); }
+
+template <class T> T unless_integer(T x, double rounded) { return Integer<T> ? x : static_cast<T>(rounded); }
+template <Floating T> T plain_abs(T x) { return std::fabs(x); }
+template <Integer T> T plain_abs(T x) { return std::cmp_less(+x, 0) ? from_bits<T>(0 - to_bits(x)) : x; }
+template <class T> T plain_exp10(T x) { return std::pow(T{10}, x); }
+template <class T> T plain_sigmoid(T x) { return std::exp(std::min(x, T{0})) / (1 + std::exp(-std::fabs(x))); }
 } // namespace detail
 
 WEFT_INTRINSIC(clz, Clz, Integers, 1, std::countl_zero(without_sign(x)...))
 WEFT_INTRINSIC(ctz, Ctz, Integers, 1, std::countr_zero(without_sign(x)...))
 WEFT_INTRINSIC(popcount, Popcount, Integers, 1, std::popcount(without_sign(x)...))
+
+WEFT_INTRINSIC(exp, Exp, Floats, 1, std::exp(x...))
+WEFT_INTRINSIC(exp2, Exp2, Floats, 1, std::exp2(x...))
+WEFT_INTRINSIC(exp10, Exp10, Floats, 1, plain_exp10(x...))
+WEFT_INTRINSIC(expm1, Expm1, Floats, 1, std::expm1(x...))
+WEFT_INTRINSIC(log, Log, Floats, 1, std::log(x...))
+WEFT_INTRINSIC(log2, Log2, Floats, 1, std::log2(x...))
+WEFT_INTRINSIC(log10, Log10, Floats, 1, std::log10(x...))
+WEFT_INTRINSIC(log1p, Log1p, Floats, 1, std::log1p(x...))
+WEFT_INTRINSIC(pow, Pow, Floats, 2, std::pow(x...))
 WEFT_INTRINSIC(sqrt, Sqrt, Floats, 1, std::sqrt(x...))
+WEFT_INTRINSIC(rsqrt, Rsqrt, Floats, 1, 1 / std::sqrt(x...))
+WEFT_INTRINSIC(cbrt, Cbrt, Floats, 1, std::cbrt(x...))
+WEFT_INTRINSIC(hypot, Hypot, Floats, 2, std::hypot(x...))
+WEFT_INTRINSIC(sin, Sin, Floats, 1, std::sin(x...))
+WEFT_INTRINSIC(cos, Cos, Floats, 1, std::cos(x...))
+WEFT_INTRINSIC(tan, Tan, Floats, 1, std::tan(x...))
+WEFT_INTRINSIC(asin, Asin, Floats, 1, std::asin(x...))
+WEFT_INTRINSIC(acos, Acos, Floats, 1, std::acos(x...))
+WEFT_INTRINSIC(atan, Atan, Floats, 1, std::atan(x...))
+WEFT_INTRINSIC(atan2, Atan2, Floats, 2, std::atan2(x...))
+WEFT_INTRINSIC(sinh, Sinh, Floats, 1, std::sinh(x...))
+WEFT_INTRINSIC(cosh, Cosh, Floats, 1, std::cosh(x...))
+WEFT_INTRINSIC(tanh, Tanh, Floats, 1, std::tanh(x...))
+WEFT_INTRINSIC(asinh, Asinh, Floats, 1, std::asinh(x...))
+WEFT_INTRINSIC(acosh, Acosh, Floats, 1, std::acosh(x...))
+WEFT_INTRINSIC(atanh, Atanh, Floats, 1, std::atanh(x...))
+WEFT_INTRINSIC(erf, Erf, Floats, 1, std::erf(x...))
+WEFT_INTRINSIC(erfc, Erfc, Floats, 1, std::erfc(x...))
+WEFT_INTRINSIC(sigmoid, Sigmoid, Floats, 1, plain_sigmoid(x...))
+
+WEFT_INTRINSIC(floor, Floor, Numbers, 1, unless_integer(x..., std::floor(x...)))
+WEFT_INTRINSIC(ceil, Ceil, Numbers, 1, unless_integer(x..., std::ceil(x...)))
+WEFT_INTRINSIC(trunc, Trunc, Numbers, 1, unless_integer(x..., std::trunc(x...)))
+WEFT_INTRINSIC(round, Round, Numbers, 1, unless_integer(x..., std::round(x...)))
+WEFT_INTRINSIC(nearbyint, Nearbyint, Numbers, 1, unless_integer(x..., std::nearbyint(x...)))
+WEFT_INTRINSIC(rint, Rint, Numbers, 1, unless_integer(x..., std::rint(x...)))
+WEFT_INTRINSIC(abs, Abs, Numbers, 1, plain_abs(x...))
+WEFT_INTRINSIC(fma, Fma, Floats, 3, std::fma(x...))
+WEFT_INTRINSIC(fmod, Fmod, Floats, 2, std::fmod(x...))
+WEFT_INTRINSIC(fmin, Fmin, Floats, 2, std::fmin(x...))
+WEFT_INTRINSIC(fmax, Fmax, Floats, 2, std::fmax(x...))
+WEFT_INTRINSIC(copysign, Copysign, Floats, 2, std::copysign(x...))
+WEFT_INTRINSIC(nextafter, Nextafter, Floats, 2, std::nextafter(x...))
+WEFT_INTRINSIC(isnan, Isnan, Floats, 1, std::isnan(x...))
+WEFT_INTRINSIC(isinf, Isinf, Floats, 1, std::isinf(x...))
+WEFT_INTRINSIC(isfinite, Isfinite, Floats, 1, std::isfinite(x...))
+
+namespace detail {
+/// The exponent arrives in the type of `x`, as the operands of an intrinsic share one type.
+struct Ldexp : Intrinsic<Floats, 2> {
+  static constexpr const char* name = "ldexp";
+  template <class T> static T meaning(T x, T n) {
+    return std::ldexp(x, static_cast<int>(std::clamp<T>(n, -9999, 9999)));
+  }
+};
+
+/// Marks the condition of a select as seldom true. A target may then branch around the select's first side.
+struct Rarely : Intrinsic<Types<bool>> {
+  static constexpr const char* name = "rarely";
+  static bool meaning(bool condition) { return condition; }
+};
+} // namespace detail
+
+namespace op {
+inline constexpr detail::Ldexp ldexp{};
+} // namespace op
+
+/// x * 2^exponent, for an exponent of any integer type.
+template <class X, class N>
+  requires(detail::Operands<X, N> && detail::Integer<detail::ElementOf<N>>)
+Expr<detail::ElementOf<X>> ldexp(const X& x, const N& exponent) {
+  return detail::call_intrinsic<detail::Ldexp>(x, cast<detail::ElementOf<X>>(exponent));
+}
 
 } // namespace weft
 

@@ -28,6 +28,13 @@ template <class Lambda> struct Held : Counted {
   Lambda lambda;
 };
 
+/// A rule whose `expand` takes and gives untyped values.
+template <class Expand> Rule untyped_rule(const char* operation, Type type, const Expand& expand) {
+  return {operation, type, share(Held<Expand>(expand)), [](const Counted& held, const Values& operands) {
+            return static_cast<const Held<Expand>&>(held).lambda(operands);
+          }};
+}
+
 } // namespace detail
 
 /// What `rule` returns, to be given to `build`.

@@ -18,8 +18,7 @@ public:
   ExpressionEmitter(const Writer& out, ModuleBuffers& buffers) : out_(out), buffers_(buffers) {}
 
   LLVMValueRef operator()(const Value& value) {
-    if (const auto* known = known_.find(value); known && is_current(value, known->second))
-      return known->second.result;
+    if (const auto* known = known_.find(value); known && is_current(value, known->second)) return known->second.result;
     expect(!value.is(Kind::variable), "a variable that is in scope");
     LLVMValueRef result = compute(value);
     if (!value.is(Kind::call) || subject<Operation>(value).effect == Effect::none) remember(value, result);
@@ -82,7 +81,26 @@ private:
     return {out_, buffer, placement(buffer), position, guard, [this](const Value& value) { return (*this)(value); }};
   }
 
+  static bool is_rare(const Value& condition) {
+    if (condition.is(Kind::broadcast)) return is_rare(condition[0]);
+    return condition.is(Kind::call) && name_of(condition) == "rarely";
+  }
+
+  /// Computes the first side of `select` only if some lane takes it.
+  LLVMValueRef select_rarely(const Value& select) {
+    LLVMValueRef usual = (*this)(select[2]);
+    // A lane that nobody asked for may come from memory that was never written.
+    LLVMValueRef lanes = LLVMBuildFreeze(out_, (*this)(select[0]), "");
+    LLVMValueRef any = select.type().is_vector() ? out_.call("vector.reduce.or", {lanes}) : lanes;
+    return out_.seldom(any, usual, [&] {
+      LLVMValueRef rare = nullptr;
+      in_scope([&] { rare = (*this)(select[1]); });
+      return out_.select(lanes, rare, usual);
+    });
+  }
+
   LLVMValueRef compute(const Value& value) {
+    if (value.is(Kind::select) && is_rare(value[0])) return select_rarely(value);
     if (value.is(Kind::load)) return access(subject<Buffer>(value), value[0], value[1]).load();
     if (value.is(Kind::address)) return access(subject<Buffer>(value), value[0], always()).address();
     Registers operands;

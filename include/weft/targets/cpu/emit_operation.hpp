@@ -171,7 +171,9 @@ inline LLVMValueRef emit_broadcast(const Writer& out, Type to, Type from, LLVMVa
 
 /// The calls that lowering makes, and those that targets/cpu/intrinsics.hpp names.
 inline LLVMValueRef emit_native(const Writer& out, const std::string& name, const Registers& arguments) {
-  if (name == "fma" || name == "sqrt" || name == "ctpop") return out.call(name, arguments);
+  for (const char* plain : {"fma", "sqrt", "ctpop", "floor", "ceil", "trunc", "rint", "copysign", "fabs"})
+    if (name == plain) return out.call(name, arguments);
+  if (name == "rarely") return arguments[0];
   if (name == "ctlz" || name == "cttz") return out.call(name, {arguments[0], /*zero is poison*/ out.constant(false)});
   if (name == "prefetch")
     return out.call(name, {arguments[0], /*to read*/ out.constant(0), /*all levels*/ out.constant(3),

@@ -18,11 +18,13 @@ namespace weft::detail::cpu {
 class HostExecutable final : public Executable {
 public:
   /// Needs `on_large_stack`. `where` is the user's call of `build`.
-  HostExecutable(Module module, std::string name, int threads, const Location& where)
-      : module_(std::move(module)), name_(std::move(name)), threads_(threads), where_(where) {
+  HostExecutable(Module module, std::string name, int threads, const Location& where,
+                 Processor processor = host_processor())
+      : module_(std::move(module)), name_(std::move(name)), threads_(threads), where_(where),
+        processor_(std::move(processor)) {
     Jit& jit = immortal<Jit>();
     const std::string symbol = jit.unique_symbol();
-    Translation translation(module_, host_processor(), symbol, Names::dropped);
+    Translation translation(module_, processor_, symbol, Names::dropped);
     sites_ = translation.sites();
     code_.reset(jit.new_tracker());
     entry_ = std::bit_cast<EntryPoint>(jit.load(translation.generate(LLVMObjectFile), symbol, code_.get()));
@@ -37,7 +39,7 @@ public:
   /// Few kernels are ever read, so this translates again rather than have every build print.
   std::string source() const override {
     std::string result;
-    on_large_stack([&] { result = Translation(module_, host_processor(), identifier(name_), Names::kept).source(); });
+    on_large_stack([&] { result = Translation(module_, processor_, identifier(name_), Names::kept).source(); });
     return result;
   }
 
@@ -52,6 +54,7 @@ private:
   std::string name_;
   int threads_;
   Location where_;
+  Processor processor_;
   List<FailureSite> sites_;
   LoadedCode code_;
   EntryPoint entry_ = nullptr;

@@ -159,8 +159,8 @@ public:
     LLVMAddIncoming(phi, &value, &from, 1);
   }
 
-  /// Runs `body` only if `condition` holds. Gives its result, if it has one, or else zero.
-  LLVMValueRef when(LLVMValueRef condition, FunctionRef<LLVMValueRef()> body) const {
+  /// Runs `body` only if `condition` holds. Gives its result, if it has one, or else `otherwise` or zero.
+  LLVMValueRef when(LLVMValueRef condition, FunctionRef<LLVMValueRef()> body, LLVMValueRef otherwise = nullptr) const {
     LLVMBasicBlockRef before = current_block();
     LLVMBasicBlockRef taken = new_block("guarded");
     LLVMBasicBlockRef after = new_block("joined");
@@ -173,8 +173,19 @@ public:
     if (!result) return nullptr;
     LLVMValueRef merged = LLVMBuildPhi(*this, LLVMTypeOf(result), "");
     add_incoming(merged, result, last);
-    add_incoming(merged, LLVMConstNull(LLVMTypeOf(result)), before);
+    add_incoming(merged, otherwise ? otherwise : LLVMConstNull(LLVMTypeOf(result)), before);
     return merged;
+  }
+
+  /// `when`, with the body laid out of the way, and registers given to the path that skips it.
+  LLVMValueRef seldom(LLVMValueRef condition, LLVMValueRef otherwise, FunctionRef<LLVMValueRef()> body) const {
+    constexpr std::string_view kind = "branch_weights";
+    LLVMBasicBlockRef before = current_block();
+    LLVMValueRef result = when(condition, body, otherwise);
+    annotate(LLVMGetBasicBlockTerminator(before), "prof",
+             node({LLVMMDStringInContext2(context_, kind.data(), kind.size()), LLVMValueAsMetadata(constant(1)),
+                   LLVMValueAsMetadata(constant(2000))}));
+    return result;
   }
 
 private:

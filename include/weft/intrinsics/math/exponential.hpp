@@ -1,0 +1,117 @@
+// The exponentials, and what is made of them: the hyperbolic functions, the sigmoid and the error functions.
+#pragma once
+
+#include "weft/intrinsics/math/exact.hpp"
+
+namespace weft::detail::math {
+
+/// e^x as 2^n * e^r, where r = head + rest is at most about ln(2) / 2, and `head` is exact.
+struct Exponential {
+  Term shifted; ///< n + shifter
+  Term head;
+  Term rest;
+
+  Term n() const { return shifted - shifter(shifted); }
+
+  /// e^r - 1 - head.
+  Term tail() const {
+    const Term r = head + rest;
+    return fma(r * r, polynomial(r, exp_series), rest);
+  }
+
+  Term value() const { return scaled(1 + (head + tail()), shifted); }
+  Pair unscaled() const { return ordered_sum(1, head + tail()); }
+};
+
+/// Beyond this, e^x is infinite and e^-x is zero.
+inline double exp_limit(const Term& x) { return x.by_type(110, 750); }
+
+inline Exponential exponential(const Term& x) {
+  const Term shifted = fma(x, x.part(log2_e), shifter(x));
+  const Term n = shifted - shifter(x);
+  return {shifted, fma(n, -x.part(ln_2), x), n * -x.part(ln_2, 1)};
+}
+
+inline Exponential exponential(const Pair& x) {
+  const Exponential first = exponential(x.high);
+  return {first.shifted, first.head, fma(first.n(), -x.high.part(ln_2, 1), x.low)};
+}
+
+inline Term exp(const Term& x) { return exponential(clamp(x, -exp_limit(x), exp_limit(x))).value(); }
+
+inline Term exp2(const Term& x) {
+  const Term bounded = clamp(x, -1.5 * exp_limit(x), 1.5 * exp_limit(x));
+  const Term shifted = bounded + shifter(x);
+  const Pair r = product(pair_like(x, ln_2), bounded - (shifted - shifter(x)));
+  return Exponential{shifted, r.high, r.low}.value();
+}
+
+inline Term exp10(const Term& x) {
+  return exponential(product(pair_like(x, ln_10), clamp(x, -exp_limit(x) / 2, exp_limit(x) / 2))).value();
+}
+
+/// Beyond this, e^-x is lost beside 1 in either type.
+inline constexpr double negligible_exponent = 40;
+
+inline Term expm1(const Term& x) {
+  const Exponential e = exponential(clamp(x, -negligible_exponent, exp_limit(x)));
+  const Pair one_less = exact_sum(1, -power_of_two(-min(e.n(), 2 * negligible_exponent)));
+  const Pair sum = ordered_sum(one_less.high, e.head);
+  return copysign(scaled(sum.high + (sum.low + (one_less.low + e.tail())), e.shifted), x);
+}
+
+/// (e^a + sign * e^-a) / 2, which is 2^(n - 1) * (e^r + sign * 4^-n * e^-r).
+inline Term hyperbolic(const Term& a, double sign) {
+  const Exponential up = exponential(min(a, exp_limit(a)));
+  const Exponential down{up.shifted, -up.head, -up.rest};
+  const Term weight = sign * power_of_two(-2 * min(up.n(), negligible_exponent));
+  const Pair ones = ordered_sum(1, weight);
+  const Pair heads = ordered_sum(up.head, weight * down.head);
+  const Pair sum = ordered_sum(ones.high, heads.high);
+  const Term tails = fma(weight, down.tail(), up.tail());
+  return scaled(sum.high + (tails + (sum.low + ones.low + heads.low)), up.shifted - 1);
+}
+
+inline Term sinh(const Term& x) { return copysign(hyperbolic(abs(x), -1), x); }
+inline Term cosh(const Term& x) { return hyperbolic(abs(x), 1); }
+
+/// m / (m + 2), where m = e^2|x| - 1.
+inline Term tanh(const Term& x) {
+  const Exponential e = exponential(min(abs(x + x), negligible_exponent));
+  const Term scale = ((e.shifted.bits() - x.bias()) << x.fraction_bits()).real();
+  const Pair first = ordered_sum(scale - 1, scale * e.head);
+  const Pair m = ordered_sum(first.high, fma(scale, e.tail(), first.low));
+  // The sum is exact until m is so large that the result is within an ULP of 1.
+  return copysign(rounded(quotient(m, with_rest(ordered_sum(2, m.high), m.low))), x);
+}
+
+/// 1 / (1 + e) or e / (1 + e), where e = e^-|x| cannot overflow.
+inline Term sigmoid(const Term& x) {
+  const Exponential e = exponential(max(-abs(x), -exp_limit(x)));
+  const Pair unscaled = e.unscaled();
+  const Pair above = select(x < 0, unscaled, Pair{x.like(1), x.like(0)});
+  const Term ratio = rounded(quotient(above, ordered_sum(1, scaled(unscaled.high, e.shifted))));
+  return select(x < 0, scaled(ratio, e.shifted), ratio);
+}
+
+/// erfc(a) is e^(-a * a) * (erfc_offset + erfc_correction(a)) / (erfc_offset + a). The offset keeps the correction,
+/// and so its rounding errors, small for every a.
+inline constexpr double erfc_offset = 0.625;
+inline Term erfc_correction(const Term& a) { return polynomial(fma(a / (a + 3), 2, -1), erfc_series); }
+
+inline Term erf(const Term& x) {
+  const Term a = min(abs(x), 6);
+  const Term fraction = (erfc_offset + erfc_correction(a)) / (erfc_offset + a);
+  const Term far = fma(-exponential(-a * a).value(), fraction, 1);
+  return copysign(select(a < 1, fma(a, polynomial(a * a, erf_series), a), far), x);
+}
+
+inline Term erfc(const Term& x) {
+  const Term a = min(abs(x), x.by_type(10.25, 27.5));
+  const Exponential e = exponential(exact_product(-a, a));
+  const Pair above = product(e.unscaled(), ordered_sum(erfc_offset, erfc_correction(a)));
+  const Term result = scaled(rounded(quotient(above, exact_sum(erfc_offset, a))), e.shifted);
+  return select(x < 0, 2 - result, result);
+}
+
+} // namespace weft::detail::math
