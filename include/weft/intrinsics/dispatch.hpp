@@ -52,7 +52,7 @@ inline Value lower_intrinsics(const Value& root, const List<Rule>& target_rules,
   expect(expansions < longest_chain, "rules that do not expand into one another without end");
   const auto lower = [&](const Value& given) {
     const bool is_fmod = given.is(Kind::mod) && given.type().is_float();
-    const Value node = is_fmod ? call(operation_of<Fmod>(), given.type(), given->operands) : given;
+    Value node = is_fmod ? call(operation_of<Fmod>(), given.type(), given->operands) : given;
     if (!is_intrinsic_call(node)) return node;
     const Rule* chosen = find_rule(target_rules, node);
     if (!chosen) chosen = find_rule(portable_rules(), node);
