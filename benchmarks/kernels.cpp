@@ -28,7 +28,9 @@ Sampler halide(const char* work, int threads = 1) {
   return [peer] { return peer->ask(); };
 }
 
-std::string on_threads(int threads) { return threads == 1 ? ", 1 thread" : ", " + std::to_string(threads) + " threads"; }
+std::string on_threads(int threads) {
+  return threads == 1 ? ", 1 thread" : ", " + std::to_string(threads) + " threads";
+}
 
 void multiply(const example::Sgemm& kernel, Product& product) {
   const int m = product.m, n = product.n, k = product.k;
@@ -120,8 +122,11 @@ auto build_blur(int threads) {
   auto blurred = compute({height - 2, width - 8}, down, "blurred");
 
   auto [y, x, yo, yi, xo, xi] = axes<"y", "x", "yo", "yi", "xo", "xi">();
-  auto strips =
-      schedule(blurred, y, x).split(y, yo, yi, Blur::strip_rows).split(x, xo, xi, Blur::lanes).parallel(yo).vectorize(xi);
+  auto strips = schedule(blurred, y, x)
+                    .split(y, yo, yi, Blur::strip_rows)
+                    .split(x, xo, xi, Blur::lanes)
+                    .parallel(yo)
+                    .vectorize(xi);
   auto window =
       schedule(rows, y, x).split(x, xo, xi, Blur::lanes).vectorize(xi).store_at(strips, yo).compute_at(strips, yi);
   return build(Cpu{.threads = threads}, args(image, blurred), strips, window);

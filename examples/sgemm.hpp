@@ -45,7 +45,9 @@ inline Sgemm build_sgemm(const weft::Cpu& cpu, const Blocking& blocking = {}) {
   auto PB = compute({ceildiv(N, columns), K, columns}, pack_b, "PB");
 
   // Once the loops are split by the same factors, these divisions simplify away.
-  auto a = [&](auto y, auto z) { return PA(floordiv(y, rows), floordiv(z, step), floormod(y, rows), floormod(z, step)); };
+  auto a = [&](auto y, auto z) {
+    return PA(floordiv(y, rows), floordiv(z, step), floormod(y, rows), floormod(z, step));
+  };
   auto b = [&](auto z, auto x) { return PB(floordiv(x, columns), z, floormod(x, columns)); };
   auto r = reduce_axis(K);
   auto C = compute({M, N}, [&](auto y, auto x) { return sum(a(y, r) * b(r, x), r); }, "C");
@@ -72,8 +74,12 @@ inline Sgemm build_sgemm(const weft::Cpu& cpu, const Blocking& blocking = {}) {
                      .prefetch(PB, ko, 8);
   auto panels_a = schedule(PA, p, k, i, lane).parallel(p).unroll(i).vectorize(lane);
   // Eight rows of B at a time, each read from left to right.
-  auto panels_b =
-      schedule(PB, p, k, lane).split(k, ko, ki, 8).reorder(ko, p, ki).unroll(ki).vectorize(lane).compute_at(product, kb);
+  auto panels_b = schedule(PB, p, k, lane)
+                      .split(k, ko, ki, 8)
+                      .reorder(ko, p, ki)
+                      .unroll(ki)
+                      .vectorize(lane)
+                      .compute_at(product, kb);
   return build(cpu, args(A, B, C), product, panels_a, panels_b, Options{.name = "sgemm"});
 }
 

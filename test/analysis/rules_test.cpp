@@ -41,7 +41,8 @@ int check_rule(const RewriteRule& rule, Type type, std::mt19937_64& random) {
     const Value before = rule.before.build(bindings, type);
     const Value after = rule.after.build(bindings, before.type());
     Bindings matched;
-    if (!rule.before.match(before, matched) || before.type() != after.type() || evaluate_at(before, {}, {}) != evaluate_at(after, {}, {}))
+    if (!rule.before.match(before, matched) || before.type() != after.type() ||
+        evaluate_at(before, {}, {}) != evaluate_at(after, {}, {}))
       FAIL(to_string(type), ": ", to_string(before), " is not ", to_string(after));
   }
   return applied;
@@ -52,7 +53,8 @@ TEST_CASE("every rewrite rule keeps the value") {
   for (std::size_t row = 0; row < rewrite_rules().size(); ++row) {
     CAPTURE(row);
     const RewriteRule& rule = rewrite_rules()[row];
-    for (const Type type : {bool_type, type_of<std::int8_t>, type_of<std::uint8_t>, index_type, type_of<std::uint64_t>, type_of<float>})
+    for (const Type type :
+         {bool_type, type_of<std::int8_t>, type_of<std::uint8_t>, index_type, type_of<std::uint64_t>, type_of<float>})
       if (covers(rule.domain, type)) CHECK(check_rule(rule, type, random) > 0);
   }
 }

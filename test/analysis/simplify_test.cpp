@@ -30,9 +30,12 @@ struct Nest {
 
   // NOLINTNEXTLINE(misc-no-recursion)
   Value random_index(std::mt19937_64& random, int depth) const {
-    constexpr std::array kinds{Kind::add, Kind::add, Kind::sub, Kind::mul, Kind::div, Kind::mod, Kind::floor_div,
-                               Kind::floor_mod, Kind::ceil_div, Kind::min, Kind::max, Kind::shift_right, Kind::bit_and};
-    const auto constant = [&] { return random() % 24 == 0 ? index(INT64_MAX / 2) : index(static_cast<std::int64_t>(random() % 21) - 4); };
+    constexpr std::array kinds{Kind::add, Kind::add,         Kind::sub,       Kind::mul,      Kind::div,
+                               Kind::mod, Kind::floor_div,   Kind::floor_mod, Kind::ceil_div, Kind::min,
+                               Kind::max, Kind::shift_right, Kind::bit_and};
+    const auto constant = [&] {
+      return random() % 24 == 0 ? index(INT64_MAX / 2) : index(static_cast<std::int64_t>(random() % 21) - 4);
+    };
     if (depth == 0) return Values{n, p, io, ii, i, i, constant()}[random() % 7];
     const Value a = random_index(random, depth - 1);
     const Value b = random() % 2 == 0 ? constant() : random_index(random, static_cast<int>(random() % 2) * (depth - 1));
@@ -89,8 +92,10 @@ TEST_CASE_FIXTURE(Nest, "random indices keep their values, and stay in their bou
       const Wide truth = of(value);
       if (of(simple) != truth) FAIL(to_string(value), " is not ", to_string(simple));
       if (of(decided) != of(comparison)) FAIL(to_string(comparison), " is not ", to_string(decided));
-      if (of(bounds.low) > truth || of(bounds.high) < truth) FAIL(to_string(value), " is outside ", to_string(bounds.low), " to ", to_string(bounds.high));
-      if (facts.lower(value) > truth || facts.upper(value) < truth) FAIL(to_string(value), " is outside its constant bounds");
+      if (of(bounds.low) > truth || of(bounds.high) < truth)
+        FAIL(to_string(value), " is outside ", to_string(bounds.low), " to ", to_string(bounds.high));
+      if (facts.lower(value) > truth || facts.upper(value) < truth)
+        FAIL(to_string(value), " is outside its constant bounds");
     }
   }
 }

@@ -65,7 +65,8 @@ TEST_CASE("a window of fixed length keeps it when its elements are vectorized") 
   });
   const auto [i, k, io, ii] = axes<"i", "k", "io", "ii">();
   Ints result(3);
-  build(Cpu{}, args(a, window), schedule(window, i, k).split(i, io, ii, 8).vectorize(ii).unroll(k))(Ints{1, 2, 3, 4, 5}, result);
+  build(Cpu{}, args(a, window), schedule(window, i, k).split(i, io, ii, 8).vectorize(ii).unroll(k))(Ints{1, 2, 3, 4, 5},
+                                                                                                    result);
   CHECK(result == Ints{6, 9, 12});
 }
 

@@ -59,7 +59,8 @@ TEST_CASE_FIXTURE(Rows, "boundary conditions cost nothing in the interior") {
     const std::string loops = vectorized(n, [&](auto i) { return extended[i - 1] + extended[i + 1]; });
     return line_with(loops, "stream B[");
   };
-  for (const std::string& store : {interior(repeat_edge(a)), interior(mirror(a)), interior(wrap(a)), interior(constant_exterior(a, 0))}) {
+  for (const std::string& store :
+       {interior(repeat_edge(a)), interior(mirror(a)), interior(wrap(a)), interior(constant_exterior(a, 0))}) {
     CAPTURE(store);
     CHECK(occurrences(store, "A[ramp<8>(") == 2);
     CHECK(occurrences(store, "select") + occurrences(store, "min") + occurrences(store, " if ") == 0);
@@ -70,7 +71,10 @@ TEST_CASE_FIXTURE(Rows, "an output larger than the caches is streamed, aligned o
   const auto b = compute({n}, [&](auto i) { return a[i] * 2; }, "B");
   const auto kernel = build(Cpu{}, args(a, b));
   CHECK(occurrences(kernel.loops(), "stream_fence") == 1);
-  const std::size_t size = std::stoull(line_with(kernel.loops(), " < n * 4").substr(line_with(kernel.loops(), " < n * 4").find("if ") + 3)) / 4 + 77;
+  const std::size_t size =
+      std::stoull(line_with(kernel.loops(), " < n * 4").substr(line_with(kernel.loops(), " < n * 4").find("if ") + 3)) /
+          4 +
+      77;
   std::vector<float> input(size);
   std::iota(input.begin(), input.begin() + 1000, 1.f);
   input.back() = 5;
@@ -102,9 +106,11 @@ TEST_CASE("a vector of large indices converts to float as each index does") {
   const auto floats = compute({20}, [&](auto i) { return cast<float>(base + 3 * i); });
   const auto kernel = build(Cpu{}, args(base, floats));
   std::vector<float> result(20);
-  for (const std::int64_t first : {std::int64_t{0}, (std::int64_t{1} << 24) + 1, (std::int64_t{1} << 46) + (1 << 22) - 30}) {
+  for (const std::int64_t first :
+       {std::int64_t{0}, (std::int64_t{1} << 24) + 1, (std::int64_t{1} << 46) + (1 << 22) - 30}) {
     kernel(first, result);
-    for (std::size_t i = 0; i < result.size(); ++i) CHECK(result[i] == static_cast<float>(first + 3 * static_cast<std::int64_t>(i)));
+    for (std::size_t i = 0; i < result.size(); ++i)
+      CHECK(result[i] == static_cast<float>(first + 3 * static_cast<std::int64_t>(i)));
   }
 }
 
@@ -115,7 +121,8 @@ TEST_CASE("a sliding window computes each row once, into a ring") {
   const auto sums = compute({h - 2, 32}, [&](auto y, auto x) { return rows(y, x) + rows(y + 2, x); }, "sums");
   const auto [y, x] = axes<"y", "x">();
   const auto outer = schedule(sums, y, x);
-  const std::string loops = build(Cpu{}, args(image, sums), outer, schedule(rows, y, x).store_root().compute_at(outer, y)).loops();
+  const std::string loops =
+      build(Cpu{}, args(image, sums), outer, schedule(rows, y, x).store_root().compute_at(outer, y)).loops();
   CHECK(occurrences(loops, "allocate rows: 512 bytes on the stack") == 1);
   CHECK(occurrences(line_with(loops, "for rows.y"), "select(sums.y <= 0") == 1);
 }
@@ -139,7 +146,8 @@ TEST_CASE("an index that is a product of sizes is checked once, and exactly") {
   const Dim rows{"rows"};
   const Dim columns{"columns"};
   const auto flat = placeholder<int>({total}, "flat");
-  const auto kernel = build(Cpu{}, args(flat, compute({rows, columns}, [&](auto y, auto x) { return flat[y * columns + x]; })));
+  const auto kernel =
+      build(Cpu{}, args(flat, compute({rows, columns}, [&](auto y, auto x) { return flat[y * columns + x]; })));
   std::vector<int> result(6, -1);
   CHECK_THROWS_AS(kernel(std::vector<int>(5), view(result.data(), {2, 3})), Error);
   CHECK(result == std::vector<int>(6, -1));

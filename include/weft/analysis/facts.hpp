@@ -64,7 +64,8 @@ public:
         if (form.terms.empty()) continue;
         if (const Term& term = form.terms.back(); form.terms.size() == 1) {
           const Wide limit = floor_quotient(-form.constant, magnitude(term.coefficient));
-          restrict(term.atom, term.coefficient > 0 ? Range{unbounded_range.low, limit} : Range{-limit, unbounded_range.high});
+          restrict(term.atom,
+                   term.coefficient > 0 ? Range{unbounded_range.low, limit} : Range{-limit, unbounded_range.high});
         }
         forms_.push_back(std::move(form));
       }
@@ -97,7 +98,9 @@ public:
 
   /// Constant bounds, tighter and slower than `range`.
   Wide upper(const Value& value) { return std::min(upper(exact_form(value), unbounded_range.low), range(value).high); }
-  Wide lower(const Value& value) { return std::max(-upper(exact_form(value).times(-1), unbounded_range.low), range(value).low); }
+  Wide lower(const Value& value) {
+    return std::max(-upper(exact_form(value).times(-1), unbounded_range.low), range(value).low);
+  }
 
   bool proves(const Value& condition) { return proves(condition, true); }
   bool refutes(const Value& condition) { return proves(condition, false); }
@@ -105,7 +108,8 @@ public:
   /// An integer comparison as forms that are all at most 0 exactly when it has the value `wanted`.
   std::optional<List<Linear>> inequalities(const Value& condition, bool wanted = true) {
     if (condition.is(Kind::logical_not)) return inequalities(condition[0], !wanted);
-    if (!is_comparison(condition->kind) || !condition[0].type().is_integer() || condition.type().is_vector()) return std::nullopt;
+    if (!is_comparison(condition->kind) || !condition[0].type().is_integer() || condition.type().is_vector())
+      return std::nullopt;
     Linear difference = exact_form(condition[0]);
     difference.add(exact_form(condition[1]), -1);
     List<Linear> forms;
@@ -173,7 +177,8 @@ private:
   void split_cases(const Linear& form, List<Linear>& cases, int depth = 0) {
     const auto greatest = std::find_if(form.terms.begin(), form.terms.end(), is_greatest_of);
     if (greatest == form.terms.end() || depth == 4) return cases.push_back(form);
-    for (const Value& operand : greatest->atom->operands) split_cases(replaced(form, *greatest, operand), cases, depth + 1);
+    for (const Value& operand : greatest->atom->operands)
+      split_cases(replaced(form, *greatest, operand), cases, depth + 1);
   }
 
   bool proves(const Value& condition, bool wanted, int depth = 0) {

@@ -73,7 +73,8 @@ struct Linear {
       return factor == 1 ? widened : widened * integer(index_type, factor);
     };
     for (const Term& term : terms)
-      if (term.coefficient > 0) sum = sum ? sum + scaled(term.atom, term.coefficient) : scaled(term.atom, term.coefficient);
+      if (term.coefficient > 0)
+        sum = sum ? sum + scaled(term.atom, term.coefficient) : scaled(term.atom, term.coefficient);
     if (!sum) sum = integer(index_type, std::exchange(rest, 0));
     for (const Term& term : terms)
       if (term.coefficient < 0) sum = sum - scaled(term.atom, -term.coefficient);

@@ -27,7 +27,8 @@ inline Range intersection(const Range& a, const Range& b) { return {std::max(a.l
 
 /// For an operation that is monotonic in each operand.
 inline Range over_corners(const Range& a, const Range& b, FunctionRef<Wide(Wide, Wide)> apply) {
-  const auto [low, high] = std::minmax({apply(a.low, b.low), apply(a.low, b.high), apply(a.high, b.low), apply(a.high, b.high)});
+  const auto [low, high] =
+      std::minmax({apply(a.low, b.low), apply(a.low, b.high), apply(a.high, b.low), apply(a.high, b.high)});
   return {low, high};
 }
 
@@ -77,7 +78,8 @@ inline Range node_range(const Value& node, FunctionRef<Range(const Value&)> rang
   case Kind::negate: return binary_range(Kind::sub, 0, {0, 0}, range(node[0]));
   case Kind::select: return hull(range(node[1]), range(node[2]));
   case Kind::broadcast: return range(node[0]);
-  case Kind::ramp: return binary_range(Kind::add, 0, range(node[0]), product_range(range(node[1]), {0, node.type().lanes - 1}));
+  case Kind::ramp:
+    return binary_range(Kind::add, 0, range(node[0]), product_range(range(node[1]), {0, node.type().lanes - 1}));
   case Kind::size: return intersection(range(node[0]), size_range);
   default: return range_of(node.type());
   }

@@ -62,7 +62,8 @@ inline Region region_read(Block& block, const Stage& stage, Facts& facts) {
     // Ends that may be far outside the shape are pulled in, so that arithmetic on them cannot wrap.
     if (facts.range(low).high > limits::size << 4) low = minimum(low, stage.shape[axis]);
     if (facts.range(high).low < -(limits::size << 4)) high = maximum(high, -1);
-    const Value end = facts.may_wrap(high + 1) ? minimum(high, stage.shape[axis] - 1) + 1 : minimum(high + 1, stage.shape[axis]);
+    const Value end =
+        facts.may_wrap(high + 1) ? minimum(high, stage.shape[axis] - 1) + 1 : minimum(high + 1, stage.shape[axis]);
     region.push_back({{}, simplifier(maximum(low, 0)), simplifier(end)});
   }
   return region;

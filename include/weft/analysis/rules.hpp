@@ -96,7 +96,9 @@ inline List<RewriteRule> make_rules() {
   const Pattern x = Wildcard::x, y = Wildcard::y, z = Wildcard::z, c = Wildcard::c, d = Wildcard::d, p = Wildcard::p;
   List<RewriteRule> rules;
   RuleDomain domain = RuleDomain::any;
-  const auto rule = [&](P before, P after, P condition = 1, P exact = 0) { rules.push_back({domain, before, after, condition, exact}); };
+  const auto rule = [&](P before, P after, P condition = 1, P exact = 0) {
+    rules.push_back({domain, before, after, condition, exact});
+  };
 
   rule(pick(1, x, y), x);
   rule(pick(0, x, y), y);

@@ -107,7 +107,8 @@ private:
 
   /// min(a, b) + r becomes min(a + r, b + r) where that lets terms cancel.
   Value pushed_into_extreme(const Linear& form, const Term& term) {
-    if ((!term.atom.is(Kind::min) && !term.atom.is(Kind::max)) || form.terms.size() < 2 || !facts_.fits(form)) return {};
+    if ((!term.atom.is(Kind::min) && !term.atom.is(Kind::max)) || form.terms.size() < 2 || !facts_.fits(form))
+      return {};
     std::size_t before = form.terms.size() - 1;
     std::size_t after = 0;
     Values cases;
@@ -153,7 +154,8 @@ private:
       Bindings bindings;
       if (!rule.before.match(value, bindings) || !covers(rule.domain, bindings[0].type())) continue;
       if (rule.exact.kind != Kind::constant && facts_.may_wrap(rule.exact.build(bindings, value.type()))) continue;
-      if (rule.condition.kind == Kind::constant || facts_.proves(with_constants_folded(rule.condition.build(bindings, bool_type))))
+      if (rule.condition.kind == Kind::constant ||
+          facts_.proves(with_constants_folded(rule.condition.build(bindings, bool_type))))
         return rule.after.build(bindings, value.type());
     }
     return {};
@@ -165,7 +167,9 @@ private:
       if (!value.is(Kind::logical_and)) return value;
       return binary(Kind::logical_and, with_constants_folded(value[0]), with_constants_folded(value[1]));
     }
-    const Value node = with_operands(value, transformed(value->operands, [&](const Value& operand) { return with_constants_folded(operand, depth - 1); }));
+    const Value node = with_operands(value, transformed(value->operands, [&](const Value& operand) {
+                                       return with_constants_folded(operand, depth - 1);
+                                     }));
     const Value constant = folded(node);
     return constant ? constant : node;
   }

@@ -16,7 +16,8 @@ namespace weft::detail {
 inline Plan default_plan(const Step& step) {
   List<std::string> names;
   for (std::size_t axis = 0; axis < step.domain().size(); ++axis)
-    names.push_back(axis < step.stage->shape.size() ? text("i{}", {axis}) : text("k{}", {axis - step.stage->shape.size()}));
+    names.push_back(axis < step.stage->shape.size() ? text("i{}", {axis})
+                                                    : text("k{}", {axis - step.stage->shape.size()}));
   return plan_for(step.stage, names, step.stage->where);
 }
 
@@ -24,7 +25,8 @@ class LoopChooser {
 public:
   LoopChooser(const Step& step, const Machine& machine, Math math)
       : step_(step), machine_(machine), math_(math), plan_(default_plan(step)), domain_(step.domain()),
-        reads_(step.definition.reads()), rank_(step.stage->shape.size()), lanes_(natural_lanes(step.definition, machine)) {
+        reads_(step.definition.reads()), rank_(step.stage->shape.size()),
+        lanes_(natural_lanes(step.definition, machine)) {
     for (std::size_t axis = 0; axis < rank_; ++axis) outer_.push_back({axis, 1});
   }
 
@@ -67,7 +69,8 @@ private:
       if (access->operands.size() < 3) return false;
       const Value innermost = indices_of(access).back();
       const Value& column = domain_[rank_ - 1].variable;
-      return depends_on(innermost, domain_[rank_ - 2].variable) && !depends_on(innermost, column) && depends_on(access, column);
+      return depends_on(innermost, domain_[rank_ - 2].variable) && !depends_on(innermost, column) &&
+             depends_on(access, column);
     };
     const LoopId lanes = split_off(rank_ - 1, lanes_, LoopKind::vectorized);
     if (rank_ < 2 || !any_of(reads_, is_transposed)) return;
@@ -99,8 +102,11 @@ private:
     if (last >= rank_ && may_reorder && !prefers_elements && !is_short) {
       split_off(last, lanes_ * vectors, LoopKind::vectorized);
     } else if (across_elements) {
-      const auto is_shared_by_rows = [&](const Value& access) { return !depends_on(access, domain_[rank_ - 2].variable) && depends_on(access, domain_[rank_ - 1].variable); };
-      const bool tiles = vectors > 1 && rank_ > 1 && !bounds_depend_on(rank_ - 2) && !is_short && any_of(reads_, is_shared_by_rows);
+      const auto is_shared_by_rows = [&](const Value& access) {
+        return !depends_on(access, domain_[rank_ - 2].variable) && depends_on(access, domain_[rank_ - 1].variable);
+      };
+      const bool tiles =
+          vectors > 1 && rank_ > 1 && !bounds_depend_on(rank_ - 2) && !is_short && any_of(reads_, is_shared_by_rows);
       if (tiles) move_innermost(split_off(rank_ - 2, machine_.vector_registers >= 16 ? 6 : 4, LoopKind::unrolled));
       move_innermost(split_off(rank_ - 1, lanes_ * (tiles ? 2 : is_short ? 1 : vectors), LoopKind::vectorized));
     }
@@ -115,9 +121,12 @@ private:
     for (std::size_t axis = 0; axis < domain_.size(); ++axis) {
       if (axis > 0 && axis < shared) loop = fuse(plan_, loop, outer_[axis].loop, "rows");
       const Value extent = domain_[axis].end - domain_[axis].begin;
-      work = work * (axis < shared ? index(outer_[axis].elements) : is_known_at_call(extent) ? extent : index(unknown_length));
+      work = work * (axis < shared              ? index(outer_[axis].elements)
+                     : is_known_at_call(extent) ? extent
+                                                : index(unknown_length));
     }
-    plan_.loops[loop].style = {LoopKind::parallel, Distribution::chunked, floor_div(index(task_operations), maximum(work, 1)) + 1};
+    plan_.loops[loop].style = {LoopKind::parallel, Distribution::chunked,
+                               floor_div(index(task_operations), maximum(work, 1)) + 1};
   }
 
   const Step& step_;

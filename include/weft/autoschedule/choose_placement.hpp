@@ -32,7 +32,8 @@ struct Choice {
 class PlacementChooser {
 public:
   explicit PlacementChooser(const Pipeline& pipeline)
-      : pipeline_(pipeline), uses_(pipeline.steps.size()), depths_(uses_.size()), required_(uses_.size()), kept_(uses_.size()) {}
+      : pipeline_(pipeline), uses_(pipeline.steps.size()), depths_(uses_.size()), required_(uses_.size()),
+        kept_(uses_.size()) {}
 
   /// One for each step; those of scheduled steps mean nothing.
   List<Choice> choose() {
@@ -65,7 +66,9 @@ private:
     if (step.plan && step.plan->placement == Placement::at_site) required_[i] = step.plan->compute_site;
     if (step.plan && !step.is_inlined()) return;
     for (const Ref<Stage>& producer : producers_of(step.definition))
-      if (const auto& site = required_[pipeline_.position(producer)]; site && pipeline_.has(site->stage) && pipeline_.position(site->stage) > i) required_[i] = site;
+      if (const auto& site = required_[pipeline_.position(producer)];
+          site && pipeline_.has(site->stage) && pipeline_.position(site->stage) > i)
+        required_[i] = site;
   }
 
   /// Whether a nest asks for one element in several of its iterations.
@@ -80,11 +83,15 @@ private:
     const Step& step = pipeline_.steps[i];
     const List<Use>& uses = uses_[i];
     const Values& shape = step.stage->shape;
-    if (any_of(shape, [](const Value& extent) { return as_integer(extent) == open_extent; })) return {Placement::at_site};
+    if (any_of(shape, [](const Value& extent) { return as_integer(extent) == open_extent; }))
+      return {Placement::at_site};
     const bool can_inline = !step.definition.reduction && !kept_[i] && depths_[i] < limits::depth / 4;
-    if (required_[i]) return can_inline && uses.size() < most_uses ? Choice{Placement::inlined} : Choice{Placement::at_site, required_[i]};
+    if (required_[i])
+      return can_inline && uses.size() < most_uses ? Choice{Placement::inlined}
+                                                   : Choice{Placement::at_site, required_[i]};
     const bool is_read_once = uses.size() == 1 && !repeats(uses.front());
-    const bool is_trivial = cost_of(step.definition) <= trivial && step.definition.reads().size() <= 1 && uses.size() < most_uses;
+    const bool is_trivial =
+        cost_of(step.definition) <= trivial && step.definition.reads().size() <= 1 && uses.size() < most_uses;
     return {can_inline && (is_read_once || is_trivial) ? Placement::inlined : Placement::root};
   }
 
@@ -99,9 +106,11 @@ private:
       if (!stage_of(access)->is_computed()) continue;
       for (const Use& through : own) {
         const Substitution axes(step.definition.axes, through.indices);
-        Use use{through.nest, transformed(indices_of(access), [&](const Value& position) { return simplifier_(axes(position)); })};
+        Use use{through.nest,
+                transformed(indices_of(access), [&](const Value& position) { return simplifier_(axes(position)); })};
         List<Use>& uses = uses_[producer];
-        if (uses.size() < most_uses && std::find(uses.begin(), uses.end(), use) == uses.end()) uses.push_back(std::move(use));
+        if (uses.size() < most_uses && std::find(uses.begin(), uses.end(), use) == uses.end())
+          uses.push_back(std::move(use));
       }
     }
   }

@@ -106,7 +106,7 @@ inline Bits value_of(const Value& node, std::span<const Bits> operands) {
   switch (node->kind) {
   case Kind::cast: return apply_cast(node.type(), type, a);
   case Kind::bit_cast: return wrap_to(node.type(), a);
-  case Kind::negate: return type.is_float() ? a ^ Bits{1} << (type.bits - 1) : wrap_to(type, 0 - a);
+  case Kind::negate: return type.is_float() ? a ^ Bits { 1 } << (type.bits - 1) : wrap_to(type, 0 - a);
   case Kind::bit_not:
   case Kind::logical_not: return wrap_to(type, ~a);
   case Kind::select: return operands[a ? 1 : 2];

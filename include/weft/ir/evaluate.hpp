@@ -72,7 +72,8 @@ private:
     default: break;
     }
     const Tuple operands = evaluate_all(value->operands, known);
-    if (value.is(Kind::read)) return element(subject<Stage>(value), value->payload, Point(operands.begin(), operands.end() - 1));
+    if (value.is(Kind::read))
+      return element(subject<Stage>(value), value->payload, Point(operands.begin(), operands.end() - 1));
     if (!is_computable(value)) fail("the reference evaluator cannot run code that belongs to a target.");
     return value_of(value, operands);
   }

@@ -78,7 +78,8 @@ public:
     module_ = &module;
     for (const Function& function : module.functions) {
       List<std::string> parameters;
-      for (const Ref<Buffer>& buffer : function.buffers) parameters.push_back(name(*buffer) + ": " + to_string(buffer->element) + "[]");
+      for (const Ref<Buffer>& buffer : function.buffers)
+        parameters.push_back(name(*buffer) + ": " + to_string(buffer->element) + "[]");
       for (const Value& scalar : function.scalars) parameters.push_back(expression(scalar));
       for (const Value& scalar : function.share) parameters.push_back(expression(scalar));
       Block body = function.body;
@@ -109,7 +110,8 @@ private:
       return true;
     });
     shared_.clear();
-    rewrite(all, [](const Value& value) { return value->depth > small; },
+    rewrite(
+        all, [](const Value& value) { return value->depth > small; },
         [&](const Value& value) {
           if (value != all && (users[value] > 1 || value->depth % deep == 0)) {
             const std::string label = "t" + std::to_string(temporaries_++);
@@ -203,10 +205,11 @@ private:
     } else if (const auto* allocate = current.as<Allocate>()) {
       List<std::string> tenants;
       for (const Ref<Buffer>& tenant : allocate->tenants) tenants.push_back(name(*tenant));
-      line(text("allocate {}: {} bytes on the {}", {join(tenants), expression(allocate->bytes),
-                                                    allocate->memory == Memory::stack ? "stack" : "heap"}));
+      line(text("allocate {}: {} bytes on the {}",
+                {join(tenants), expression(allocate->bytes), allocate->memory == Memory::stack ? "stack" : "heap"}));
     } else if (auto* loop = current.as<Loop>()) {
-      const std::string taken = loop->chunk_end ? text("[{}) of", {list({loop->variable, loop->chunk_end})}) : expression(loop->variable) + " in";
+      const std::string taken = loop->chunk_end ? text("[{}) of", {list({loop->variable, loop->chunk_end})})
+                                                : expression(loop->variable) + " in";
       nested(text("{} {} [{})", {keyword(loop->style), taken, list({loop->begin, loop->end})}), loop->body);
     } else if (auto* branch = current.as<If>()) {
       nested("if " + expression(branch->condition), branch->then_block);
@@ -214,7 +217,8 @@ private:
     } else {
       line("launch:");
       for (const Phase& phase : current.as<Launch>()->phases)
-        line(text("  {} {} over {}", {keyword(phase.style), module_->functions[phase.function].name, expression(phase.count)}));
+        line(text("  {} {} over {}",
+                  {keyword(phase.style), module_->functions[phase.function].name, expression(phase.count)}));
     }
   }
 

@@ -213,9 +213,8 @@ inline bool any_statement(Block& block, FunctionRef<bool(Statement&)> test) {
 }
 
 inline void transform_values(Block& block, Transform transform) {
-  for_each_statement(block, [&](Statement& statement) {
-    for_each_value(statement, [&](Value& value) { value = transform(value); });
-  });
+  for_each_statement(
+      block, [&](Statement& statement) { for_each_value(statement, [&](Value& value) { value = transform(value); }); });
 }
 
 inline bool depends_on(Block& block, const Value& variable) {

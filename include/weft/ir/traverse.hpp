@@ -93,8 +93,8 @@ public:
   Value operator()(const Value& root) const {
     if (root->level < lowest_) return root;
     return rewrite(
-        root, [&](const Value& value) { return value->level >= lowest_; },
-        [](const Value& value) { return value; }, done_);
+        root, [&](const Value& value) { return value->level >= lowest_; }, [](const Value& value) { return value; },
+        done_);
   }
 
 private:
@@ -117,8 +117,7 @@ inline bool depends_on(const Value& root, const Value& variable) {
 }
 
 inline bool depends_on_any(const Value& root, const Values& variables) {
-  return any_of(variables,
-                     [&](const Value& variable) { return depends_on(root, variable); });
+  return any_of(variables, [&](const Value& variable) { return depends_on(root, variable); });
 }
 
 /// The distinct variables in `root`, from left to right.

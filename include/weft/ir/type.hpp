@@ -28,9 +28,7 @@ struct Type {
   constexpr bool is_float() const { return category == Category::floating; }
   constexpr bool is_vector() const { return lanes > 1; }
 
-  constexpr Type with_lanes(std::int64_t count) const {
-    return {category, bits, static_cast<std::uint16_t>(count)};
-  }
+  constexpr Type with_lanes(std::int64_t count) const { return {category, bits, static_cast<std::uint16_t>(count)}; }
   constexpr Type with_category(Category other) const { return {other, bits, lanes}; }
   constexpr Type scalar() const { return with_lanes(1); }
 

@@ -21,13 +21,35 @@ enum class Kind : std::uint8_t {
   constant, ///< the payload is the value
   variable, ///< the subject is a Symbol
 
-  cast, bit_cast, negate, bit_not, logical_not,
-  add, sub, mul, div, mod, floor_div, floor_mod, ceil_div, min, max,
-  bit_and, bit_or, bit_xor, shift_left, shift_right,
-  equal, not_equal, less, less_equal,
-  logical_and, logical_or, select, ///< these guard reads until `check_accesses` makes guards explicit
-  call,                            ///< the subject is an Operation
-  size,                            ///< its operand, which is known to lie in [0, limits::size)
+  cast,
+  bit_cast,
+  negate,
+  bit_not,
+  logical_not,
+  add,
+  sub,
+  mul,
+  div,
+  mod,
+  floor_div,
+  floor_mod,
+  ceil_div,
+  min,
+  max,
+  bit_and,
+  bit_or,
+  bit_xor,
+  shift_left,
+  shift_right,
+  equal,
+  not_equal,
+  less,
+  less_equal,
+  logical_and,
+  logical_or,
+  select, ///< these guard reads until `check_accesses` makes guards explicit
+  call,   ///< the subject is an Operation
+  size,   ///< its operand, which is known to lie in [0, limits::size)
 
   // Only in the stage graph.
   read,      ///< (indices..., guard): the subject is a Stage, and the payload one of its slots
@@ -124,9 +146,7 @@ inline const Node* Value::get() const { return node_.get(); }
 inline const Value& Value::operator[](std::size_t operand) const { return node_->operands[operand]; }
 inline Type Value::type() const { return node_->type; }
 inline bool Value::is(Kind kind) const { return node_->kind == kind; }
-inline bool Value::has(Feature feature) const {
-  return (node_->features & static_cast<std::uint8_t>(feature)) != 0;
-}
+inline bool Value::has(Feature feature) const { return (node_->features & static_cast<std::uint8_t>(feature)) != 0; }
 
 template <std::derived_from<Entity> T> const T& subject(const Value& value) {
   return static_cast<const T&>(*value->subject);
@@ -140,8 +160,8 @@ inline bool Value::operator==(const Value& other) const {
   while (!pending.empty()) {
     const auto [a, b] = pending.back();
     pending.pop_back();
-    if (a->kind != b->kind || a->type != b->type || a->payload != b->payload ||
-        a->subject != b->subject || a->operands.size() != b->operands.size())
+    if (a->kind != b->kind || a->type != b->type || a->payload != b->payload || a->subject != b->subject ||
+        a->operands.size() != b->operands.size())
       return false;
     constexpr std::uint32_t shallow = 4;
     if (a->depth > shallow && std::exchange(matched[a], b) == b) continue;
@@ -188,8 +208,7 @@ inline Value make(Kind kind, Type type, Values operands, Ref<Entity> entity = {}
     node.level = std::max(node.level, operand->level);
   }
   if (node.depth > limits::depth)
-    fail("an expression is more than {} operations deep. Use a reduction, or split it into stages.",
-         {limits::depth});
+    fail("an expression is more than {} operations deep. Use a reduction, or split it into stages.", {limits::depth});
   if (kind == Kind::variable) {
     const bool local = static_cast<const Symbol&>(*entity).role == SymbolRole::local;
     node.level = entity->serial + (local ? first_local_level : 0);

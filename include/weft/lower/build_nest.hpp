@@ -25,13 +25,14 @@ public:
   }
 
   Block build() {
-    if (!nest_.definition.reduction) return loops(0, count(), Part::all, [&] { return store_tuple(layouts_, element_, nest_.definition.values); });
+    if (!nest_.definition.reduction)
+      return loops(0, count(), Part::all, [&] { return store_tuple(layouts_, element_, nest_.definition.values); });
     return loops(0, first_reduction_, Part::all, [&] {
       Block block;
-      if (!is_accumulated_whole()) block = side_nest(first_reduction_, [&] { return store_tuple(layouts_, element_, reducer().identity); });
-      Block updates = loops(first_reduction_, first_accumulated_, Part::all, [&] {
-        return first_accumulated_ < count() ? accumulate() : update(layouts_, element_);
-      });
+      if (!is_accumulated_whole())
+        block = side_nest(first_reduction_, [&] { return store_tuple(layouts_, element_, reducer().identity); });
+      Block updates = loops(first_reduction_, first_accumulated_, Part::all,
+                            [&] { return first_accumulated_ < count() ? accumulate() : update(layouts_, element_); });
       // The loop as it was built, since constraints may have narrowed it to nothing.
       if (starts_in_first_block()) block = block_of(If{le(updates.front().as<Loop>()->end, 0), std::move(block), {}});
       append(block, std::move(updates));
@@ -61,13 +62,17 @@ private:
   }
 
   /// A vectorized reduction loop is innermost, and each of its lanes has an accumulator of its own.
-  bool is_accumulated_by_lane() const { return !is_spatial(count() - 1) && loop(count() - 1).style.kind == LoopKind::vectorized; }
+  bool is_accumulated_by_lane() const {
+    return !is_spatial(count() - 1) && loop(count() - 1).style.kind == LoopKind::vectorized;
+  }
 
   /// As in a triangular reduction, where each lane has a range of its own.
   bool reduction_limits_lanes() const {
-    return any_of(nest_.constraints, [&](const LoopSpace::Constraint& constraint) {
-      return constraint.role == LoopRole::reduction && owner(constraint) + 1 == count();
-    }) && loop(count() - 1).style.kind == LoopKind::vectorized;
+    return any_of(nest_.constraints,
+                  [&](const LoopSpace::Constraint& constraint) {
+                    return constraint.role == LoopRole::reduction && owner(constraint) + 1 == count();
+                  }) &&
+           loop(count() - 1).style.kind == LoopKind::vectorized;
   }
 
   /// A constraint belongs to the innermost loop that it mentions, and one on the reduction lies inside it.
@@ -83,7 +88,8 @@ private:
   /// nothing to do; or null. The inner loops only add to the left side, so it must hold with them at 0.
   Value implied(const LoopSpace::Constraint& constraint, std::size_t outer) const {
     const Value& condition = constraint.condition;
-    if (constraint.role != nest_.loops[outer].role || !condition.is(Kind::less) || condition[0].type() != index_type) return {};
+    if (constraint.role != nest_.loops[outer].role || !condition.is(Kind::less) || condition[0].type() != index_type)
+      return {};
     Values inner;
     for (std::size_t i = outer + 1; i < count(); ++i) inner.push_back(loop(i).variable);
     Linear left = modular_form(condition[0]);
@@ -111,7 +117,9 @@ private:
       const Value condition = is_own ? constraint.condition : implied(constraint, from);
       if (!condition) continue;
       Span narrowed = span;
-      if (narrow(narrowed, simplified_in(span, condition), facts_) && (!result.has_width() || narrowed.begin == span.begin)) span = narrowed;
+      if (narrow(narrowed, simplified_in(span, condition), facts_) &&
+          (!result.has_width() || narrowed.begin == span.begin))
+        span = narrowed;
       else if (is_own) guard = both(guard, condition);
     }
     result.begin = span.begin = simplify(span.begin, facts_);
@@ -166,8 +174,8 @@ private:
     append(block, start_tile(tile, indices));
     append(block, loops(first_accumulated_, count(), Part::all, [&] { return update(tile, indices); }));
     append(block, side_nest(first_accumulated_, [&] {
-      return by_lane ? fold_lanes(tile, indices) : store_tuple(layouts_, element_, load_tuple(tile, indices));
-    }));
+             return by_lane ? fold_lanes(tile, indices) : store_tuple(layouts_, element_, load_tuple(tile, indices));
+           }));
     return block;
   }
 
@@ -198,7 +206,9 @@ private:
       const auto kept = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(lanes - 1)));
       Values upper = indices;
       upper.back() = upper.back() + kept;
-      append(block, over_lanes(lanes - kept, store_tuple(tile, indices, reducer().combine(load_tuple(tile, indices), load_tuple(tile, upper)))));
+      append(block, over_lanes(lanes - kept,
+                               store_tuple(tile, indices,
+                                           reducer().combine(load_tuple(tile, indices), load_tuple(tile, upper)))));
       lanes = kept;
     }
     indices.back() = index(0);

@@ -24,11 +24,13 @@ public:
 
   /// Requires `position` in [0, extent) at each point of `loops` where `guard` holds. Bounds settle it
   /// where they are exact or in range; otherwise the points are searched, so no sound call is refused.
-  void require(const Value& position, const Value& extent, const Value& guard, List<Span> loops, const Ref<Failure>& failure) {
+  void require(const Value& position, const Value& extent, const Value& guard, List<Span> loops,
+               const Ref<Failure>& failure) {
     Value runs = always();
     Value rest = always();
     for (const Value& part : conjuncts(guard)) {
-      const auto owner = std::find_if(loops.rbegin(), loops.rend(), [&](const Span& loop) { return depends_on(part, loop.variable); });
+      const auto owner =
+          std::find_if(loops.rbegin(), loops.rend(), [&](const Span& loop) { return depends_on(part, loop.variable); });
       if (owner == loops.rend()) runs = both(runs, part);
       else if (!narrow_within(loops, *owner, part)) rest = both(rest, part);
     }
@@ -49,7 +51,8 @@ public:
     if (!seen_.insert(both(runs, holds)) && is_box) return;
     Block search = block_of(Check{holds, failure, position, extent});
     for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
-      if (depends_on(search, loop->variable)) search = block_of(serial_loop({loop->variable, loop->begin, loop->end}, std::move(search)));
+      if (depends_on(search, loop->variable))
+        search = block_of(serial_loop({loop->variable, loop->begin, loop->end}, std::move(search)));
       else search = block_of(If{lt(loop->begin, loop->end), std::move(search), {}});
     }
     block.push_back(If{both(runs, negation(surely_within(position, extent, loops))), std::move(search), {}});
@@ -85,7 +88,8 @@ private:
       Value are_small = always();
       for (const Value& scalar : scalars) {
         if (!is_known_at_call(scalar) || scalar.type() != index_type || facts_.range(scalar).inside(small)) continue;
-        are_small = both(are_small, both(le(integer(index_type, small.low), scalar), le(scalar, integer(index_type, small.high))));
+        are_small = both(are_small,
+                         both(le(integer(index_type, small.low), scalar), le(scalar, integer(index_type, small.high))));
         facts_.restrict(scalar, small);
       }
       const Interval ends = bounds_over(position, loops, facts_);
@@ -103,7 +107,8 @@ private:
 class AccessChecker {
 public:
   AccessChecker(const Step& step, List<Span> loops, Value where, Facts& facts, Prologue& prologue)
-      : step_(step), loops_(std::move(loops)), where_(std::move(where)), facts_(facts), scope_(facts), prologue_(prologue) {
+      : step_(step), loops_(std::move(loops)), where_(std::move(where)), facts_(facts), scope_(facts),
+        prologue_(prologue) {
     for (const Span& loop : loops_) facts_.enter(loop);
     facts_.assume(where_);
   }
@@ -116,13 +121,17 @@ public:
         if (!is_proved(node[axis], stage, axis)) return true;
       return false;
     };
-    const auto secure = [&](const Value& node, const Value& own_guard) { return node.is(Kind::read) ? secured(node, own_guard) : node; };
+    const auto secure = [&](const Value& node, const Value& own_guard) {
+      return node.is(Kind::read) ? secured(node, own_guard) : node;
+    };
     return transformed(GuardedRewriter(is_unsafe, secure)(roots, guard), without_waivers);
   }
 
 private:
   static constexpr auto without_waivers = [](const Value& root) {
-    return rewrite(root, [](const Value&) { return true; }, [](const Value& node) { return node.is(Kind::unchecked) ? node[0] : node; });
+    return rewrite(
+        root, [](const Value&) { return true; },
+        [](const Value& node) { return node.is(Kind::unchecked) ? node[0] : node; });
   };
 
   bool is_proved(const Value& position, const Stage& stage, std::size_t axis) {
@@ -151,16 +160,18 @@ private:
     const Facts::Scope scope(facts_);
     facts_.assume(guard);
     const bool runs_by_data = depends_on_data(both(where_, guard)) ||
-        any_of(loops_, [](const Span& loop) { return reads_memory(loop.end - loop.begin); });
+                              any_of(loops_, [](const Span& loop) { return reads_memory(loop.end - loop.begin); });
     Values indices = indices_of(access);
     for (std::size_t axis = 0; axis < indices.size(); ++axis) {
       Value& position = indices[axis];
       if (is_waived(position) || is_proved(position, stage, axis)) continue;
       const Stage& reader = step_.stage->original();
-      const auto failure = share(Failure(
-          text("'{}' reads '{}' out of range: index {} in dimension {}, whose extent is {}.", {reader.name, stage.original().name, "{}", axis, "{}"}),
-          reader.where));
-      if (runs_by_data || depends_on_data(position)) position = make(Kind::checked, index_type, {position, stage.shape[axis], guard}, failure);
+      const auto failure =
+          share(Failure(text("'{}' reads '{}' out of range: index {} in dimension {}, whose extent is {}.",
+                             {reader.name, stage.original().name, "{}", axis, "{}"}),
+                        reader.where));
+      if (runs_by_data || depends_on_data(position))
+        position = make(Kind::checked, index_type, {position, stage.shape[axis], guard}, failure);
       else prologue_.require(position, stage.shape[axis], without_waivers(both(where_, guard)), loops_, failure);
     }
     return read(stage_of(access), access->payload, std::move(indices), guard);
@@ -194,7 +205,8 @@ inline Block check_accesses(Pipeline& pipeline) {
     if (!step.stage->is_computed()) continue;
     Definition& definition = step.definition;
     const auto alone = [&](const Value& value, const Value& guard) {
-      return AccessChecker(step, loops_needed(choose(guard, value, value), step.domain()), always(), facts, prologue)({value}, guard)[0];
+      return AccessChecker(step, loops_needed(choose(guard, value, value), step.domain()), always(), facts,
+                           prologue)({value}, guard)[0];
     };
     const Value guard = definition.guard = alone(definition.guard, always());
     Reduction* reduction = definition.reduction ? &*definition.reduction : nullptr;

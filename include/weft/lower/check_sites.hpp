@@ -14,24 +14,31 @@ namespace weft::detail {
 inline std::size_t position_of(const Site& site, const Step& guest, const Pipeline& pipeline) {
   const std::string& host = site.stage->name;
   if (!pipeline.has(site.stage) || pipeline.position(site.stage) <= pipeline.position(guest.stage))
-    fail(site.where, "cannot place '{}' in a loop of '{}', which does not read it in this kernel.\nName a stage that does, or compute it at root.",
-         {guest.stage->name, host});
+    fail(
+        site.where,
+        "cannot place '{}' in a loop of '{}', which does not read it in this kernel.\nName a stage that does, or compute it at root.",
+        {guest.stage->name, host});
   const Step& step = pipeline[site.stage];
   if (step.is_inlined())
-    fail(site.where, "cannot place '{}' in a loop of '{}', which is inlined and has no loops.\nName the stage that '{}' is inlined into.",
-         {guest.stage->name, host, host});
+    fail(
+        site.where,
+        "cannot place '{}' in a loop of '{}', which is inlined and has no loops.\nName the stage that '{}' is inlined into.",
+        {guest.stage->name, host, host});
   const List<LoopId>& order = step.plan->order;
-  if (const auto id = find_loop(*step.plan, site.loop)) return static_cast<std::size_t>(std::find(order.begin(), order.end(), *id) - order.begin());
+  if (const auto id = find_loop(*step.plan, site.loop))
+    return static_cast<std::size_t>(std::find(order.begin(), order.end(), *id) - order.begin());
   List<std::string> names;
   for (const LoopId id : order) names.push_back(in_quotes(step.plan->loops[id].name));
-  fail(site.where, "cannot place '{}' at loop '{}' of '{}': the schedule that build received has the loops {}.\nName one of them.",
+  fail(site.where,
+       "cannot place '{}' at loop '{}' of '{}': the schedule that build received has the loops {}.\nName one of them.",
        {guest.stage->name, site.loop, host, join(names)});
 }
 
 /// How many loops of `host` enclose all of `step`.
 inline std::size_t depth_inside(const Step& step, const Ref<Stage>& host, const Pipeline& pipeline) {
   if (step.stage == host) return step.plan->order.size();
-  for (const Step* guest = &step; guest->plan->placement == Placement::at_site; guest = &pipeline[guest->plan->compute_site->stage])
+  for (const Step* guest = &step; guest->plan->placement == Placement::at_site;
+       guest = &pipeline[guest->plan->compute_site->stage])
     if (guest->plan->compute_site->stage == host) return position_of(*guest->plan->compute_site, *guest, pipeline) + 1;
   return 0;
 }
@@ -51,8 +58,8 @@ inline void check_compute_site(const Step& step, const List<const Step*>& reader
   std::string advice = "Compute it at root";
   for (std::size_t i = 0; i < shared; ++i) advice += ", or at loop " + in_quotes(host.loops[host.order[i]].name);
   fail(site.where, "cannot compute '{}' at loop '{}' of '{}': '{}' {}reads it, outside that loop.\n{}{}.",
-       {step.stage->name, site.loop, site.stage->name, outermost->stage->name, readers.size() > 1 ? "also " : "", advice,
-        step.definition.reduction ? "" : ", or inline it"});
+       {step.stage->name, site.loop, site.stage->name, outermost->stage->name, readers.size() > 1 ? "also " : "",
+        advice, step.definition.reduction ? "" : ", or inline it"});
 }
 
 } // namespace weft::detail

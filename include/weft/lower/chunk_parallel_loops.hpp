@@ -18,7 +18,8 @@ inline void chunk_parallel_loops(Block& block) {
     // They come after the loop's own variable, but lie outside it; as parameters they sort before it.
     const Value begin = variable(name_of(loop->variable) + ".begin", index_type, SymbolRole::parameter);
     loop->chunk_end = variable(name_of(loop->variable) + ".end", index_type, SymbolRole::parameter);
-    Loop run = serial_loop({std::exchange(loop->variable, begin), begin, minimum(loop->chunk_end, loop->end)}, std::move(loop->body));
+    Loop run = serial_loop({std::exchange(loop->variable, begin), begin, minimum(loop->chunk_end, loop->end)},
+                           std::move(loop->body));
     loop->body = block_of(std::move(run));
   }
 }

@@ -10,7 +10,9 @@
 
 namespace weft::detail {
 
-inline Wide constant_stride(const Value& position) { return position.is(Kind::ramp) ? as_integer(position[1]).value_or(0) : 0; }
+inline Wide constant_stride(const Value& position) {
+  return position.is(Kind::ramp) ? as_integer(position[1]).value_or(0) : 0;
+}
 
 inline Value reversed(const Value& vector) {
   if (vector.is(Kind::broadcast)) return vector;
@@ -53,7 +55,8 @@ inline Value with_narrow_offsets(const Value& position, Facts& facts) {
     const bool is_shared = atom.is(Kind::broadcast) || atom.is(Kind::ramp);
     if (is_shared) shared.add(atom[0], coefficient);
     if (atom.is(Kind::broadcast)) continue;
-    const Value own = (is_shared ? ramp(index(0), atom[1], narrow.lanes) : atom) * integer(position.type(), coefficient);
+    const Value own =
+        (is_shared ? ramp(index(0), atom[1], narrow.lanes) : atom) * integer(position.type(), coefficient);
     offsets = offsets ? offsets + own : own;
   }
   if (!offsets || !facts.range(offsets).inside(range_of(narrow))) return position;
@@ -67,17 +70,21 @@ inline Value dense_load(const Value& access, Facts& facts) {
   const bool is_whole = is_true(guard_of(access));
   if (stride == -1 || (is_whole && stride < 0 && stride >= -widest_stride))
     return reversed(dense_load(load(buffer, ascending(access[0]), reversed(guard_of(access))), facts));
-  if (is_whole && stride > 1 && stride <= widest_stride) return strided_load(buffer, access[0][0], static_cast<int>(stride), access.type().lanes);
+  if (is_whole && stride > 1 && stride <= widest_stride)
+    return strided_load(buffer, access[0][0], static_cast<int>(stride), access.type().lanes);
   return load(buffer, with_narrow_offsets(access[0], facts), guard_of(access));
 }
 
 inline void densify_accesses(Block& block, Facts& facts) {
   for (Statement& statement : block) {
     for_each_value(statement, [&](Value& value) {
-      value = rewrite(value, Feature::load, Kind::load, [&](const Value& access) { return access.type().is_vector() ? dense_load(access, facts) : access; });
+      value = rewrite(value, Feature::load, Kind::load, [&](const Value& access) {
+        return access.type().is_vector() ? dense_load(access, facts) : access;
+      });
     });
     if (auto* store = statement.as<Store>()) {
-      if (constant_stride(store->position) == -1) *store = {store->buffer, ascending(store->position), reversed(store->value), reversed(store->guard)};
+      if (constant_stride(store->position) == -1)
+        *store = {store->buffer, ascending(store->position), reversed(store->value), reversed(store->guard)};
       store->position = with_narrow_offsets(store->position, facts);
     }
     for_each_block(statement, facts, [&](Block& inner) { densify_accesses(inner, facts); });

@@ -12,7 +12,8 @@ inline void extract_checks(Block& block) {
     ValueMap<Value> done;
     const auto extract = [&](const Value& node) {
       if (!node.is(Kind::checked)) return node;
-      output.push_back(Check{either(negation(guard_of(node)), within(node[0], node[1])), Ref<Failure>(node->subject.get()), node[0], node[1]});
+      output.push_back(Check{either(negation(guard_of(node)), within(node[0], node[1])),
+                             Ref<Failure>(node->subject.get()), node[0], node[1]});
       return node[0];
     };
     for_each_value(statement, [&](Value& value) {

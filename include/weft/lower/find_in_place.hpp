@@ -20,7 +20,7 @@ struct Dependence {
 
 /// The dependence of each step on `input`, leaving out what it receives through `output`.
 inline List<Dependence> dependences(const Pipeline& pipeline, const List<Values>& reads, const Ref<Stage>& input,
-                                           const Ref<Stage>& output) {
+                                    const Ref<Stage>& output) {
   using Reach = Dependence::Reach;
   Facts facts;
   Simplifier simplifier(facts);
@@ -28,11 +28,15 @@ inline List<Dependence> dependences(const Pipeline& pipeline, const List<Values>
   for (std::size_t i = 0; i < result.size(); ++i) {
     for (const Value& access : reads[i]) {
       const Ref<Stage> producer = stage_of(access);
-      Dependence through = producer == input ? Dependence{Reach::one_element, indices_of(access)} : result[pipeline.position(producer)];
+      Dependence through =
+          producer == input ? Dependence{Reach::one_element, indices_of(access)} : result[pipeline.position(producer)];
       if (through.reach == Reach::none || producer == output) continue;
-      if (producer != input) through.element = transformed(through.element, Substitution(pipeline[producer].definition.axes, indices_of(access)));
+      if (producer != input)
+        through.element =
+            transformed(through.element, Substitution(pipeline[producer].definition.axes, indices_of(access)));
       through.element = transformed(through.element, [&](const Value& position) { return simplifier(position); });
-      const bool differs = result[i].reach != Reach::none && (result[i].reach != through.reach || result[i].element != through.element);
+      const bool differs =
+          result[i].reach != Reach::none && (result[i].reach != through.reach || result[i].element != through.element);
       const bool is_plain = all_of(through.element, [](const Value& position) { return position->depth < 8; });
       result[i] = differs || !is_plain ? Dependence{Reach::anywhere} : through;
     }
@@ -50,7 +54,8 @@ inline List<InPlace> find_in_place(const Pipeline& pipeline) {
       const Parameter& input = parameters[in];
       const Parameter& output = parameters[out];
       if (input.direction != Direction::input || output.direction != Direction::output ||
-          input.stage->types[0].bytes() != output.stage->types[output.slot].bytes() || input.stage->shape.size() != output.stage->shape.size())
+          input.stage->types[0].bytes() != output.stage->types[output.slot].bytes() ||
+          input.stage->shape.size() != output.stage->shape.size())
         continue;
       const List<Dependence> found = dependences(pipeline, reads, input.stage, output.stage);
       bool legal = true;

@@ -22,8 +22,10 @@ public:
       if (redirection->purpose == Redirection::Purpose::cache) {
         caches_.push_back({redirection, in_dependency_order(redirection->readers, inner_stages)});
       } else if (!replacements_.emplace(redirection->original.get(), redirection->replacement).second) {
-        fail(redirection->where, "'{}' was already replaced by an earlier cache_write or rfactor.\n"
-             "Apply this one to a tensor that the earlier one returned.", {redirection->original->name});
+        fail(redirection->where,
+             "'{}' was already replaced by an earlier cache_write or rfactor.\n"
+             "Apply this one to a tensor that the earlier one returned.",
+             {redirection->original->name});
       }
     }
   }
@@ -46,8 +48,10 @@ public:
   void require_all_used() const {
     for (const Cache& cache : caches_)
       if (!cache.used)
-        fail(cache.redirection->where, "nothing would read the cache of '{}': none of the stages given to cache_read reads it.\n"
-             "Name a stage that reads it directly, or name none.", {cache.redirection->original->name});
+        fail(cache.redirection->where,
+             "nothing would read the cache of '{}': none of the stages given to cache_read reads it.\n"
+             "Name a stage that reads it directly, or name none.",
+             {cache.redirection->original->name});
   }
 
 private:
@@ -88,7 +92,8 @@ inline void check_parameters(const Program& program) {
     if (std::any_of(all.begin(), parameter, is_same)) fail("'{}' is listed twice in args. List it once.", {name});
     if (parameter->direction == Direction::output && !parameter->stage->is_computed())
       fail("'{}' is listed in args as an output, but no compute defines it.\n"
-           "List a placeholder by its own type, Input, and copy a constant with compute.", {name});
+           "List a placeholder by its own type, Input, and copy a constant with compute.",
+           {name});
   }
   if (!any_of(all, [](const Parameter& any) { return any.direction == Direction::output; }))
     fail("args lists no output. Add a tensor that compute returned.");
@@ -97,16 +102,21 @@ inline void check_parameters(const Program& program) {
 inline void attach_plan(Pipeline& pipeline, const Plan& plan, const Redirector& redirector) {
   const std::string& name = plan.stage->name;
   if (redirector.resolve(plan.stage) != plan.stage)
-    fail(plan.where, "cannot schedule '{}': cache_write or rfactor has replaced it.\nSchedule the tensors that they returned.", {name});
+    fail(plan.where,
+         "cannot schedule '{}': cache_write or rfactor has replaced it.\nSchedule the tensors that they returned.",
+         {name});
   if (!pipeline.has(plan.stage))
-    fail(plan.where, "cannot schedule '{}': no output in args depends on it.\nDrop its schedule, or add it to args.", {name});
+    fail(plan.where, "cannot schedule '{}': no output in args depends on it.\nDrop its schedule, or add it to args.",
+         {name});
   Step& step = pipeline[plan.stage];
   if (step.plan)
-    fail(plan.where, "'{}' has two schedules; the other is at {}.\nPass build just one for each stage.", {name, describe(step.plan->where)});
+    fail(plan.where, "'{}' has two schedules; the other is at {}.\nPass build just one for each stage.",
+         {name, describe(step.plan->where)});
   if (plan.placement == Placement::inlined && step.definition.reduction)
     fail(plan.where, "cannot inline '{}': it is a reduction.\nCompute it at a loop of its reader, or at root.", {name});
   if (plan.placement != Placement::root && step.is_output)
-    fail(plan.where, "cannot {} '{}': it is an output, so all of it must be stored.\nCompute it at root, or use cache_write.",
+    fail(plan.where,
+         "cannot {} '{}': it is an output, so all of it must be stored.\nCompute it at root, or use cache_write.",
          {plan.placement == Placement::inlined ? "inline" : "use compute_at on", name});
   step.plan = plan;
   for (Prefetch& prefetch : step.plan->prefetches) prefetch.tensor = redirector.resolve(prefetch.tensor);
@@ -143,7 +153,8 @@ inline Pipeline gather_stages(const Program& program) {
   });
   for (const Ref<Stage>& stage : order) {
     if (stage->source == Source::input && !contains(listed, stage))
-      fail("the kernel reads the placeholder '{}' ({}), which args does not list. Add it to args.", {stage->name, describe(stage->where)});
+      fail("the kernel reads the placeholder '{}' ({}), which args does not list. Add it to args.",
+           {stage->name, describe(stage->where)});
     pipeline.positions[stage.get()] = pipeline.steps.size();
     pipeline.steps.push_back({stage, std::move(definitions.at(stage.get()))});
     note_sizes(pipeline, stage);

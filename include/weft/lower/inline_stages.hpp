@@ -25,20 +25,26 @@ public:
   Value operator()(const Value& root) {
     return rewrite(
         root, [](const Value& node) { return node.has(Feature::read); },
-        [&](const Value& node) { return node.is(Kind::read) && pipeline_[stage_of(node)].is_inlined() ? expanded(node) : node; }, done_);
+        [&](const Value& node) {
+          return node.is(Kind::read) && pipeline_[stage_of(node)].is_inlined() ? expanded(node) : node;
+        },
+        done_);
   }
 
 private:
   /// Indices are simplified first, so that paths which reach one element share its value.
   Value expanded(const Value& access) {
-    const Value element = with_operands(access, transformed(access->operands, [&](const Value& operand) { return simplifier_(operand); }));
+    const Value element = with_operands(
+        access, transformed(access->operands, [&](const Value& operand) { return simplifier_(operand); }));
     if (const auto* known = elements_.find(element)) return known->second;
-    if (++depth_ > limits::depth) fail("more than {} stages are inlined into one another. Compute some at root.", {limits::depth});
+    if (++depth_ > limits::depth)
+      fail("more than {} stages are inlined into one another. Compute some at root.", {limits::depth});
     const Definition& definition = pipeline_[stage_of(element)].definition;
     const Value guard = variable("guard", bool_type); // stands in for the reader's, which may use the same axes
     Substitution arguments(definition.axes, indices_of(element));
     arguments.bind(guard, guard_of(element));
-    const Value result = (*this)(arguments(under_guard(definition.values[element->payload], is_true(guard_of(element)) ? always() : guard)));
+    const Value result = (*this)(
+        arguments(under_guard(definition.values[element->payload], is_true(guard_of(element)) ? always() : guard)));
     --depth_;
     return elements_[element] = result;
   }

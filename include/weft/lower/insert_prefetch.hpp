@@ -43,7 +43,8 @@ inline void insert_prefetch(Loop& loop, const Region& region, std::int64_t dista
     indices.push_back(ahead(region[axis].begin) + steps[axis] * (axis + 1 == region.size() ? line : 1));
   Block block = block_of(prefetch_of(layout.buffer, layout.position(indices)));
   for (std::size_t axis = region.size(); axis-- > 0;) {
-    const Value count = simplify(ceil_div(region[axis].end - region[axis].begin, axis + 1 == region.size() ? line : 1), facts);
+    const Value count =
+        simplify(ceil_div(region[axis].end - region[axis].begin, axis + 1 == region.size() ? line : 1), facts);
     Loop over = serial_loop({steps[axis], index(0), count}, std::move(block));
     if (const Wide most = facts.upper(count); most <= most_unrolled) {
       over.style.kind = LoopKind::unrolled;

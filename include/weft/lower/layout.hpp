@@ -26,7 +26,8 @@ struct Layout {
   static Layout dense(Ref<Buffer> storage, const Values& extents) {
     Layout layout{std::move(storage), List<Dimension>(extents.size())};
     Value stride = index(1);
-    for (std::size_t axis = extents.size(); axis-- > 0; stride = stride * extents[axis]) layout.dimensions[axis] = {index(0), stride};
+    for (std::size_t axis = extents.size(); axis-- > 0; stride = stride * extents[axis])
+      layout.dimensions[axis] = {index(0), stride};
     return layout;
   }
 

@@ -35,7 +35,8 @@ using Scheduler = void (*)(Pipeline&, const Machine&, Math);
 
 /// Makes the entry function, still empty, with a buffer and strides for each tensor argument.
 inline Lowered declare_entry(const Pipeline& pipeline, const std::string& name) {
-  Lowered lowered{{{Function{name, {}, {}, {}, {}}}, {}}, {}, find_in_place(pipeline), pipeline.sizes, pipeline.size_parameters};
+  Lowered lowered{
+      {{Function{name, {}, {}, {}, {}}}, {}}, {}, find_in_place(pipeline), pipeline.sizes, pipeline.size_parameters};
   Function& entry = lowered.module.functions.front();
   Buffers by_parameter(pipeline.parameters.size());
   for (std::size_t i = 0; i < pipeline.parameters.size(); ++i) {
@@ -59,7 +60,8 @@ inline Lowered declare_entry(const Pipeline& pipeline, const std::string& name) 
 }
 
 /// It recurses to the depth of the program, so it must run on a large stack.
-inline Lowered lower(const Program& program, const Machine& machine, const List<Rule>& target_rules, Scheduler schedule_the_rest) {
+inline Lowered lower(const Program& program, const Machine& machine, const List<Rule>& target_rules,
+                     Scheduler schedule_the_rest) {
   const Options& options = program.options;
   Pipeline pipeline = gather_stages(program);
   Lowered lowered = declare_entry(pipeline, options.name);
@@ -86,10 +88,12 @@ inline Lowered lower(const Program& program, const Machine& machine, const List<
     body = std::move(checks);
   });
   pass("simplify", simplify_all);
-  if (machine.fused_multiply_add && options.math != Math::strict) pass("fuse_multiply_adds", [&](Block& body) { fuse_multiply_adds(body); });
+  if (machine.fused_multiply_add && options.math != Math::strict)
+    pass("fuse_multiply_adds", [&](Block& body) { fuse_multiply_adds(body); });
   pass("lower_intrinsics", [&](Block& body) {
     ValueMap<Value> done;
-    transform_values(body, [&](const Value& value) { return lower_intrinsics(value, target_rules, machine.name, done); });
+    transform_values(body,
+                     [&](const Value& value) { return lower_intrinsics(value, target_rules, machine.name, done); });
   });
   pass("vectorize_loops", [&](Block& body) { vectorize_loops(body, machine, facts); });
   pass("densify_accesses", [&](Block& body) { densify_accesses(body, facts); });

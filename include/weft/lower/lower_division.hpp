@@ -39,11 +39,15 @@ inline void lower_division(Block& block, Facts& facts) {
   ValueMap<Value> done;
   const auto lower = [&](const Value& node) {
     if (node.is(Kind::size)) return node[0];
-    return node.is(Kind::floor_div) || node.is(Kind::floor_mod) || node.is(Kind::ceil_div) ? lowered_division(node, facts) : node;
+    return node.is(Kind::floor_div) || node.is(Kind::floor_mod) || node.is(Kind::ceil_div)
+               ? lowered_division(node, facts)
+               : node;
   };
   for (Statement& statement : block) {
     for_each_block(statement, facts, [&](Block& inner) { lower_division(inner, facts); });
-    for_each_value(statement, [&](Value& value) { value = rewrite(value, [](const Value& node) { return node->depth > 1; }, lower, done); });
+    for_each_value(statement, [&](Value& value) {
+      value = rewrite(value, [](const Value& node) { return node->depth > 1; }, lower, done);
+    });
   }
 }
 

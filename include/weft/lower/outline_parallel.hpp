@@ -15,7 +15,8 @@ inline void find_captures(Function& function, const Module& module) {
   for (const Value& own : function.share) seen.insert(own);
   Buffers own;
   const auto use_buffer = [&](const Ref<Buffer>& buffer) {
-    if (buffer->role != BufferRole::constant && !contains(own, buffer) && !contains(function.buffers, buffer)) function.buffers.push_back(buffer);
+    if (buffer->role != BufferRole::constant && !contains(own, buffer) && !contains(function.buffers, buffer))
+      function.buffers.push_back(buffer);
   };
   const auto use = [&](const Value& root) {
     walk(root, [&](const Value& node) {

@@ -27,7 +27,8 @@ struct Step {
   /// All its loops before any schedule: the spatial ones, then those of the reduction.
   List<Span> domain() const {
     List<Span> loops;
-    for (std::size_t i = 0; i < definition.axes.size(); ++i) loops.push_back({definition.axes[i], index(0), stage->shape[i]});
+    for (std::size_t i = 0; i < definition.axes.size(); ++i)
+      loops.push_back({definition.axes[i], index(0), stage->shape[i]});
     if (definition.reduction) append(loops, definition.reduction->axes);
     return loops;
   }

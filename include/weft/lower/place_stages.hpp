@@ -26,11 +26,14 @@ public:
       if (step.is_inlined() || (readers_[i].empty() && !step.is_output)) continue;
       if (step.stage->is_computed()) place(step);
       else bind_reads(step, {layout_of(step, 0, {})}, root_);
-      for (const Ref<Stage>& producer : producers_of(step.definition)) readers_[pipeline_.position(producer)].push_back(&step);
+      for (const Ref<Stage>& producer : producers_of(step.definition))
+        readers_[pipeline_.position(producer)].push_back(&step);
     }
     for (const Request& request : requests_)
-      fail(request.prefetch.where, "cannot prefetch '{}' here: it is not stored outside this loop and read inside it.\n"
-           "Name a tensor that is, or an inner loop.", {request.prefetch.tensor->name});
+      fail(request.prefetch.where,
+           "cannot prefetch '{}' here: it is not stored outside this loop and read inside it.\n"
+           "Name a tensor that is, or an inner loop.",
+           {request.prefetch.tensor->name});
     return std::move(root_);
   }
 
@@ -98,13 +101,18 @@ private:
     const Path outer = plan.store_site ? path_to(*plan.store_site, step) : Path{};
     const Location& where = plan.store_site ? plan.store_site->where : plan.where;
     const std::size_t depth = outer.loops.size();
-    if (depth > path.loops.size() || (depth > 0 && outer.loops.back() != path.loops[depth - 1]) || (plan.store_site && depth == 0))
-      fail(where, "cannot store '{}' at loop '{}' of '{}': it is computed outside that loop.\nStore it at or outside the loop where it is computed.",
-           {step.stage->name, plan.store_site->loop, plan.store_site->stage->name});
+    if (depth > path.loops.size() || (depth > 0 && outer.loops.back() != path.loops[depth - 1]) ||
+        (plan.store_site && depth == 0))
+      fail(
+          where,
+          "cannot store '{}' at loop '{}' of '{}': it is computed outside that loop.\nStore it at or outside the loop where it is computed.",
+          {step.stage->name, plan.store_site->loop, plan.store_site->stage->name});
     for (std::size_t i = depth; i < path.loops.size(); ++i)
       if (parallel_.contains(path.loops[i]->variable))
-        fail(where, "cannot store '{}' outside the parallel loop '{}' and compute it inside: the threads would race.\nStore it at that loop or inside it.",
-             {step.stage->name, name_of(path.loops[i]->variable)});
+        fail(
+            where,
+            "cannot store '{}' outside the parallel loop '{}' and compute it inside: the threads would race.\nStore it at that loop or inside it.",
+            {step.stage->name, name_of(path.loops[i]->variable)});
     return depth;
   }
 
@@ -117,7 +125,8 @@ private:
     }
     const std::size_t depth = path.loops.size();
     if (depth + step.plan->order.size() > limits::nesting)
-      fail(step.plan->where, "'{}' would be more than {} loops deep. Compute it at root.", {step.stage->name, limits::nesting});
+      fail(step.plan->where, "'{}' would be more than {} loops deep. Compute it at root.",
+           {step.stage->name, limits::nesting});
     const std::size_t stored_at = storage_depth(step, path);
     const List<Span> between = path.spans(stored_at, depth);
     Block& block = block_at(path, depth);
@@ -129,7 +138,8 @@ private:
     Block allocations;
     for (std::size_t slot = 0; slot < step.stage->types.size(); ++slot) {
       layouts.push_back(layout_of(step, slot, window));
-      if (layouts.back().buffer->role == BufferRole::temporary) allocations.push_back(allocation(layouts.back().buffer, window.extents, facts_));
+      if (layouts.back().buffer->role == BufferRole::temporary)
+        allocations.push_back(allocation(layouts.back().buffer, window.extents, facts_));
     }
     bind_reads(step, layouts, block);
     if (depth > 0) require_no_reads_left(step);
@@ -151,14 +161,15 @@ private:
       Values evaluated;
       if (between.empty() && contains(step.stage->shape, index(open_extent)))
         for (const Loop* loop : path.loops) append(evaluated, {loop->begin, loop->end});
-      region = evaluated.empty() ? region_read(block, *step.stage, facts_) : region_read(block, *step.stage, bundle(evaluated), facts_);
+      region = evaluated.empty() ? region_read(block, *step.stage, facts_)
+                                 : region_read(block, *step.stage, bundle(evaluated), facts_);
     }
     std::optional<Slide> slide = find_slide(region, between, facts_);
     if (slide && path.loops.size() - between.size() + slide->loop + 1 < path.conditional) slide.reset();
     // A ring along the rows would turn dense vectors into gathers.
     const bool has_vectors = slide && any_statement(block, [](Statement& statement) {
-      return statement.as<Loop>() && statement.as<Loop>()->style.kind == LoopKind::vectorized;
-    });
+                               return statement.as<Loop>() && statement.as<Loop>()->style.kind == LoopKind::vectorized;
+                             });
     Window window = slide_window(region, between, slide, !has_vectors, facts_);
     // Where the region's extent has no bound over the loops in between, the stage's own extent is one.
     for (std::size_t axis = 0; axis < region.size(); ++axis)
@@ -174,7 +185,8 @@ private:
       if (parameter.stage != step.stage || parameter.slot != slot) continue;
       Layout layout = Layout::dense(tensor.buffer, stage.shape);
       if (!parameter.dense)
-        for (std::size_t axis = 0; axis < tensor.strides.size(); ++axis) layout.dimensions[axis].stride = tensor.strides[axis];
+        for (std::size_t axis = 0; axis < tensor.strides.size(); ++axis)
+          layout.dimensions[axis].stride = tensor.strides[axis];
       return layout;
     }
     if (stage.source == Source::constant) {
@@ -182,7 +194,8 @@ private:
       buffer.stage = step.stage;
       return Layout::dense(share(std::move(buffer)), stage.shape);
     }
-    Layout layout = Layout::dense(temporary_buffer(stage.name, stage.types[slot], BufferRole::temporary, stage.scope), window.extents);
+    Layout layout = Layout::dense(temporary_buffer(stage.name, stage.types[slot], BufferRole::temporary, stage.scope),
+                                  window.extents);
     for (std::size_t axis = 0; axis < stage.shape.size(); ++axis) {
       layout.dimensions[axis].origin = window.origins[axis];
       layout.dimensions[axis].fold = window.folds[axis];
@@ -217,7 +230,8 @@ private:
       if (loop.style.kind == LoopKind::vectorized) loop.style.kind = LoopKind::unrolled;
       Block own = request.own;
       const Region region = region_read(own.empty() ? loop.body : own, *step.stage, facts);
-      for (const Layout& layout : layouts) insert_prefetch(loop, region, request.prefetch.distance, layout, machine_, facts);
+      for (const Layout& layout : layouts)
+        insert_prefetch(loop, region, request.prefetch.distance, layout, machine_, facts);
       return true;
     });
   }
@@ -237,8 +251,11 @@ private:
   void require_no_reads_left(const Step& step) {
     const Site& site = *step.plan->compute_site;
     if (any_statement(root_, [&](Statement& statement) { return !reads_of(statement, *step.stage).empty(); }))
-      fail(site.where, "cannot compute '{}' at loop '{}' of '{}': the bounds or the identity of a reduction read it, outside that loop.\n"
-           "Compute it at a loop further out, or at root.", {step.stage->name, site.loop, site.stage->name});
+      fail(
+          site.where,
+          "cannot compute '{}' at loop '{}' of '{}': the bounds or the identity of a reduction read it, outside that loop.\n"
+          "Compute it at a loop further out, or at root.",
+          {step.stage->name, site.loop, site.stage->name});
   }
 
   Pipeline& pipeline_;

@@ -42,7 +42,8 @@ class LoopPlanner {
 public:
   LoopPlanner(Step& step, const Region& region, const Machine& machine, Facts& facts)
       : step_(step), plan_(*step.plan), machine_(machine), facts_(facts), domain_(step.domain()) {
-    for (std::size_t axis = 0; axis < region.size(); ++axis) domain_[axis] = {domain_[axis].variable, region[axis].begin, region[axis].end};
+    for (std::size_t axis = 0; axis < region.size(); ++axis)
+      domain_[axis] = {domain_[axis].variable, region[axis].begin, region[axis].end};
   }
 
   /// Leaves the final order and kinds of the loops in the step's plan.
@@ -57,7 +58,8 @@ public:
     for (const LoopId id : plan_.order) variables.push_back(variable(step_.stage->name + "." + plan_.loops[id].name));
     space.solve(variables);
     Substitution axes;
-    for (std::size_t axis = 0; axis < domain_.size(); ++axis) axes.bind(domain_[axis].variable, axes(domain_[axis].begin + space.positions[axis]));
+    for (std::size_t axis = 0; axis < domain_.size(); ++axis)
+      axes.bind(domain_[axis].variable, axes(domain_[axis].begin + space.positions[axis]));
 
     PlannedNest nest{{}, {}, step_.definition};
     nest.definition.transform(axes);
@@ -93,7 +95,8 @@ private:
     for (const Span& axis : domain_) {
       Value extent = own_extent(axis);
       // No loop that long could finish, and with this bound the indices of its parts are known not to wrap.
-      if (facts_.range(extent).largest_magnitude() > limits::size << 4) extent = maximum(minimum(extent, open_extent), 0);
+      if (facts_.range(extent).largest_magnitude() > limits::size << 4)
+        extent = maximum(minimum(extent, open_extent), 0);
       extents.push_back(extent);
     }
     return extents;
@@ -117,8 +120,10 @@ private:
   std::int64_t width_of(const LoopSpace& space, LoopId id) const {
     const Wide most = most_iterations(space, id);
     if (most > limits::unrolled)
-      fail(plan_.where, "cannot unroll loop '{}' of '{}': its extent is not known to be at most {}.\n"
-           "Split it by a factor, and unroll the inner loop.", {plan_.loops[id].name, step_.stage->name, limits::unrolled});
+      fail(plan_.where,
+           "cannot unroll loop '{}' of '{}': its extent is not known to be at most {}.\n"
+           "Split it by a factor, and unroll the inner loop.",
+           {plan_.loops[id].name, step_.stage->name, limits::unrolled});
     return static_cast<std::int64_t>(most);
   }
 
@@ -135,7 +140,8 @@ private:
       // A site keeps its name and its place in a loop over vectors, so that its guests serve all the lanes at once.
       const std::string name = plan_.loops[id].name;
       if (is_long || step_.hosts(name)) {
-        const std::int64_t lanes = is_long ? natural_lanes(step_.definition, machine_) : static_cast<std::int64_t>(most);
+        const std::int64_t lanes =
+            is_long ? natural_lanes(step_.definition, machine_) : static_cast<std::int64_t>(most);
         const auto [vectors, lane] = split(plan_, id, name, name + ".lane", Derivation::split_by_factor, lanes);
         if (!is_long) plan_.loops[vectors].style.kind = LoopKind::unrolled;
         id = lane;
@@ -144,7 +150,8 @@ private:
       erase(plan_.order, id);
       plan_.order.push_back(id);
       bool feasible = true;
-      for (std::size_t axis = 0; axis < domain_.size(); ++axis) feasible = feasible && (is_ordered(axis) || !depends_on_data(axis));
+      for (std::size_t axis = 0; axis < domain_.size(); ++axis)
+        feasible = feasible && (is_ordered(axis) || !depends_on_data(axis));
       if (feasible) plan_.loops[id].style.kind = LoopKind::vectorized;
       else plan_.order = before;
     }
@@ -167,7 +174,9 @@ private:
   /// Whether `axis` needs `other` for its bounds, directly or through the bounds of a third.
   bool needs(std::size_t axis, std::size_t other) const {
     for (std::size_t next = other; next < axis; ++next)
-      if (depends_on(domain_[axis].end - domain_[axis].begin, domain_[next].variable) && (next == other || needs(next, other))) return true;
+      if (depends_on(domain_[axis].end - domain_[axis].begin, domain_[next].variable) &&
+          (next == other || needs(next, other)))
+        return true;
     return false;
   }
 
@@ -194,8 +203,11 @@ private:
     const Value begin = bounds_over(own.begin, outer, facts_).low;
     const Value end = bounds_over(own.end, outer, facts_).high;
     if (depends_on_data(axis) || as_integer(begin) == index_type.lowest() || as_integer(end) == index_type.highest())
-      fail(plan_.where, "cannot order the loops of '{}' this way: the bounds of '{}' are known only inside the loops that they depend on.\n"
-           "Keep it inside those loops, and do not fuse it with them.", {step_.stage->name, plan_.loops[axis].name});
+      fail(
+          plan_.where,
+          "cannot order the loops of '{}' this way: the bounds of '{}' are known only inside the loops that they depend on.\n"
+          "Keep it inside those loops, and do not fuse it with them.",
+          {step_.stage->name, plan_.loops[axis].name});
     const Values conditions{le(own.begin, own.variable), lt(own.variable, own.end)};
     own = {own.variable, begin, end};
     return conditions;

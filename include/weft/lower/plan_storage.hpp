@@ -25,9 +25,8 @@ inline void drop_unread_temporaries(Block& root) {
     return buffer && (*buffer)->role == BufferRole::temporary && !loaded.contains(buffer->get());
   };
   erase_if(root, is_dead);
-  for_each_statement(root, [&](Statement& statement) {
-    for_each_block(statement, [&](Block& block) { erase_if(block, is_dead); });
-  });
+  for_each_statement(
+      root, [&](Statement& statement) { for_each_block(statement, [&](Block& block) { erase_if(block, is_dead); }); });
 }
 
 /// The smallest come first, since they are the ones that may end up in registers.
@@ -59,7 +58,8 @@ inline void share_heap_memory(Block& block) {
   }
   HashMap<const Buffer*, Lifetime> lifetimes;
   for (std::size_t i = 0; i < rest.size() && allocations.size() > 1; ++i)
-    for (const Ref<Buffer>& buffer : buffers_used(rest[i])) lifetimes.emplace(buffer.get(), Lifetime{i, i}).first->second.last = i;
+    for (const Ref<Buffer>& buffer : buffers_used(rest[i]))
+      lifetimes.emplace(buffer.get(), Lifetime{i, i}).first->second.last = i;
 
   block.clear();
   List<std::size_t> busy_until;
@@ -67,7 +67,9 @@ inline void share_heap_memory(Block& block) {
     const Allocate& wanted = *statement.as<Allocate>();
     const Lifetime life = lifetimes[wanted.tenants.front().get()];
     std::size_t slot = wanted.memory == Memory::heap ? 0 : block.size();
-    while (slot < block.size() && (block[slot].as<Allocate>()->memory != Memory::heap || busy_until[slot] >= life.first)) ++slot;
+    while (slot < block.size() &&
+           (block[slot].as<Allocate>()->memory != Memory::heap || busy_until[slot] >= life.first))
+      ++slot;
     if (slot == block.size()) {
       block.push_back(wanted);
       busy_until.push_back(life.last);

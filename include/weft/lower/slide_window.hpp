@@ -35,7 +35,9 @@ inline std::optional<Slide> find_slide(const Region& region, std::span<const Spa
     const auto moves = [&](const Span& span) { return depends_on(span.end - span.begin, moving); };
     const auto axis = std::find_if(region.begin(), region.end(), moves);
     if (axis == region.end()) continue;
-    if (std::any_of(axis + 1, region.end(), moves) || std::any_of(loops.begin() + static_cast<std::ptrdiff_t>(i) + 1, loops.end(), moves)) break;
+    if (std::any_of(axis + 1, region.end(), moves) ||
+        std::any_of(loops.begin() + static_cast<std::ptrdiff_t>(i) + 1, loops.end(), moves))
+      break;
     const Facts::Scope scope(facts);
     for (const Span& loop : loops) facts.enter(loop);
     facts.assume(lt(loops[i].begin, moving));
@@ -46,7 +48,8 @@ inline std::optional<Slide> find_slide(const Region& region, std::span<const Spa
 }
 
 /// `loops` lie between the storage, where `facts` hold, and the computation.
-inline Window slide_window(const Region& region, std::span<const Span> loops, std::optional<Slide> slide, bool may_fold_rows, Facts& facts) {
+inline Window slide_window(const Region& region, std::span<const Span> loops, std::optional<Slide> slide,
+                           bool may_fold_rows, Facts& facts) {
   // A constant extent gives constant strides, and lets small buffers live on the stack or in registers.
   // Large tiles are sized at run time, so that a small problem takes little memory.
   constexpr Wide largest_constant = Wide{1} << 16;
@@ -74,7 +77,8 @@ inline Window slide_window(const Region& region, std::span<const Span> loops, st
     }
     room = std::max<Wide>(room / std::max<std::int64_t>(bound, 1), 1);
     window.origins[axis] = stored.begin;
-    window.extents[axis] = bound ? index(bound) : simplify(maximum(bounds_over(stored.end - stored.begin, loops, facts).high, 0), facts);
+    window.extents[axis] =
+        bound ? index(bound) : simplify(maximum(bounds_over(stored.end - stored.begin, loops, facts).high, 0), facts);
   }
   return window;
 }

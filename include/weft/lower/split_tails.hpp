@@ -26,7 +26,8 @@ private:
   SteadyState(const Value& site, Facts& facts) : facts_(facts), outermost_level_(site ? site->level : UINT64_MAX) {}
 
   bool varies(const Value& value) const {
-    return value->level >= outermost_level_ || any_of(loops_, [&](const Span& loop) { return depends_on(value, loop.variable); });
+    return value->level >= outermost_level_ ||
+           any_of(loops_, [&](const Span& loop) { return depends_on(value, loop.variable); });
   }
 
   /// Asks for `condition` in every iteration of the inner loops, unless that contradicts an earlier wish.
@@ -71,7 +72,8 @@ private:
       });
       if (const auto* branch = statement.as<If>()) prefer(branch->condition);
       const Loop* loop = statement.as<Loop>();
-      if (loop) loops_.push_back(loop->has_width() ? Span{loop->variable, loop->begin, index(loop->width)} : loop->span());
+      if (loop)
+        loops_.push_back(loop->has_width() ? Span{loop->variable, loop->begin, index(loop->width)} : loop->span());
       for_each_block(statement, [&](Block& inner) { visit(inner); });
       if (loop) loops_.pop_back();
       if (loop && loop->has_width()) prefer(le(index(loop->width), loop->end));
@@ -91,8 +93,10 @@ inline bool has_only_short_loops(Block& block, Facts& facts);
 inline bool is_short(Statement& statement, Facts& facts) {
   constexpr Wide longest = 8;
   const Loop* loop = statement.as<Loop>();
-  bool result = !loop || loop->has_width() || (loop->style.kind == LoopKind::serial && facts.upper(loop->end - loop->begin) <= longest);
-  if (result) for_each_block(statement, facts, [&](Block& inner) { result = result && has_only_short_loops(inner, facts); });
+  bool result = !loop || loop->has_width() ||
+                (loop->style.kind == LoopKind::serial && facts.upper(loop->end - loop->begin) <= longest);
+  if (result)
+    for_each_block(statement, facts, [&](Block& inner) { result = result && has_only_short_loops(inner, facts); });
   return result;
 }
 
@@ -147,7 +151,8 @@ inline Block split_loop(Loop loop, Facts& facts) {
   facts.enter(loop.span());
   Block parts;
   if (begin != loop.begin) parts.push_back(serial_loop({loop.variable, loop.begin, begin}, loop.body));
-  parts.push_back(serial_loop({loop.variable, begin, end}, simplified_under(conjunction(conditions), loop.body, facts)));
+  parts.push_back(
+      serial_loop({loop.variable, begin, end}, simplified_under(conjunction(conditions), loop.body, facts)));
   parts.push_back(serial_loop({loop.variable, end, loop.end}, std::move(loop.body)));
   return parts;
 }
@@ -156,7 +161,8 @@ inline void split_tails(Block& block, Facts& facts) {
   expand(block, [&](Statement& statement, Block& output) {
     Loop* loop = statement.as<Loop>();
     bool is_innermost = loop && !loop->has_width() && !loop->chunk_end;
-    if (is_innermost) for_each_block(statement, facts, [&](Block& body) { is_innermost = has_only_short_loops(body, facts); });
+    if (is_innermost)
+      for_each_block(statement, facts, [&](Block& body) { is_innermost = has_only_short_loops(body, facts); });
     if (is_innermost) return append(output, split_loop(std::move(*loop), facts));
     if (loop && is_short(statement, facts)) {
       Block nest = block_of(std::move(statement));

@@ -18,7 +18,9 @@ inline bool is_heavy(Block& body) {
   constexpr std::size_t most_operations = 48;
   ValueSet operations;
   transform_values(body, [&](const Value& root) {
-    walk(root, [&](const Value& node) { return node.type().is_vector() && !node.is(Kind::broadcast) && !node.is(Kind::ramp) && operations.insert(node); });
+    walk(root, [&](const Value& node) {
+      return node.type().is_vector() && !node.is(Kind::broadcast) && !node.is(Kind::ramp) && operations.insert(node);
+    });
     return root;
   });
   return operations.size() > most_operations * body.size();
@@ -33,24 +35,30 @@ inline Value streaming_condition(Loop& loop, const Buffers& read_back, const Mac
   for (Statement& statement : loop.body) {
     if (statement.as<Let>() || statement.as<Evaluate>()) continue;
     const Store* store = statement.as<Store>();
-    if (!store || store->buffer->role != BufferRole::output || contains(read_back, store->buffer) || !is_true(store->guard) ||
-        !store->position.is(Kind::ramp) || !is_true(store->position[1]))
+    if (!store || store->buffer->role != BufferRole::output || contains(read_back, store->buffer) ||
+        !is_true(store->guard) || !store->position.is(Kind::ramp) || !is_true(store->position[1]))
       return {};
     const std::int64_t element = store->buffer->element.bytes();
-    const auto is_sibling = [&](const Statement& other) { return other.as<Store>() && other.as<Store>()->buffer == store->buffer; };
-    const std::int64_t step = store->position.type().lanes * std::count_if(loop.body.begin(), loop.body.end(), is_sibling);
+    const auto is_sibling = [&](const Statement& other) {
+      return other.as<Store>() && other.as<Store>()->buffer == store->buffer;
+    };
+    const std::int64_t step =
+        store->position.type().lanes * std::count_if(loop.body.begin(), loop.body.end(), is_sibling);
     const Value first = store->position[0];
     if (store->value.type().bytes() % streaming_alignment != 0 ||
         as_integer(simplify(substitute(first, loop.variable, loop.variable + 1) - first, facts)) != step)
       return {};
     Value bytes = index(element);
     for (const Value& extent : store->buffer->stage->shape) bytes = bytes * extent;
-    const Value start = convert(type_of<std::uint64_t>, address(store->buffer, substitute(first, loop.variable, loop.begin)));
-    const Value is_worthwhile = both(lt(index(machine.last_cache_bytes), bytes), le(index(shortest_run_bytes / (step * element)), loop.end - loop.begin));
+    const Value start =
+        convert(type_of<std::uint64_t>, address(store->buffer, substitute(first, loop.variable, loop.begin)));
+    const Value is_worthwhile = both(lt(index(machine.last_cache_bytes), bytes),
+                                     le(index(shortest_run_bytes / (step * element)), loop.end - loop.begin));
     condition = both(both(condition, simplify(is_worthwhile, facts)), eq(floor_mod(start, streaming_alignment), 0));
   }
   const Values parts = conjuncts(condition);
-  return any_of(parts, [](const Value& part) { return is_zero(part); }) || is_heavy(loop.body) ? Value() : conjunction(parts);
+  return any_of(parts, [](const Value& part) { return is_zero(part); }) || is_heavy(loop.body) ? Value()
+                                                                                               : conjunction(parts);
 }
 
 /// Where the output is too large for the caches, the inputs most likely are too, and the hardware's
@@ -78,7 +86,8 @@ inline void stream_stores(Block& root, const Machine& machine, Facts& facts) {
   Buffers read_back;
   for_each_statement(root, [&](Statement& statement) {
     for_each_load(statement, [&](const Value& access) {
-      if (buffer_of(access)->role == BufferRole::output && !contains(read_back, buffer_of(access))) read_back.push_back(buffer_of(access));
+      if (buffer_of(access)->role == BufferRole::output && !contains(read_back, buffer_of(access)))
+        read_back.push_back(buffer_of(access));
     });
   });
   const auto visit = [&](const auto& self, Block& block) -> void {
@@ -99,10 +108,13 @@ inline void stream_stores(Block& root, const Machine& machine, Facts& facts) {
 
 /// Streaming stores are weakly ordered, so a function that has any ends with a fence.
 inline void fence_streams(Module& module) {
-  const auto streams = [](Statement& statement) { return statement.as<Store>() && statement.as<Store>()->caching == Caching::streaming; };
+  const auto streams = [](Statement& statement) {
+    return statement.as<Store>() && statement.as<Store>()->caching == Caching::streaming;
+  };
   for (Function& function : module.functions)
     if (any_statement(function.body, streams))
-      function.body.push_back(Evaluate{call(share(Operation("stream_fence", Linkage::native, Effect::memory)), void_type, {})});
+      function.body.push_back(
+          Evaluate{call(share(Operation("stream_fence", Linkage::native, Effect::memory)), void_type, {})});
 }
 
 } // namespace weft::detail

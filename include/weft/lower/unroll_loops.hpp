@@ -18,7 +18,8 @@ inline void unroll_loops(Block& block) {
     std::int64_t statements = 0;
     for_each_statement(loop->body, [&](Statement& inner) { statements += inner.as<If>() ? 0 : loop->width; });
     if (statements > limits::unrolled)
-      fail("unrolling loop '{}' would make more than {} statements. Unroll fewer or shorter loops.", {name_of(loop->variable), limits::unrolled});
+      fail("unrolling loop '{}' would make more than {} statements. Unroll fewer or shorter loops.",
+           {name_of(loop->variable), limits::unrolled});
     // The copies run one after another, so one allocation serves them all.
     erase_if(loop->body, [&](const Statement& inner) {
       const auto* allocate = inner.as<Allocate>();

@@ -34,7 +34,8 @@ public:
       } else if (const auto* check = statement.as<Check>()) {
         const Value active = both(tail_, condition_);
         const Value holds = vector(check->condition);
-        output.push_back(Check{is_true(active) ? holds : either(negation(active), holds), check->failure, widen_(check->first), widen_(check->second)});
+        output.push_back(Check{is_true(active) ? holds : either(negation(active), holds), check->failure,
+                               widen_(check->first), widen_(check->second)});
       } else {
         append(output, vector_branch(*statement.as<If>()));
       }
@@ -64,7 +65,8 @@ private:
 
   Block vector_branch(const If& branch) {
     const Value condition = widen_(branch.condition);
-    if (!condition.type().is_vector()) return block_of(If{condition, (*this)(branch.then_block), (*this)(branch.else_block)});
+    if (!condition.type().is_vector())
+      return block_of(If{condition, (*this)(branch.then_block), (*this)(branch.else_block)});
     Block output = masked(branch.then_block, branch.condition);
     append(output, masked(branch.else_block, negation(branch.condition)));
     return output;
@@ -107,7 +109,8 @@ public:
   void operator()(Block& block) {
     expand(block, [&](Statement& statement, Block& output) {
       if (const auto* allocate = statement.as<Allocate>(); allocate && allocate->bytes.is(Kind::constant))
-        for (const Ref<Buffer>& tenant : allocate->tenants) private_[tenant.get()] = *as_integer(allocate->bytes) / tenant->element.bytes();
+        for (const Ref<Buffer>& tenant : allocate->tenants)
+          private_[tenant.get()] = *as_integer(allocate->bytes) / tenant->element.bytes();
       Loop* loop = statement.as<Loop>();
       if (loop && loop->style.kind == LoopKind::vectorized) return append(output, vectorized(*loop));
       const bool is_parallel = loop && loop->style.kind == LoopKind::parallel;
@@ -140,7 +143,9 @@ private:
     }
     const bool has_guards = any_statement(loop.body, [](Statement& statement) {
       bool guarded = statement.as<If>() != nullptr;
-      for_each_load(statement, [&](const Value& access) { guarded = guarded || (access.is(Kind::load) && !is_true(guard_of(access))); });
+      for_each_load(statement, [&](const Value& access) {
+        guarded = guarded || (access.is(Kind::load) && !is_true(guard_of(access)));
+      });
       return guarded;
     });
     if (loop.width == 1 || (has_guards && !has_masks && !has_registers)) return as_serial(loop);
@@ -177,6 +182,8 @@ private:
   PrivateBuffers private_;
 };
 
-inline void vectorize_loops(Block& block, const Machine& machine, Facts& facts) { LoopVectorizer(machine, facts)(block); }
+inline void vectorize_loops(Block& block, const Machine& machine, Facts& facts) {
+  LoopVectorizer(machine, facts)(block);
+}
 
 } // namespace weft::detail

@@ -41,7 +41,9 @@ private:
   static Value base_of(const Value& value) { return value.is(Kind::ramp) ? value[0] : value; }
   static Value stride_of(const Value& value) { return value.is(Kind::ramp) ? value[1] : zero(value.type()); }
 
-  Value simple_ramp(const Value& base, const Value& stride) { return ramp(simplifier_(base), simplifier_(stride), lanes_); }
+  Value simple_ramp(const Value& base, const Value& stride) {
+    return ramp(simplifier_(base), simplifier_(stride), lanes_);
+  }
 
   Value widened(const Value& node, Values operands) {
     if (node.is(Kind::load)) return loader_(buffer_of(node), vector(operands[0]), vector(operands[1]));
@@ -57,7 +59,8 @@ private:
     const Value& b = operands.back();
     switch (node->kind) {
     case Kind::add:
-    case Kind::sub: return simple_ramp(binary(node->kind, base_of(a), base_of(b)), binary(node->kind, stride_of(a), stride_of(b)));
+    case Kind::sub:
+      return simple_ramp(binary(node->kind, base_of(a), base_of(b)), binary(node->kind, stride_of(a), stride_of(b)));
     case Kind::mul:
       if (a.is(Kind::ramp) && b.is(Kind::ramp)) return {};
       return simple_ramp(base_of(a) * base_of(b), a.is(Kind::ramp) ? a[1] * b : a * b[1]);
@@ -79,9 +82,11 @@ private:
     constexpr Wide exact = Wide{1} << 52;
     const Range range = facts_.range(indices);
     const Type result = type.with_lanes(lanes_);
-    if (range.inside(range_of(narrow))) return convert(result, simple_ramp(convert(narrow, indices[0]), convert(narrow, indices[1])));
+    if (range.inside(range_of(narrow)))
+      return convert(result, simple_ramp(convert(narrow, indices[0]), convert(narrow, indices[1])));
     if (!range.inside({-exact, exact}) || !facts_.range(indices[1] * lanes_).inside(range_of(narrow))) return {};
-    const Value offsets = convert(type_of<double>.with_lanes(lanes_), simple_ramp(zero(narrow), convert(narrow, indices[1])));
+    const Value offsets =
+        convert(type_of<double>.with_lanes(lanes_), simple_ramp(zero(narrow), convert(narrow, indices[1])));
     return convert(result, vector(convert(type_of<double>, indices[0])) + offsets);
   }
 
@@ -91,8 +96,8 @@ private:
     constexpr std::int64_t reach = std::int64_t{1} << 30;
     const auto slope = as_integer(simplifier_(stride_of(a) - stride_of(b)));
     const Value gap = base_of(b) - base_of(a);
-    if (!slope || magnitude(*slope) * lanes_ >= reach || facts_.may_wrap(gap) || (a.is(Kind::ramp) && facts_.may_wrap(a)) ||
-        (b.is(Kind::ramp) && facts_.may_wrap(b)))
+    if (!slope || magnitude(*slope) * lanes_ >= reach || facts_.may_wrap(gap) ||
+        (a.is(Kind::ramp) && facts_.may_wrap(a)) || (b.is(Kind::ramp) && facts_.may_wrap(b)))
       return {};
     const Value limit = convert(narrow, simplifier_(maximum(minimum(gap, reach), -reach)));
     return binary(kind, ramp(zero(narrow), integer(narrow, *slope), lanes_), vector(limit));

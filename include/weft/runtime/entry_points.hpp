@@ -44,8 +44,7 @@ WEFT_ENTRY Bits convert_scalar(const Built* built, std::size_t position, Type ty
 WEFT_ENTRY void call_erased(const Built* built, std::span<const AnyArgument> arguments);
 
 /// `inputs` holds all the arguments that are not outputs, or just the tensors among them.
-WEFT_ENTRY List<List<std::int64_t>> solve_output_shapes(const Built* built,
-                                                                      std::span<const AnyArgument> inputs);
+WEFT_ENTRY List<List<std::int64_t>> solve_output_shapes(const Built* built, std::span<const AnyArgument> inputs);
 
 } // namespace detail
 } // namespace weft

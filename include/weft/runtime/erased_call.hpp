@@ -116,8 +116,7 @@ WEFT_ENTRY void call_erased(const Built* built, std::span<const AnyArgument> arg
   ErasedCall(built).run(arguments);
 }
 
-WEFT_ENTRY List<List<std::int64_t>> solve_output_shapes(const Built* built,
-                                                                      std::span<const AnyArgument> inputs) {
+WEFT_ENTRY List<List<std::int64_t>> solve_output_shapes(const Built* built, std::span<const AnyArgument> inputs) {
   return ErasedCall(built).output_shapes(inputs);
 }
 

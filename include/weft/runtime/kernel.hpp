@@ -179,7 +179,8 @@ public:
 
   std::vector<std::vector<std::int64_t>> output_shapes(std::span<const AnyArgument> inputs) const {
     std::vector<std::vector<std::int64_t>> shapes;
-    for (const auto& shape : detail::solve_output_shapes(built(), inputs)) shapes.emplace_back(shape.begin(), shape.end());
+    for (const auto& shape : detail::solve_output_shapes(built(), inputs))
+      shapes.emplace_back(shape.begin(), shape.end());
     return shapes;
   }
 };

@@ -15,15 +15,18 @@ namespace weft::detail {
 class LoopSpace {
 public:
   /// `own_extents` are those of the stage's own loops. One that is negative stands for an empty loop.
-  LoopSpace(const Plan& plan, const Values& own_extents) : extents(plan.loops.size()), plan_(plan), strides_(extents.size()) {
+  LoopSpace(const Plan& plan, const Values& own_extents)
+      : extents(plan.loops.size()), plan_(plan), strides_(extents.size()) {
     // A factor is cut down to the most that its loop can run, so that products of factors cannot wrap.
     List<std::int64_t> most(extents.size(), limits::size);
     for (std::size_t id = 0; id < own_extents.size(); ++id) {
       extents[id] = own_extents[id];
-      if (const auto known = as_integer(extents[id])) most[id] = static_cast<std::int64_t>(std::clamp<Wide>(*known, 1, limits::size));
+      if (const auto known = as_integer(extents[id]))
+        most[id] = static_cast<std::int64_t>(std::clamp<Wide>(*known, 1, limits::size));
     }
     constexpr std::int64_t longest_idle = limits::lanes;
-    const bool fuses = any_of(plan.relations, [](const Relation& relation) { return relation.derivation == Derivation::fuse; });
+    const bool fuses =
+        any_of(plan.relations, [](const Relation& relation) { return relation.derivation == Derivation::fuse; });
     for (const auto& [derivation, whole, outer, inner, amount] : plan.relations) {
       if (derivation == Derivation::fuse) {
         extents[whole] = unary(Kind::size, maximum(extents[outer], 0) * maximum(extents[inner], 0));
@@ -38,7 +41,8 @@ public:
       extents[rest] = ceil_div(extents[whole], most[fixed]);
       strides_[outer] = extents[inner];
       // A constraint can end a long inner loop early, but not a fused one, nor the outer loop of parts.
-      if (most[fixed] > longest_idle && (fuses || fixed == outer)) extents[fixed] = minimum(extents[whole], extents[fixed]);
+      if (most[fixed] > longest_idle && (fuses || fixed == outer))
+        extents[fixed] = minimum(extents[whole], extents[fixed]);
     }
   }
 
@@ -72,7 +76,6 @@ private:
   const Plan& plan_;
   /// For the outer loop of each split, how far one of its iterations moves.
   Values strides_;
-
 };
 
 /// The number of points in `span`, or a negative number for none. It cannot wrap where the span is empty.

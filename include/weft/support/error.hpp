@@ -84,8 +84,7 @@ inline void expect(bool holds, const char* invariant, Location where = Location:
 }
 
 /// Runs `action`, and gives the user's line to any failure that has none.
-template <std::invocable Action>
-decltype(auto) at_location(const Location& where, Action&& action) {
+template <std::invocable Action> decltype(auto) at_location(const Location& where, Action&& action) {
   try {
     return std::forward<Action>(action)();
   } catch (const UnlocatedError& error) {
@@ -96,8 +95,7 @@ decltype(auto) at_location(const Location& where, Action&& action) {
 /// A first parameter that notes the caller's line, for functions that end in a pack.
 template <class T> struct Located {
   template <std::convertible_to<T> From>
-  Located(From&& from, Location caller = Location::current())
-      : value(std::forward<From>(from)), where(caller) {}
+  Located(From&& from, Location caller = Location::current()) : value(std::forward<From>(from)), where(caller) {}
 
   T value;
   Location where;

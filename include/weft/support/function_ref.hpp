@@ -13,12 +13,9 @@ template <class Result, class... Parameters> class FunctionRef<Result(Parameters
 public:
   template <class Callable>
     requires(!std::same_as<Callable, FunctionRef> && std::is_class_v<Callable>)
-  [[gnu::always_inline]] FunctionRef(const Callable& callable)
-      : callable_(&callable), call_(invoke<Callable>) {}
+  [[gnu::always_inline]] FunctionRef(const Callable& callable) : callable_(&callable), call_(invoke<Callable>) {}
 
-  Result operator()(Parameters... arguments) const {
-    return call_(callable_, static_cast<Parameters&&>(arguments)...);
-  }
+  Result operator()(Parameters... arguments) const { return call_(callable_, static_cast<Parameters&&>(arguments)...); }
 
 private:
   template <class Callable> static Result invoke(const void* erased, Parameters... arguments) {

@@ -84,7 +84,8 @@ public:
   HashMap() = default;
   HashMap(const HashMap& other) : HashMap() {
     for (Link* first : other.chains_)
-      for (auto* entry = static_cast<Entry*>(first); entry; entry = static_cast<Entry*>(entry->next)) emplace(entry->first, entry->second);
+      for (auto* entry = static_cast<Entry*>(first); entry; entry = static_cast<Entry*>(entry->next))
+        emplace(entry->first, entry->second);
   }
   HashMap(HashMap&& other) noexcept : HashChains(static_cast<HashChains&&>(other)) { other.count_ = 0; }
   HashMap& operator=(HashMap other) noexcept {

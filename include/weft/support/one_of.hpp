@@ -28,7 +28,8 @@ public:
   template <class Visitor> void visit(const Visitor& visitor) const { ((as<Ts>() ? visitor(*as<Ts>()) : void()), ...); }
 
 private:
-  template <class T> static constexpr std::size_t position = [] {
+  template <class T>
+  static constexpr std::size_t position = [] {
     std::size_t before = 0;
     static_cast<void>(((!std::same_as<T, Ts> && ++before > 0) && ...));
     return before;

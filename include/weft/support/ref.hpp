@@ -64,8 +64,6 @@ private:
 };
 
 /// Freezes `object` on the heap.
-template <std::derived_from<Counted> T> Ref<T> share(T object) {
-  return Ref<T>(new T(std::move(object)));
-}
+template <std::derived_from<Counted> T> Ref<T> share(T object) { return Ref<T>(new T(std::move(object))); }
 
 } // namespace weft::detail

@@ -162,8 +162,7 @@ private:
   void block(const Block& statements) {
     const std::size_t outer = live_on_stack_.size();
     value_.in_scope([&] {
-      for (const Statement& inner : statements)
-        inner.visit([this](const auto& content) { this->statement(content); });
+      for (const Statement& inner : statements) inner.visit([this](const auto& content) { this->statement(content); });
     });
     for (; live_on_stack_.size() > outer; live_on_stack_.pop_back()) mark_lifetime("end", live_on_stack_.back());
   }
