@@ -2452,7 +2452,7 @@ inline Wide apply_integer(Kind kind, int width, Wide a, Wide b) {
   switch (kind) {
   case Kind::add: return a + b;
   case Kind::sub: return a - b;
-  case Kind::mul: return static_cast<Wide>(static_cast<Bits>(a) * static_cast<Bits>(b));
+  case Kind::mul: return Wide{static_cast<Bits>(a) * static_cast<Bits>(b)}; // NOLINT(bugprone-*): it must wrap
   case Kind::div: return b == 0 ? 0 : a / b;
   case Kind::mod: return b == 0 ? 0 : a % b;
   case Kind::floor_div: return b == 0 ? 0 : floor_quotient(a, b);

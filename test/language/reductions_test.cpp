@@ -142,7 +142,7 @@ TEST_CASE("reductions: a user's reducer over tuples is one stage") {
   Workbench bench;
   const auto A = bench.input<float>({2, 3}, {1, 5, 3, -2, -4, -6});
   const auto k = reduce_axis(3);
-  const auto span = reducer(std::tuple{infinity, -infinity, 0}, [](auto a, auto b) {
+  const auto span = reducer(std::tuple{infinity, -infinity, 0}, [](const auto& a, const auto& b) {
     const auto [low, high, count] = a;
     return std::tuple{min(low, std::get<0>(b)), max(high, std::get<1>(b)), count + std::get<2>(b)};
   });

@@ -18,7 +18,7 @@ struct Rows {
   Cpu serial{.threads = 1};
 
   /// The loops of a kernel of one stage, in vectors of 8.
-  template <class Lambda> std::string vectorized(const Index& extent, Lambda element, Options options = {}) const {
+  template <class Lambda> std::string vectorized(const Index& extent, Lambda element, const Options& options = {}) const {
     const auto b = compute({extent}, element, "B");
     const auto [i, io, ii] = axes<"i", "io", "ii">();
     return build(serial, args(a, b), schedule(b, i).split(i, io, ii, 8).vectorize(ii), options).loops();
