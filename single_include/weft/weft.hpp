@@ -11352,10 +11352,10 @@ struct Layout {
 using Layouts = List<Layout>;
 
 inline Ref<Buffer> temporary_buffer(std::string name, Type element, BufferRole role, Scope scope = Scope::local) {
-  constexpr std::int64_t cache_line = 64;
+  constexpr std::int64_t line_bytes = 64;
   Buffer buffer(std::move(name), element, role);
   buffer.scope = scope;
-  buffer.alignment = cache_line;
+  buffer.alignment = line_bytes;
   return share(std::move(buffer));
 }
 
@@ -11750,8 +11750,9 @@ inline Window slide_window(const Region& region, std::span<const Span> loops, st
     }
     room = std::max<Wide>(room / std::max<std::int64_t>(bound, 1), 1);
     window.origins[axis] = stored.begin;
-    window.extents[axis] =
-        bound ? index(bound) : simplify(maximum(bounds_over(stored.end - stored.begin, loops, facts).high, 0), facts);
+    Value extent = bound ? index(bound) : stored.end - stored.begin;
+    if (!loops.empty()) extent = bounds_over(extent, loops, facts).high;
+    window.extents[axis] = simplify(maximum(extent, 0), facts);
   }
   return window;
 }

@@ -45,10 +45,10 @@ struct Layout {
 using Layouts = List<Layout>;
 
 inline Ref<Buffer> temporary_buffer(std::string name, Type element, BufferRole role, Scope scope = Scope::local) {
-  constexpr std::int64_t cache_line = 64;
+  constexpr std::int64_t line_bytes = 64;
   Buffer buffer(std::move(name), element, role);
   buffer.scope = scope;
-  buffer.alignment = cache_line;
+  buffer.alignment = line_bytes;
   return share(std::move(buffer));
 }
 
