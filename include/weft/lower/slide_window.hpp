@@ -77,8 +77,9 @@ inline Window slide_window(const Region& region, std::span<const Span> loops, st
     }
     room = std::max<Wide>(room / std::max<std::int64_t>(bound, 1), 1);
     window.origins[axis] = stored.begin;
-    window.extents[axis] =
-        bound ? index(bound) : simplify(maximum(bounds_over(stored.end - stored.begin, loops, facts).high, 0), facts);
+    Value extent = bound ? index(bound) : stored.end - stored.begin;
+    if (!loops.empty()) extent = bounds_over(extent, loops, facts).high;
+    window.extents[axis] = simplify(maximum(extent, 0), facts);
   }
   return window;
 }
