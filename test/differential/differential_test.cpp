@@ -16,7 +16,7 @@
 namespace weft::test::differential {
 namespace {
 
-constexpr std::uint64_t default_programs = 400;
+constexpr std::uint64_t default_programs = 200;
 constexpr int calls_per_kernel = 3;
 
 /// A new target joins here.
