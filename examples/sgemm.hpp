@@ -22,9 +22,9 @@ inline int tile_columns_for_host() {
 struct Blocking {
   int tile_rows = 6;
   int tile_columns = tile_columns_for_host();
-  int step = 4;            ///< the products that a tile adds in one pass of its loop
-  int block_depth = 1024;  ///< deep, since C is loaded and stored once for each block
-  int block_columns = 256; ///< wide, since all of A is read once for each block
+  int step = 4;           ///< the products that a tile adds in one pass of its loop
+  int block_depth = 1024; ///< deep, since C is loaded and stored once for each block
+  int block_columns = 64; ///< as many as let a block of B take half the second-level cache
 };
 
 inline Sgemm build_sgemm(const weft::Cpu& cpu, const Blocking& blocking = {}) {

@@ -8876,9 +8876,11 @@ private:
       if (std::exchange(settled, true)) continue;
       // A site keeps its name and its place in a loop over vectors, so that its guests serve all the lanes at once.
       const std::string name = plan_.loops[id].name;
-      if (is_long || step_.hosts(name)) {
-        const std::int64_t lanes =
-            is_long ? natural_lanes(step_.definition, machine_) : static_cast<std::int64_t>(most);
+      const std::int64_t natural = natural_lanes(step_.definition, machine_);
+      // LLVM would pad three registers' worth of lanes to four, and run out of registers.
+      const bool is_uneven = !step_.hosts(name) && most % natural == 0 && (most & (most - 1)) != 0;
+      if (is_long || is_uneven || step_.hosts(name)) {
+        const std::int64_t lanes = is_long || is_uneven ? natural : static_cast<std::int64_t>(most);
         const auto [vectors, lane] = split(plan_, id, name, name + ".lane", Derivation::split_by_factor, lanes);
         if (!is_long) plan_.loops[vectors].style.kind = LoopKind::unrolled;
         id = lane;
@@ -12120,6 +12122,161 @@ inline void plan_storage(Block& root) {
 
 } // namespace weft::detail
 
+// ---- weft/lower/prefetch_streams.hpp
+// Makes each light loop that runs along the rows of an argument prefetch a little way ahead. Such a loop waits for
+// memory, and the hardware's prefetcher starts afresh at every page. A loop that already prefetches is left alone.
+//
+//   for x: B[ramp(x * 8)] = A[ramp(x * 8)] + 1   ->   for x: prefetch(&A[x * 8 + 256]); prefetch(&B[x * 8 + 256]); ...
+
+
+// ---- weft/lower/stream_stores.hpp
+// Gives each light loop that fills a long run of an output a second form, with stores that bypass the
+// caches. A call takes it where the output is larger than the caches and the run is aligned. An
+// ordinary store would first read the line that it overwrites, which costs a third of the bandwidth.
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace weft::detail {
+
+/// A loop with this much to compute is not waiting for memory.
+inline bool is_heavy(Block& body) {
+  constexpr std::size_t most_operations = 48;
+  ValueSet operations;
+  transform_values(body, [&](const Value& root) {
+    walk(root, [&](const Value& node) {
+      return node.type().is_vector() && !node.is(Kind::broadcast) && !node.is(Kind::ramp) && operations.insert(node);
+    });
+    return root;
+  });
+  return operations.size() > most_operations * body.size();
+}
+
+/// When `loop` should stream, or null if it never should. `read_back` are the buffers that the kernel loads.
+inline Value streaming_condition(Loop& loop, const Buffers& read_back, const Machine& machine, Facts& facts) {
+  constexpr std::int64_t shortest_run_bytes = 1024; // so that few cache lines are written in part
+  if (loop.style.kind != LoopKind::serial) return {};
+  if (!any_of(loop.body, [](const Statement& statement) { return statement.as<Store>() != nullptr; })) return {};
+  Value condition = always();
+  for (Statement& statement : loop.body) {
+    if (statement.as<Let>() || statement.as<Evaluate>()) continue;
+    const Store* store = statement.as<Store>();
+    if (!store || store->buffer->role != BufferRole::output || contains(read_back, store->buffer) ||
+        !is_true(store->guard) || !store->position.is(Kind::ramp) || !is_true(store->position[1]))
+      return {};
+    const std::int64_t element = store->buffer->element.bytes();
+    const auto is_sibling = [&](const Statement& other) {
+      return other.as<Store>() && other.as<Store>()->buffer == store->buffer;
+    };
+    const std::int64_t step =
+        store->position.type().lanes * std::count_if(loop.body.begin(), loop.body.end(), is_sibling);
+    const Value first = store->position[0];
+    if (store->value.type().bytes() % streaming_alignment != 0 ||
+        as_integer(simplify(substitute(first, loop.variable, loop.variable + 1) - first, facts)) != step)
+      return {};
+    Value bytes = index(element);
+    for (const Value& extent : store->buffer->stage->shape) bytes = bytes * extent;
+    const Value start =
+        convert(type_of<std::uint64_t>, address(store->buffer, substitute(first, loop.variable, loop.begin)));
+    const Value is_worthwhile = both(lt(index(machine.last_cache_bytes), bytes),
+                                     le(index(shortest_run_bytes / (step * element)), loop.end - loop.begin));
+    condition = both(both(condition, simplify(is_worthwhile, facts)), eq(floor_mod(start, streaming_alignment), 0));
+  }
+  const Values parts = conjuncts(condition);
+  return any_of(parts, [](const Value& part) { return is_zero(part); }) || is_heavy(loop.body) ? Value()
+                                                                                               : conjunction(parts);
+}
+
+inline Loop streaming_form(Loop loop) {
+  for (Statement& statement : loop.body)
+    if (auto* store = statement.as<Store>()) store->caching = Caching::streaming;
+  return loop;
+}
+
+inline void stream_stores(Block& root, const Machine& machine, Facts& facts) {
+  Buffers read_back;
+  for_each_statement(root, [&](Statement& statement) {
+    for_each_load(statement, [&](const Value& access) {
+      if (buffer_of(access)->role == BufferRole::output && !contains(read_back, buffer_of(access)))
+        read_back.push_back(buffer_of(access));
+    });
+  });
+  const auto visit = [&](const auto& self, Block& block) -> void {
+    for (Statement& statement : block) {
+      Loop* loop = statement.as<Loop>();
+      const Value condition = loop ? streaming_condition(*loop, read_back, machine, facts) : Value();
+      if (!condition) {
+        for_each_block(statement, facts, [&](Block& inner) { self(self, inner); });
+        continue;
+      }
+      Block streaming = block_of(streaming_form(*loop));
+      Block ordinary = block_of(*loop);
+      statement = If{condition, std::move(streaming), std::move(ordinary)};
+    }
+  };
+  visit(visit, root);
+}
+
+/// Streaming stores are weakly ordered, so a function that has any ends with a fence.
+inline void fence_streams(Module& module) {
+  const auto streams = [](Statement& statement) {
+    return statement.as<Store>() && statement.as<Store>()->caching == Caching::streaming;
+  };
+  for (Function& function : module.functions)
+    if (any_statement(function.body, streams))
+      function.body.push_back(
+          Evaluate{call(share(Operation("stream_fence", Linkage::native, Effect::memory)), void_type, {})});
+}
+
+} // namespace weft::detail
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace weft::detail {
+
+inline void prefetch_streams(Loop& loop, const Machine& machine, Facts& facts) {
+  constexpr std::int64_t bytes_ahead = 1024;
+  constexpr std::size_t most_streams = 4;
+  const auto is_plain = [](const Statement& statement) { return statement.as<Let>() || statement.as<Store>(); };
+  if (loop.style.kind != LoopKind::serial || !all_of(loop.body, is_plain) || is_heavy(loop.body)) return;
+
+  const Wide iterations = facts.upper(loop.end - loop.begin);
+  Values streams;
+  const auto note = [&](const Ref<Buffer>& buffer, const Value& position) {
+    const bool is_argument = buffer->role == BufferRole::input || buffer->role == BufferRole::output;
+    if (!is_argument || !position.is(Kind::ramp) || !is_true(position[1])) return;
+    // The prefetches come first, so they cannot use what the body loads or names.
+    if (position.has(Feature::load) || position->level > loop.variable->level) return;
+    Linear start = modular_form(position[0]);
+    const Wide step = start.coefficient_of(loop.variable) * buffer->element.bytes();
+    if (step <= 0 || step > 2 * Wide{machine.cache_line_bytes} || step * iterations < 4 * Wide{bytes_ahead}) return;
+    start.constant = bytes_ahead / buffer->element.bytes(); // so the taps of a stencil are one stream
+    if (const Value stream = address(buffer, start.value()); !contains(streams, stream)) streams.push_back(stream);
+  };
+  for (Statement& statement : loop.body) {
+    for_each_load(statement, [&](const Value& access) { note(buffer_of(access), access[0]); });
+    const Store* store = statement.as<Store>();
+    if (store && store->caching == Caching::normal) note(store->buffer, store->position);
+  }
+  if (streams.size() > most_streams) return;
+  Block body;
+  for (const Value& stream : streams) body.push_back(prefetch_of(buffer_of(stream), stream[0]));
+  append(body, std::move(loop.body));
+  loop.body = std::move(body);
+}
+
+inline void prefetch_streams(Block& block, const Machine& machine, Facts& facts) {
+  for (Statement& statement : block) {
+    for_each_block(statement, facts, [&](Block& inner) { prefetch_streams(inner, machine, facts); });
+    if (auto* loop = statement.as<Loop>()) prefetch_streams(*loop, machine, facts);
+  }
+}
+
+} // namespace weft::detail
+
 // ---- weft/lower/rename_lets.hpp
 // Gives each Let a variable of its own. Passes copy statements freely, and emitters remember the value
 // of an expression by its structure, so one variable must not take two values in one block.
@@ -12376,123 +12533,6 @@ inline void split_tails(Block& block, Facts& facts) {
     for_each_block(statement, facts, [&](Block& inner) { split_tails(inner, facts); });
     output.push_back(std::move(statement));
   });
-}
-
-} // namespace weft::detail
-
-// ---- weft/lower/stream_stores.hpp
-// Gives each light loop that fills a long run of an output a second form, with stores that bypass the
-// caches. A call takes it where the output is larger than the caches and the run is aligned. An
-// ordinary store would first read the line that it overwrites, which costs a third of the bandwidth.
-
-#include <cstddef>
-#include <cstdint>
-#include <utility>
-
-namespace weft::detail {
-
-/// A loop with this much to compute is not waiting for memory.
-inline bool is_heavy(Block& body) {
-  constexpr std::size_t most_operations = 48;
-  ValueSet operations;
-  transform_values(body, [&](const Value& root) {
-    walk(root, [&](const Value& node) {
-      return node.type().is_vector() && !node.is(Kind::broadcast) && !node.is(Kind::ramp) && operations.insert(node);
-    });
-    return root;
-  });
-  return operations.size() > most_operations * body.size();
-}
-
-/// When `loop` should stream, or null if it never should. `read_back` are the buffers that the kernel loads.
-inline Value streaming_condition(Loop& loop, const Buffers& read_back, const Machine& machine, Facts& facts) {
-  constexpr std::int64_t shortest_run_bytes = 1024; // so that few cache lines are written in part
-  if (loop.style.kind != LoopKind::serial) return {};
-  if (!any_of(loop.body, [](const Statement& statement) { return statement.as<Store>() != nullptr; })) return {};
-  Value condition = always();
-  for (Statement& statement : loop.body) {
-    if (statement.as<Let>() || statement.as<Evaluate>()) continue;
-    const Store* store = statement.as<Store>();
-    if (!store || store->buffer->role != BufferRole::output || contains(read_back, store->buffer) ||
-        !is_true(store->guard) || !store->position.is(Kind::ramp) || !is_true(store->position[1]))
-      return {};
-    const std::int64_t element = store->buffer->element.bytes();
-    const auto is_sibling = [&](const Statement& other) {
-      return other.as<Store>() && other.as<Store>()->buffer == store->buffer;
-    };
-    const std::int64_t step =
-        store->position.type().lanes * std::count_if(loop.body.begin(), loop.body.end(), is_sibling);
-    const Value first = store->position[0];
-    if (store->value.type().bytes() % streaming_alignment != 0 ||
-        as_integer(simplify(substitute(first, loop.variable, loop.variable + 1) - first, facts)) != step)
-      return {};
-    Value bytes = index(element);
-    for (const Value& extent : store->buffer->stage->shape) bytes = bytes * extent;
-    const Value start =
-        convert(type_of<std::uint64_t>, address(store->buffer, substitute(first, loop.variable, loop.begin)));
-    const Value is_worthwhile = both(lt(index(machine.last_cache_bytes), bytes),
-                                     le(index(shortest_run_bytes / (step * element)), loop.end - loop.begin));
-    condition = both(both(condition, simplify(is_worthwhile, facts)), eq(floor_mod(start, streaming_alignment), 0));
-  }
-  const Values parts = conjuncts(condition);
-  return any_of(parts, [](const Value& part) { return is_zero(part); }) || is_heavy(loop.body) ? Value()
-                                                                                               : conjunction(parts);
-}
-
-/// Where the output is too large for the caches, the inputs most likely are too, and the hardware's
-/// prefetcher stops at each page. So the first dense load of each input looks ahead.
-inline Loop streaming_form(Loop loop) {
-  constexpr std::int64_t bytes_ahead = 1024;
-  Block body;
-  Buffers fetched;
-  for (Statement& statement : loop.body) {
-    for_each_load(statement, [&](const Value& access) {
-      const Ref<Buffer> buffer = buffer_of(access);
-      const bool is_dense = access.is(Kind::load) && access[0].is(Kind::ramp) && is_true(access[0][1]);
-      if (!is_dense || buffer->role != BufferRole::input || contains(fetched, buffer)) return;
-      fetched.push_back(buffer);
-      body.push_back(prefetch_of(buffer, access[0][0] + bytes_ahead / buffer->element.bytes()));
-    });
-    if (auto* store = statement.as<Store>()) store->caching = Caching::streaming;
-    body.push_back(std::move(statement));
-  }
-  loop.body = std::move(body);
-  return loop;
-}
-
-inline void stream_stores(Block& root, const Machine& machine, Facts& facts) {
-  Buffers read_back;
-  for_each_statement(root, [&](Statement& statement) {
-    for_each_load(statement, [&](const Value& access) {
-      if (buffer_of(access)->role == BufferRole::output && !contains(read_back, buffer_of(access)))
-        read_back.push_back(buffer_of(access));
-    });
-  });
-  const auto visit = [&](const auto& self, Block& block) -> void {
-    for (Statement& statement : block) {
-      Loop* loop = statement.as<Loop>();
-      const Value condition = loop ? streaming_condition(*loop, read_back, machine, facts) : Value();
-      if (!condition) {
-        for_each_block(statement, facts, [&](Block& inner) { self(self, inner); });
-        continue;
-      }
-      Block streaming = block_of(streaming_form(*loop));
-      Block ordinary = block_of(*loop);
-      statement = If{condition, std::move(streaming), std::move(ordinary)};
-    }
-  };
-  visit(visit, root);
-}
-
-/// Streaming stores are weakly ordered, so a function that has any ends with a fence.
-inline void fence_streams(Module& module) {
-  const auto streams = [](Statement& statement) {
-    return statement.as<Store>() && statement.as<Store>()->caching == Caching::streaming;
-  };
-  for (Function& function : module.functions)
-    if (any_statement(function.body, streams))
-      function.body.push_back(
-          Evaluate{call(share(Operation("stream_fence", Linkage::native, Effect::memory)), void_type, {})});
 }
 
 } // namespace weft::detail
@@ -12911,6 +12951,7 @@ inline Lowered lower(const Program& program, const Machine& machine, const List<
   pass("vectorize_loops", [&](Block& body) { vectorize_loops(body, machine, facts); });
   pass("densify_accesses", [&](Block& body) { densify_accesses(body, facts); });
   pass("stream_stores", [&](Block& body) { stream_stores(body, machine, facts); });
+  pass("prefetch_streams", [&](Block& body) { prefetch_streams(body, machine, facts); });
   pass("lower_division", [&](Block& body) { lower_division(body, facts); });
   pass("rename_lets", [&](Block& body) { rename_lets(body); });
   pass("outline_parallel", [&](Block&) {

@@ -18,7 +18,8 @@ struct Rows {
   Cpu serial{.threads = 1};
 
   /// The loops of a kernel of one stage, in vectors of 8.
-  template <class Lambda> std::string vectorized(const Index& extent, Lambda element, const Options& options = {}) const {
+  template <class Lambda>
+  std::string vectorized(const Index& extent, Lambda element, const Options& options = {}) const {
     const auto b = compute({extent}, element, "B");
     const auto [i, io, ii] = axes<"i", "io", "ii">();
     return build(serial, args(a, b), schedule(b, i).split(i, io, ii, 8).vectorize(ii), options).loops();
@@ -47,6 +48,24 @@ TEST_CASE_FIXTURE(Rows, "the first vector loop has no guard and no check") {
   const std::string store = line_with(loops, " B[");
   CHECK(occurrences(store, "broadcast<8>(1.0f)") == 1);
   CHECK(occurrences(store, " if ") == 0);
+}
+
+TEST_CASE_FIXTURE(Rows, "a light loop prefetches each argument once, unless it is short or streams it") {
+  const std::string loops = vectorized(n - 1, [&](auto i) { return a[i] + a[i + 1]; });
+  CHECK(occurrences(loops, "prefetch(&A[B.io * 8 + 256])") == 2); // in the streaming form and the ordinary one
+  CHECK(occurrences(loops, "prefetch(&B[B.io * 8 + 256])") == 1);
+  CHECK(occurrences(vectorized(64, [&](auto i) { return a[i] + 1; }), "prefetch") == 0);
+}
+
+TEST_CASE_FIXTURE(Rows, "a long vector whose length is no power of two is cut into whole registers") {
+  const auto b = compute({n}, [&](auto i) { return a[i] + 1; }, "B");
+  const auto [i, io, ii] = axes<"i", "io", "ii">();
+  const auto kernel = build(serial, args(a, b), schedule(b, i).split(i, io, ii, 48).vectorize(ii));
+  CHECK(occurrences(kernel.loops(), "ramp<48>") == 0);
+  CHECK(occurrences(kernel.loops(), "ramp<") > 0);
+  std::vector<float> result(101);
+  kernel(std::vector<float>(101, 2.f), result);
+  CHECK(result == std::vector<float>(101, 3.f));
 }
 
 TEST_CASE_FIXTURE(Rows, "reversed and strided reads are dense loads and shuffles") {

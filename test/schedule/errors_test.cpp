@@ -6,7 +6,7 @@ using namespace weft::test::schedules;
 
 namespace {
 
-const auto [i, j, k, io, ii, jo, ji, ko, ki, f] = axes<"i", "j", "k", "io", "ii", "jo", "ji", "ko", "ki", "f">();
+const auto [i, j, k, io, ii, jo, ji, f] = axes<"i", "j", "k", "io", "ii", "jo", "ji", "f">();
 
 } // namespace
 

@@ -16,6 +16,7 @@
 #include "weft/lower/outline_parallel.hpp"
 #include "weft/lower/place_stages.hpp"
 #include "weft/lower/plan_storage.hpp"
+#include "weft/lower/prefetch_streams.hpp"
 #include "weft/lower/rename_lets.hpp"
 #include "weft/lower/simplify_loops.hpp"
 #include "weft/lower/split_tails.hpp"
@@ -98,6 +99,7 @@ inline Lowered lower(const Program& program, const Machine& machine, const List<
   pass("vectorize_loops", [&](Block& body) { vectorize_loops(body, machine, facts); });
   pass("densify_accesses", [&](Block& body) { densify_accesses(body, facts); });
   pass("stream_stores", [&](Block& body) { stream_stores(body, machine, facts); });
+  pass("prefetch_streams", [&](Block& body) { prefetch_streams(body, machine, facts); });
   pass("lower_division", [&](Block& body) { lower_division(body, facts); });
   pass("rename_lets", [&](Block& body) { rename_lets(body); });
   pass("outline_parallel", [&](Block&) {

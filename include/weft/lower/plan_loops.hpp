@@ -139,9 +139,11 @@ private:
       if (std::exchange(settled, true)) continue;
       // A site keeps its name and its place in a loop over vectors, so that its guests serve all the lanes at once.
       const std::string name = plan_.loops[id].name;
-      if (is_long || step_.hosts(name)) {
-        const std::int64_t lanes =
-            is_long ? natural_lanes(step_.definition, machine_) : static_cast<std::int64_t>(most);
+      const std::int64_t natural = natural_lanes(step_.definition, machine_);
+      // LLVM would pad three registers' worth of lanes to four, and run out of registers.
+      const bool is_uneven = !step_.hosts(name) && most % natural == 0 && (most & (most - 1)) != 0;
+      if (is_long || is_uneven || step_.hosts(name)) {
+        const std::int64_t lanes = is_long || is_uneven ? natural : static_cast<std::int64_t>(most);
         const auto [vectors, lane] = split(plan_, id, name, name + ".lane", Derivation::split_by_factor, lanes);
         if (!is_long) plan_.loops[vectors].style.kind = LoopKind::unrolled;
         id = lane;

@@ -4,7 +4,6 @@
 #pragma once
 
 #include "weft/analysis/simplify.hpp"
-#include "weft/lower/insert_prefetch.hpp"
 #include "weft/lower/lowered.hpp"
 
 #include <cstddef>
@@ -61,24 +60,9 @@ inline Value streaming_condition(Loop& loop, const Buffers& read_back, const Mac
                                                                                                : conjunction(parts);
 }
 
-/// Where the output is too large for the caches, the inputs most likely are too, and the hardware's
-/// prefetcher stops at each page. So the first dense load of each input looks ahead.
 inline Loop streaming_form(Loop loop) {
-  constexpr std::int64_t bytes_ahead = 1024;
-  Block body;
-  Buffers fetched;
-  for (Statement& statement : loop.body) {
-    for_each_load(statement, [&](const Value& access) {
-      const Ref<Buffer> buffer = buffer_of(access);
-      const bool is_dense = access.is(Kind::load) && access[0].is(Kind::ramp) && is_true(access[0][1]);
-      if (!is_dense || buffer->role != BufferRole::input || contains(fetched, buffer)) return;
-      fetched.push_back(buffer);
-      body.push_back(prefetch_of(buffer, access[0][0] + bytes_ahead / buffer->element.bytes()));
-    });
+  for (Statement& statement : loop.body)
     if (auto* store = statement.as<Store>()) store->caching = Caching::streaming;
-    body.push_back(std::move(statement));
-  }
-  loop.body = std::move(body);
   return loop;
 }
 
