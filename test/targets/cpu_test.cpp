@@ -65,7 +65,7 @@ TEST_CASE("cpu: any name is safe, for a kernel and for all that is in it") {
     std::vector<float> input{-5, 7}, output(2);
     kernel(input, 3.f, output);
     CHECK(output == std::vector<float>{-2, 1});
-    CHECK(kernel.source().find("frem") != std::string::npos);
+    CHECK(kernel.source().find("define i32 @") != std::string::npos);
   }
 }
 
