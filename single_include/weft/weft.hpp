@@ -12140,9 +12140,8 @@ inline void plan_storage(Block& root) {
 
 namespace weft::detail {
 
-/// A loop with this much to compute is not waiting for memory.
-inline bool is_heavy(Block& body) {
-  constexpr std::size_t most_operations = 48;
+/// Whether each statement has more than `most_operations` on vectors, and so is not waiting for memory.
+inline bool is_heavy(Block& body, std::size_t most_operations) {
   ValueSet operations;
   transform_values(body, [&](const Value& root) {
     walk(root, [&](const Value& node) {
@@ -12155,6 +12154,7 @@ inline bool is_heavy(Block& body) {
 
 /// When `loop` should stream, or null if it never should. `read_back` are the buffers that the kernel loads.
 inline Value streaming_condition(Loop& loop, const Buffers& read_back, const Machine& machine, Facts& facts) {
+  constexpr std::size_t most_operations = 48;
   constexpr std::int64_t shortest_run_bytes = 1024; // so that few cache lines are written in part
   if (loop.style.kind != LoopKind::serial) return {};
   if (!any_of(loop.body, [](const Statement& statement) { return statement.as<Store>() != nullptr; })) return {};
@@ -12184,8 +12184,9 @@ inline Value streaming_condition(Loop& loop, const Buffers& read_back, const Mac
     condition = both(both(condition, simplify(is_worthwhile, facts)), eq(floor_mod(start, streaming_alignment), 0));
   }
   const Values parts = conjuncts(condition);
-  return any_of(parts, [](const Value& part) { return is_zero(part); }) || is_heavy(loop.body) ? Value()
-                                                                                               : conjunction(parts);
+  return any_of(parts, [](const Value& part) { return is_zero(part); }) || is_heavy(loop.body, most_operations)
+             ? Value()
+             : conjunction(parts);
 }
 
 inline Loop streaming_form(Loop loop) {
@@ -12240,8 +12241,10 @@ namespace weft::detail {
 inline void prefetch_streams(Loop& loop, const Machine& machine, Facts& facts) {
   constexpr std::int64_t bytes_ahead = 1024;
   constexpr std::size_t most_streams = 4;
+  constexpr std::size_t most_operations = 12; // on cached data, a prefetch only takes a slot from them
   const auto is_plain = [](const Statement& statement) { return statement.as<Let>() || statement.as<Store>(); };
-  if (loop.style.kind != LoopKind::serial || !all_of(loop.body, is_plain) || is_heavy(loop.body)) return;
+  if (loop.style.kind != LoopKind::serial || !all_of(loop.body, is_plain) || is_heavy(loop.body, most_operations))
+    return;
 
   const Wide iterations = facts.upper(loop.end - loop.begin);
   Values streams;

@@ -17,8 +17,10 @@ namespace weft::detail {
 inline void prefetch_streams(Loop& loop, const Machine& machine, Facts& facts) {
   constexpr std::int64_t bytes_ahead = 1024;
   constexpr std::size_t most_streams = 4;
+  constexpr std::size_t most_operations = 12; // on cached data, a prefetch only takes a slot from them
   const auto is_plain = [](const Statement& statement) { return statement.as<Let>() || statement.as<Store>(); };
-  if (loop.style.kind != LoopKind::serial || !all_of(loop.body, is_plain) || is_heavy(loop.body)) return;
+  if (loop.style.kind != LoopKind::serial || !all_of(loop.body, is_plain) || is_heavy(loop.body, most_operations))
+    return;
 
   const Wide iterations = facts.upper(loop.end - loop.begin);
   Values streams;
