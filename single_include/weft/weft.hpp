@@ -167,7 +167,7 @@ inline std::string to_string(Type type) {
 // A growable array with the interface of std::vector, for weft's own use.
 //
 // Without optimisation, each std::vector<T> costs a user's file about a hundred functions, and the
-// compiler has some seventy element types: they were a third of the time to compile the headers.
+// compiler has some seventy element types: together they would be a third of the functions in that file.
 
 #include <concepts>
 #include <cstddef>
@@ -4708,7 +4708,7 @@ private:
 
 
 // ---- weft/support/one_of.hpp
-// A value of one of several types, kept on the heap: std::variant for a tenth of its compile time.
+// A value of one of several types, kept on the heap: like std::variant, but cheaper to compile.
 
 #include <concepts>
 #include <cstddef>

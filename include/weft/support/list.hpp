@@ -1,7 +1,7 @@
 // A growable array with the interface of std::vector, for weft's own use.
 //
 // Without optimisation, each std::vector<T> costs a user's file about a hundred functions, and the
-// compiler has some seventy element types: they were a third of the time to compile the headers.
+// compiler has some seventy element types: together they would be a third of the functions in that file.
 #pragma once
 
 #include <concepts>

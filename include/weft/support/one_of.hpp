@@ -1,4 +1,4 @@
-// A value of one of several types, kept on the heap: std::variant for a tenth of its compile time.
+// A value of one of several types, kept on the heap: like std::variant, but cheaper to compile.
 #pragma once
 
 #include <concepts>
