@@ -136,7 +136,13 @@ struct Launch {
   List<Phase> phases;
 };
 
-struct Statement : OneOf<Let, Store, Evaluate, Check, Allocate, Loop, If, Launch> {
+/// Runs a device function on a grid of blocks, unless one of its three extents is 0 or less.
+struct Dispatch {
+  std::size_t function = 0;
+  Values blocks;
+};
+
+struct Statement : OneOf<Let, Store, Evaluate, Check, Allocate, Loop, If, Launch, Dispatch> {
   using OneOf::OneOf;
 };
 
@@ -190,6 +196,8 @@ inline void for_each_value(Statement& statement, FunctionRef<void(Value&)> visit
   else if (auto* allocate = statement.as<Allocate>()) each({&allocate->bytes});
   else if (auto* loop = statement.as<Loop>()) each({&loop->begin, &loop->end, &loop->style.grain});
   else if (auto* branch = statement.as<If>()) each({&branch->condition});
+  else if (auto* dispatch = statement.as<Dispatch>())
+    for (Value& extent : dispatch->blocks) visit(extent);
   else
     for (Phase& phase : statement.as<Launch>()->phases) each({&phase.count, &phase.style.grain});
 }
