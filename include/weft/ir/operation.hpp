@@ -13,6 +13,11 @@ namespace weft::detail {
 enum class Linkage : std::uint8_t {
   intrinsic, ///< a rule or a portable expansion replaces it before code is emitted
   native,    ///< the target's own operation of this name, which applies lane by lane
+  /// A call by name to a function outside the kernel: a C function, a CUDA or OpenCL built-in, a function in
+  /// the target's preamble, or a GLSL.std.450 instruction. It reaches a GPU emitter as the whole value of a
+  /// `Let` or an `Evaluate`, with scalar operands, inside the `If`s that decide whether it runs. An operand
+  /// may be an `address`. What only a CPU can call never reaches a GPU emitter.
+  external,
 };
 
 enum class Effect : std::uint8_t {
@@ -30,7 +35,15 @@ struct Operation : Entity {
   Linkage linkage;
   Effect effect;
   Meaning meaning;
+  /// The text around the operands of the native call `print_name`.
+  List<std::string> pieces;
 };
+
+/// The debugging print: a native call with `Effect::memory` and no result, which is the whole value of an
+/// `Evaluate`. Its n operands are scalars of type i64, u64, f32 or f64. It has n + 1 `pieces`, and writes piece 0,
+/// operand 0, piece 1 and so on, in one go, with 9 significant digits for f32 and 17 for f64. The pieces are plain
+/// text, in which an emitter must escape `%`, quotes and control characters. The last one ends the line.
+inline constexpr const char* print_name = "print";
 
 inline Value call(const Ref<Operation>& operation, Type result, Values arguments) {
   return make(Kind::call, result, std::move(arguments), operation);
