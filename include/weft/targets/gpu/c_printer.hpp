@@ -1,0 +1,227 @@
+// Prints device functions as CUDA C++ or OpenCL C.
+#pragma once
+
+#include "weft/targets/gpu/c_expressions.hpp"
+#include "weft/targets/gpu/c_identifiers.hpp"
+#include "weft/targets/gpu/c_name_values.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace weft::detail::gpu {
+
+class FunctionPrinter {
+public:
+  FunctionPrinter(Dialect& dialect, Identifiers& identifiers, const DeviceFunction& function)
+      : dialect_(dialect), identifiers_(identifiers), function_(function), value_(dialect),
+        body_(name_values(function)) {
+    for_each_statement(body_, [this](Statement& statement) {
+      if (const auto* store = statement.as<Store>()) note_access(*store->buffer, store->position);
+      for_each_value(statement, [this](Value& tree) { survey(tree); });
+    });
+  }
+
+  std::string print(const std::string& name) {
+    identifiers_.restart_numbering();
+    identifiers_.in_scope([&] {
+      const std::string signature = text("{}{}(", {dialect_.function_head(function_), name});
+      const Strings list = parameters();
+      const std::size_t length = signature.size() - (signature.rfind('\n') + 1) + join(list).size();
+      const std::string head = signature + (length < columns ? join(list) : "\n    " + join(list, ",\n    "));
+      indices();
+      statements(body_);
+      output_ = head + ") {\n" + output_ + "}\n";
+    });
+    return std::move(output_);
+  }
+
+private:
+  static constexpr std::size_t columns = 116;
+
+  void note_access(const Buffer& buffer, const Value& position) {
+    std::int64_t& widest = widest_access_[&buffer];
+    widest = std::max(widest, buffer.element.bytes() * position.type().lanes);
+  }
+
+  void survey(const Value& tree) {
+    if (tree.is(Kind::variable)) used_.insert(tree);
+    if (tree.is(Kind::load)) note_access(subject<Buffer>(tree), tree[0]);
+    if (tree.is(Kind::call)) identifiers_.reserve(name_of(tree));
+    for (const Value& operand : tree->operands) survey(operand);
+  }
+
+  void line(const std::string& code) { output_.append(2 * depth_, ' ').append(code) += '\n'; }
+
+  /// Returns the type and the new identifier.
+  std::string declare(const Value& variable, Type type) {
+    const std::string identifier = identifiers_.fresh(name_of(variable));
+    value_.name(*variable->subject, identifier);
+    return value_.type_name(type) + " " + identifier;
+  }
+
+  void define(const Value& variable, const std::string& code) {
+    line(text("const {} = {};", {declare(variable, variable.type()), code}));
+  }
+
+  Strings parameters() {
+    const Vocabulary& words = dialect_.words;
+    Strings list;
+    for (const Ref<Buffer>& buffer : function_.buffers) {
+      const std::string name = identifiers_.fresh(buffer->name);
+      value_.name(*buffer, name);
+      value_.mark_global(*buffer);
+      const bool is_alone = !contains(function_.aliased, buffer);
+      list.push_back(text("{}{}{}* {}{}", {words.global_pointer, contains(function_.written, buffer) ? "" : "const ",
+                                           value_.type_name(in_memory(buffer->element)),
+                                           is_alone ? words.restrict_keyword : "", name}));
+      if (!words.takes_offsets) continue;
+      const std::string offset = identifiers_.fresh(name + "_offset");
+      list.push_back(value_.type_name(index_type) + " " + offset);
+      line(text("{} += {};", {name, offset}));
+    }
+    for (const Value& scalar : function_.scalars) list.push_back(declare(scalar, in_memory(scalar.type())));
+    return list;
+  }
+
+  void indices() {
+    for (std::size_t axis = 0; axis < 3; ++axis)
+      if (const Value& block = function_.block_index[axis]; block && used_.contains(block))
+        define(block, dialect_.block_index(axis));
+    for (std::size_t axis = 0; axis < 3; ++axis)
+      if (const Value& thread = function_.thread_index[axis]; thread && used_.contains(thread))
+        define(thread, dialect_.thread_index(axis));
+  }
+
+  void statements(const Block& block) {
+    for (std::size_t i = 0; i < block.size(); ++i) {
+      if (const auto* allocate = block[i].as<Allocate>())
+        i += allocation(*allocate, i + 1 < block.size() ? block[i + 1].as<Store>() : nullptr);
+      else block[i].visit([this](const auto& content) { this->statement(content); });
+    }
+  }
+
+  void indented(const Block& block) {
+    ++depth_;
+    identifiers_.in_scope([&] { statements(block); });
+    --depth_;
+  }
+
+  /// Returns 1 if the store that comes next has become the initializer, and otherwise 0.
+  std::size_t allocation(const Allocate& allocate, const Store* next) {
+    const Buffer& buffer = *allocate.tenants.front();
+    expect(allocate.tenants.size() == 1 && as_integer(allocate.bytes), "one array of a constant size");
+    const auto count =
+        std::max<std::int64_t>(1, static_cast<std::int64_t>(*as_integer(allocate.bytes)) / buffer.element.bytes());
+    const std::string name = identifiers_.fresh(buffer.name);
+    const bool is_shared = buffer.scope == Scope::shared;
+    if (count == 1 && !is_shared) {
+      value_.name_single(buffer, name);
+      const bool starts = next && next->buffer.get() == &buffer && is_true(next->guard);
+      line(text("{} {}{};",
+                {value_.type_name(buffer.element), name, starts ? " = " + value_.converted(next->value).code : ""}));
+      return starts ? 1 : 0;
+    }
+    value_.name(buffer, name);
+    const std::int64_t widest = widest_access_[&buffer];
+    line(text("{}{}{} {}[{}];", {is_shared ? dialect_.words.shared_array : "",
+                                 widest > buffer.element.bytes() ? dialect_.aligned(widest) : "",
+                                 value_.type_name(in_memory(buffer.element)), name, count}));
+    return 0;
+  }
+
+  void statement(const Let& let) { define(let.variable, value_.converted(let.value).code); }
+  void statement(const Evaluate& evaluate) { line(value_.print(evaluate.value).code + ";"); }
+
+  /// The other operand, if `store` can be written with an operator such as `+=`.
+  Value update_of(const Store& store) const {
+    const Value& value = store.value;
+    const bool commutes =
+        value.is(Kind::add) || value.is(Kind::mul) || (value->kind >= Kind::bit_and && value->kind <= Kind::bit_xor);
+    if (!(commutes || value.is(Kind::sub) || value.is(Kind::div)) || value.type().is_bool() || may_wrap(value))
+      return {};
+    const auto is_target = [&](const Value& operand) {
+      return operand.is(Kind::load) && buffer_of(operand) == store.buffer && operand[0] == store.position &&
+             value_.is_assumed(guard_of(operand));
+    };
+    return is_target(value[0]) ? value[1] : commutes && is_target(value[1]) ? value[0] : Value();
+  }
+
+  void statement(const Store& store) {
+    const Phrase assignment = value_.assuming(store.guard, [&] {
+      const Value update = update_of(store);
+      return Phrase{text("{} {}= {};", {value_.place(*store.buffer, store.position).code,
+                                        update ? spelling(store.value->kind).symbol : "",
+                                        value_.converted(update ? update : store.value).code})};
+    });
+    line(is_true(store.guard) ? assignment.code
+                              : text("if ({}) {}", {value_.print(store.guard).code, assignment.code}));
+  }
+
+  void statement(const Loop& loop) {
+    identifiers_.in_scope([&] {
+      const std::string counter = declare(loop.variable, loop.variable.type());
+      line(text("for ({} = {}; {}; ++{}) {",
+                {counter, value_.converted(loop.begin).code, value_.print(lt(loop.variable, loop.end)).code,
+                 value_.print(loop.variable).code}));
+      indented(loop.body);
+      line("}");
+    });
+  }
+
+  void statement(const If& branch, std::string_view opening = "if") {
+    line(text("{} ({}) {", {opening, value_.print(branch.condition).code}));
+    indented(branch.then_block);
+    if (const If* next = branch.else_block.size() == 1 ? branch.else_block.front().as<If>() : nullptr)
+      return statement(*next, "} else if");
+    if (!branch.else_block.empty()) {
+      line("} else {");
+      indented(branch.else_block);
+    }
+    line("}");
+  }
+
+  template <class Other> void statement(const Other&) { expect(false, "a statement that a device can run"); }
+
+  Dialect& dialect_;
+  Identifiers& identifiers_;
+  const DeviceFunction& function_;
+  ExpressionPrinter value_;
+  Block body_;
+  ValueSet used_;
+  HashMap<const Buffer*, std::int64_t> widest_access_;
+  std::string output_;
+  std::size_t depth_ = 1;
+};
+
+struct CSource {
+  std::string code;
+  /// The identifier of each function.
+  Strings names;
+};
+
+/// A function's parameters are its buffers, then its scalars in the types of `in_memory`. The dialect's helpers
+/// come first, then the user's `preamble`. It recurses along expressions.
+inline CSource print_c(Dialect& dialect, const List<const DeviceFunction*>& functions, std::string_view preamble) {
+  Identifiers identifiers;
+  identifiers.reserve(dialect.words.reserved);
+  identifiers.reserve(preamble);
+  CSource source;
+  Strings parts;
+  for (const DeviceFunction* function : functions) {
+    FunctionPrinter printer(dialect, identifiers, *function);
+    // The suffix keeps it apart from the built-in functions, which share its scope.
+    parts.push_back(
+        printer.print(source.names.emplace_back(identifiers.fresh(function->name.substr(0, 40) + "_kernel"))));
+  }
+  if (!preamble.empty()) parts.insert(parts.begin(), text("{}{}", {preamble, preamble.ends_with('\n') ? "" : "\n"}));
+  for (auto helper = dialect.helpers().rbegin(); helper != dialect.helpers().rend(); ++helper)
+    parts.insert(parts.begin(), *helper + "\n");
+  source.code = join(parts, "\n");
+  return source;
+}
+
+} // namespace weft::detail::gpu
