@@ -19,7 +19,7 @@ inline std::string call_text(std::string_view function, const Strings& arguments
 
 /// The plain words of a dialect. A qualifier that is not empty ends in a space.
 struct Vocabulary {
-  /// Of a literal of type i64, and after "u" of one of type u64.
+  /// Of a literal of type i64: "L" or "LL".
   std::string_view long_suffix;
   std::string_view restrict_keyword;
   /// On a pointer into each kind of memory, and on the declaration of a shared array.
@@ -53,7 +53,7 @@ public:
   virtual std::string vector(Type type, const Strings& lanes) = 0;
   /// What follows a vector's name to select a lane, such as ".x".
   virtual std::string lane(Type type, int position) = 0;
-  /// Any native call but `rarely`. The arguments have exactly the types of the operands.
+  /// Any native call but `rarely` and the print. The arguments have exactly the types of the operands.
   virtual std::string native(const Value& call, const Strings& arguments) = 0;
 
   /// Puts `definition` at the top of the source, once. What it defines must start with `weft_`.

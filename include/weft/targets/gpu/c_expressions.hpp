@@ -6,6 +6,7 @@
 #pragma once
 
 #include "weft/targets/gpu/c_dialect.hpp"
+#include "weft/targets/gpu/c_name_values.hpp"
 #include "weft/targets/gpu/c_syntax.hpp"
 
 #include <algorithm>
@@ -155,7 +156,31 @@ private:
     return printed;
   }
 
+  std::string format_of(Type type) const {
+    if (type.is_float()) return type.bits == 32 ? "%.9g" : "%.17g";
+    return text("%{}{}", {std::string(dialect_.words.long_suffix.size(), 'l'), type.is_signed() ? "d" : "u"});
+  }
+
+  Phrase debugging_print(const Value& value) {
+    constexpr std::size_t most_operands = 32; // CUDA's printf ignores any more
+    const Strings& pieces = subject<Operation>(value).pieces;
+    Strings calls;
+    for (std::size_t first = 0; first < pieces.size(); first += most_operands) {
+      Strings list{"\""};
+      for (std::size_t i = first; i < std::min(pieces.size(), first + most_operands); ++i) {
+        list.front() += escaped_for_printf(pieces[i]);
+        if (i == value->operands.size()) break;
+        list.front() += format_of(value[i].type());
+        list.push_back(argument(value[i]));
+      }
+      list.front() += '"';
+      calls.push_back(call_text("printf", list));
+    }
+    return {join(calls)};
+  }
+
   Phrase call(const Value& value) {
+    if (is_native_call(value, print_name)) return debugging_print(value);
     if (subject<Operation>(value).linkage != Linkage::native) return {call_text(name_of(value), arguments(value))};
     return {dialect_.native(value, arguments(value)), precedence::prefix};
   }

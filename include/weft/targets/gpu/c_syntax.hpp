@@ -89,4 +89,19 @@ inline Phrase integer_literal(Type type, Bits bits, std::string_view suffix) {
           value < 0 ? precedence::prefix : precedence::primary};
 }
 
+/// `plain` as it must be written inside the format string of `printf`.
+inline std::string escaped_for_printf(std::string_view plain) {
+  std::string escaped;
+  for (const char c : plain) {
+    const int byte = static_cast<unsigned char>(c);
+    const bool would_be_trigraph = c == '?' && escaped.ends_with('?');
+    if (c == '%') escaped += "%%";
+    else if (c == '\n') escaped += "\\n";
+    else if (c == '"' || c == '\\' || would_be_trigraph) escaped.append("\\") += c;
+    else if (c >= ' ' && c <= '~') escaped += c;
+    else if (c != 0) escaped += text("\\{}{}{}", {byte / 64, byte / 8 % 8, byte % 8});
+  }
+  return escaped;
+}
+
 } // namespace weft::detail::gpu
