@@ -45,22 +45,28 @@ inline Value apply_user_rules(const Value& root, const List<Rule>& rules) {
   });
 }
 
-/// Leaves no intrinsic. It recurses once for each expansion that uses another, never along `root`.
+/// Leaves no intrinsic, and no arithmetic on 16-bit floats. It recurses once for each expansion that uses another,
+/// never along `root`.
 inline Value lower_intrinsics(const Value& root, const List<Rule>& target_rules, const std::string& target_name,
                               ValueMap<Value>& done, int expansions = 0) {
   constexpr int longest_chain = 32;
   expect(expansions < longest_chain, "rules that do not expand into one another without end");
   const auto lower = [&](const Value& given) {
+    const auto become = [&](const Value& expansion) {
+      for (const Value& operand : given->operands) done.emplace(operand, operand); // they are lowered already
+      return lower_intrinsics(expansion, target_rules, target_name, done, expansions + 1);
+    };
+    if (const Value in_float = halves::arithmetic(given)) return become(in_float);
     const bool is_fmod = given.is(Kind::mod) && given.type().is_float();
     Value node = is_fmod ? call(operation_of<Fmod>(), given.type(), given->operands) : given;
     if (!is_intrinsic_call(node)) return node;
     const Rule* chosen = find_rule(target_rules, node);
     if (!chosen) chosen = find_rule(portable_rules(), node);
+    if (!chosen && node[0].type().is_half()) return become(halves::through_float(node));
     if (!chosen)
       fail("the target '{}' has no '{}' for {}. Give build a rule for it.",
            {target_name, name_of(node), to_string(node[0].type())});
-    for (const Value& operand : node->operands) done.emplace(operand, operand); // they are lowered already
-    return lower_intrinsics(chosen->expand(node->operands), target_rules, target_name, done, expansions + 1);
+    return become(chosen->expand(node->operands));
   };
   return rewrite(root, [](const Value& value) { return value->depth > 1; }, lower, done);
 }

@@ -4,6 +4,7 @@
 // `meaning` on C++ scalars, whose return type is the operation's.
 #pragma once
 
+#include "weft/intrinsics/half_meaning.hpp"
 #include "weft/ir/operation.hpp"
 #include "weft/language/operators.hpp"
 
@@ -20,9 +21,9 @@ template <class... Ts> struct Types {};
 
 using Integers = Types<std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t, std::uint16_t,
                        std::uint32_t, std::uint64_t>;
-using Floats = Types<float, double>;
-using Numbers = Types<std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t, std::uint16_t, std::uint32_t,
-                      std::uint64_t, float, double>;
+using Floats = Types<f16, bf16, float, double>;
+using Numbers = Types<f16, bf16, std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t, std::uint16_t,
+                      std::uint32_t, std::uint64_t, float, double>;
 
 template <class Accepted, std::size_t Arity = 1, class = std::make_index_sequence<Arity>> struct Intrinsic;
 
@@ -35,7 +36,8 @@ struct Intrinsic<Types<Ts...>, Arity, std::index_sequence<Is...>> {
   static constexpr bool accepts(Type type) { return ((type == type_of<Ts>) || ...); }
 
   template <class Tag, class T> static auto apply(std::span<const Bits> operands) {
-    return Tag::meaning(from_bits<T>(operands[Is])...);
+    if constexpr (Half<T>) return half_meaning<Tag>(from_bits<T>(operands[Is])...);
+    else return Tag::meaning(from_bits<T>(operands[Is])...);
   }
 
   /// `Tag::meaning`, as the evaluator calls it.

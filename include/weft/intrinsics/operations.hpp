@@ -114,7 +114,15 @@ inline constexpr detail::Ldexp ldexp{};
 template <class X, class N>
   requires(detail::Operands<X, N> && detail::Integer<detail::ElementOf<N>>)
 Expr<detail::ElementOf<X>> ldexp(const X& x, const N& exponent) {
-  return detail::call_intrinsic<detail::Ldexp>(x, cast<detail::ElementOf<X>>(exponent));
+  using namespace detail;
+  if constexpr (std::same_as<ElementOf<X>, bf16> && sizeof(ElementOf<N>) > 1) {
+    // A bf16 holds the integers only up to 256, and spans more powers of two. Scaling by the excess first is exact.
+    const Expr<float> whole = cast<float>(exponent);
+    const Expr<float> part = clamp(whole, -256, 256);
+    return call_intrinsic<Ldexp>(call_intrinsic<Ldexp>(x, cast<bf16>(whole - part)), cast<bf16>(part));
+  } else {
+    return call_intrinsic<Ldexp>(x, cast<ElementOf<X>>(exponent));
+  }
 }
 
 } // namespace weft

@@ -21,12 +21,16 @@ template <IntrinsicTag Tag, class Lambda> constexpr auto row(Tag, Lambda lambda)
   return boost::hana::make_pair(boost::hana::type_c<Tag>, std::move(lambda));
 }
 
+/// Tables leave out the 16-bit floats, which are computed in float.
+template <class... Ts> constexpr Types<Ts...> tabulated(Types<Ts...>) { return {}; }
+template <class... Ts> constexpr Types<Ts...> tabulated(Types<f16, bf16, Ts...>) { return {}; }
+
 /// `table` is a Hana map from `hana::type_c<Tag>` to a lambda, as `rule` takes.
 template <class Table> List<Rule> erase_table(const Table& table) {
   List<Rule> rules;
   boost::hana::for_each(table, [&](const auto& entry) {
     using Tag = std::remove_cv_t<typename std::remove_cvref_t<decltype(boost::hana::first(entry))>::type>;
-    add_rules<Tag>(rules, boost::hana::second(entry), typename Tag::Accepted{});
+    add_rules<Tag>(rules, boost::hana::second(entry), tabulated(typename Tag::Accepted{}));
   });
   return rules;
 }

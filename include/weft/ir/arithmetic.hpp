@@ -10,10 +10,12 @@
 namespace weft::detail {
 
 inline double floating_value(Type type, Bits bits) {
+  if (type.is_half()) return double{format_of(type).value_of(static_cast<std::uint16_t>(bits))};
   return type.bits == 32 ? double{from_bits<float>(bits)} : from_bits<double>(bits);
 }
 
 inline Bits rounded_to(Type type, double value) {
+  if (type.is_half()) return format_of(type).nearest(value);
   return type.bits == 32 ? to_bits(static_cast<float>(value)) : to_bits(value);
 }
 
@@ -36,6 +38,7 @@ inline Bits apply_cast(Type to, Type from, Bits bits) {
   if (to.is_bool()) return to_bits(bits != 0);
   if (!to.is_float()) return wrap_to(to, bits);
   const Wide value = integer_value(from, bits); // straight to float: through double would round twice
+  if (to.is_half()) return format_of(to).nearest(value < 0, static_cast<Bits>(value < 0 ? -value : value), 0);
   return to.bits == 32 ? to_bits(static_cast<float>(value)) : to_bits(static_cast<double>(value));
 }
 

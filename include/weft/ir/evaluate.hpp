@@ -106,7 +106,8 @@ private:
     }
     Tuple& tuple = computed_[{&stage, point}];
     if (tuple.empty()) tuple = compute_element(stage.definition, point);
-    return tuple[slot];
+    const Type computed = stage.definition.values[slot].type();
+    return computed == stage.types[slot] ? tuple[slot] : apply_cast(stage.types[slot], computed, tuple[slot]);
   }
 
   /// Stages may share variables, so a reader's bindings are put back afterwards.

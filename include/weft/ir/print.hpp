@@ -58,11 +58,13 @@ inline std::string constant_text(Type type, Bits bits) {
   if (type.is_integer()) return type.is_signed() ? std::to_string(from_bits<std::int64_t>(bits)) : std::to_string(bits);
   std::array<char, 32> digits{};
   char* const first = digits.data();
-  char* const last = type.bits == 32 ? std::to_chars(first, first + digits.size(), from_bits<float>(bits)).ptr
-                                     : std::to_chars(first, first + digits.size(), from_bits<double>(bits)).ptr;
+  const double number = floating_value(type, bits);
+  char* const last = type.bits == 64 ? std::to_chars(first, first + digits.size(), number).ptr
+                                     : std::to_chars(first, first + digits.size(), static_cast<float>(number)).ptr;
   std::string shortest(first, last);
   if (shortest.find('n') != std::string::npos) return shortest; // inf or nan
-  return shortest + (shortest.find_first_of(".e") == std::string::npos ? ".0" : "") + (type.bits == 32 ? "f" : "");
+  if (shortest.find_first_of(".e") == std::string::npos) shortest += ".0";
+  return shortest + (type.is_half() ? to_string(type) : type.bits == 32 ? "f" : "");
 }
 
 class Printer {

@@ -46,6 +46,10 @@ struct Reduction {
   Reducer reducer;
   /// Only the points where this holds take part.
   Value where = always();
+  /// Unless void, the type that the total is rounded to, once: a sum of 16-bit floats folds floats.
+  Type rounding = void_type;
+
+  Type result_for(const Value& folded) const { return rounding == void_type ? folded.type() : rounding; }
 };
 
 /// The subject of a `reduce` node: the variables that it binds. Its expressions are the node's
@@ -56,6 +60,7 @@ struct Binder : Entity {
   Values left;
   Values right;
   Order order = Order::fixed;
+  Type rounding;
 };
 
 /// One `reduce` node for each member of the tuple `values`. The axes are renamed, so that a user's
@@ -75,10 +80,11 @@ inline Values pack_reduction(std::string name, const Reduction& reduction, const
   binder.left = reduction.reducer.left;
   binder.right = reduction.reducer.right;
   binder.order = reduction.reducer.order;
+  binder.rounding = reduction.rounding;
   const Ref<Binder> shared = share(std::move(binder));
   Values members;
   for (std::size_t slot = 0; slot < values.size(); ++slot)
-    members.push_back(make(Kind::reduce, values[slot].type(), operands, shared, slot));
+    members.push_back(make(Kind::reduce, reduction.result_for(values[slot]), operands, shared, slot));
   return members;
 }
 
@@ -90,6 +96,7 @@ inline std::pair<Reduction, Values> unpack_reduction(const Value& node) {
     return Values(node->operands.begin() + which * count, node->operands.begin() + (which + 1) * count);
   };
   Reduction reduction{.axes = {}, .reducer = {tuple(1), binder.left, binder.right, tuple(2), binder.order}};
+  reduction.rounding = binder.rounding;
   std::size_t next = 3 * binder.left.size();
   for (const Value& axis : binder.axes) {
     reduction.axes.push_back({axis, node[next], node[next + 1]});
@@ -100,7 +107,7 @@ inline std::pair<Reduction, Values> unpack_reduction(const Value& node) {
 
 /// The first member of the tuple that `node` belongs to, which stands for them all.
 inline Value whole_reduction(const Value& node) {
-  return make(Kind::reduce, node[0].type(), node->operands, node->subject);
+  return node->payload == 0 ? node : make(Kind::reduce, node[0].type(), node->operands, node->subject);
 }
 
 /// The variables in `root` that no reduction in it binds.

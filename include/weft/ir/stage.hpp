@@ -76,7 +76,8 @@ struct Stage : Entity {
 
   void define(Definition body) {
     definition = std::move(body);
-    for (const Value& value : definition.values) types.push_back(value.type());
+    for (const Value& value : definition.values)
+      types.push_back(definition.reduction ? definition.reduction->result_for(value) : value.type());
   }
 
   /// The stage that the user wrote, which is the one to name in an error.

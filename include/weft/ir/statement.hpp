@@ -23,11 +23,14 @@ enum class BufferRole : std::uint8_t {
   partial,     ///< an accumulator whose lanes count even where an update leaves them out
 };
 
-/// A flat array of elements.
+/// A flat array of scalars.
 struct Buffer : Entity {
-  Buffer(std::string label, Type type, BufferRole purpose) : Entity(std::move(label)), element(type), role(purpose) {}
+  Buffer(std::string label, Type type, BufferRole purpose)
+      : Entity(std::move(label)), element(type.scalar()), components(type.lanes), role(purpose) {}
 
   Type element;
+  /// How many scalars in a row make one element of the tensor: more than 1 for a `Vec`.
+  int components;
   BufferRole role;
   Scope scope = Scope::global;
   /// Of the first element, in bytes.
@@ -35,14 +38,17 @@ struct Buffer : Entity {
   /// The stage that it holds, where that is an argument or a constant.
   Ref<Stage> stage;
 
+  Type held() const { return element.with_lanes(components); }
   bool accumulates() const { return role == BufferRole::accumulator || role == BufferRole::partial; }
 };
 
 using Buffers = List<Ref<Buffer>>;
 
+/// A scalar `guard` is for all lanes.
 inline Value load(const Ref<Buffer>& buffer, const Value& position, const Value& guard = {}) {
   const int lanes = position.type().lanes;
-  return make(Kind::load, buffer->element.with_lanes(lanes), {position, guard ? guard : always(lanes)}, buffer);
+  return make(Kind::load, buffer->element.with_lanes(lanes),
+              {position, guard ? broadcast(guard, lanes / guard.type().lanes) : always(lanes)}, buffer);
 }
 
 inline Value address(const Ref<Buffer>& buffer, const Value& position) {

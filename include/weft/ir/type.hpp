@@ -1,6 +1,8 @@
 // The types of IR values, and their correspondence with C++ types.
 #pragma once
 
+#include "weft/support/half.hpp"
+
 #include <bit>
 #include <concepts>
 #include <cstdint>
@@ -12,7 +14,15 @@ namespace weft::detail {
 /// Holds every value of every integer type, and sums and products of indices that may wrap.
 __extension__ using Wide = __int128;
 
-enum class Category : std::uint8_t { none, boolean, signed_integer, unsigned_integer, floating, pointer };
+enum class Category : std::uint8_t {
+  none,
+  boolean,
+  signed_integer,
+  unsigned_integer,
+  floating, ///< IEEE 754, of 16, 32 or 64 bits
+  bfloat,
+  pointer,
+};
 
 struct Type {
   Category category = Category::none;
@@ -25,7 +35,9 @@ struct Type {
   constexpr bool is_signed() const { return category == Category::signed_integer; }
   constexpr bool is_unsigned() const { return category == Category::unsigned_integer; }
   constexpr bool is_integer() const { return is_signed() || is_unsigned(); }
-  constexpr bool is_float() const { return category == Category::floating; }
+  constexpr bool is_float() const { return category == Category::floating || category == Category::bfloat; }
+  /// f16 or bf16.
+  constexpr bool is_half() const { return is_float() && bits == 16; }
   constexpr bool is_vector() const { return lanes > 1; }
 
   constexpr Type with_lanes(std::int64_t count) const { return {category, bits, static_cast<std::uint16_t>(count)}; }
@@ -44,6 +56,7 @@ struct Type {
 constexpr bool holds(Type wide, Type narrow) {
   if (wide.is_integer() && narrow.is_integer())
     return wide.lowest() <= narrow.lowest() && wide.highest() >= narrow.highest();
+  if (wide.is_float() && narrow.is_half() && wide.bits > 16) return true;
   return wide.category == narrow.category && wide.bits >= narrow.bits;
 }
 
@@ -51,7 +64,10 @@ template <class T>
 concept Integer = std::integral<T> && !std::same_as<std::remove_cv_t<T>, bool> && sizeof(T) <= 8;
 
 template <class T>
-concept Floating = std::same_as<T, float> || std::same_as<T, double>;
+concept Half = std::same_as<T, f16> || std::same_as<T, bf16>;
+
+template <class T>
+concept Floating = std::same_as<T, float> || std::same_as<T, double> || Half<T>;
 
 template <class T>
 concept Number = Integer<T> || Floating<T>;
@@ -61,10 +77,11 @@ template <class T>
 concept Element = (Number<T> || std::same_as<T, bool>) && std::same_as<T, std::remove_cv_t<T>>;
 
 template <Element T>
-inline constexpr Type type_of = std::same_as<T, bool> ? Type{Category::boolean, 1}
-                                : Floating<T>         ? Type{Category::floating, sizeof(T) * 8}
-                                : std::is_signed_v<T> ? Type{Category::signed_integer, sizeof(T) * 8}
-                                                      : Type{Category::unsigned_integer, sizeof(T) * 8};
+inline constexpr Type type_of = std::same_as<T, bool>   ? Type{Category::boolean, 1}
+                                : std::same_as<T, bf16> ? Type{Category::bfloat, 16}
+                                : Floating<T>           ? Type{Category::floating, sizeof(T) * 8}
+                                : std::is_signed_v<T>   ? Type{Category::signed_integer, sizeof(T) * 8}
+                                                        : Type{Category::unsigned_integer, sizeof(T) * 8};
 
 inline constexpr Type bool_type = type_of<bool>;
 inline constexpr Type index_type = type_of<std::int64_t>;
@@ -78,14 +95,18 @@ using Bits = std::uint64_t;
 template <Element T> constexpr Bits to_bits(T value) {
   if constexpr (std::same_as<T, float>) return std::bit_cast<std::uint32_t>(value);
   else if constexpr (std::same_as<T, double>) return std::bit_cast<Bits>(value);
+  else if constexpr (Half<T>) return value.bits;
   else return static_cast<Bits>(static_cast<std::int64_t>(value));
 }
 
 template <Element T> constexpr T from_bits(Bits bits) {
   if constexpr (std::same_as<T, float>) return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
   else if constexpr (std::same_as<T, double>) return std::bit_cast<double>(bits);
+  else if constexpr (Half<T>) return std::bit_cast<T>(static_cast<std::uint16_t>(bits));
   else return static_cast<T>(bits);
 }
+
+constexpr HalfFormat format_of(Type half) { return half.category == Category::bfloat ? bf16_format : f16_format; }
 
 /// Keeps the low bits that `type` has room for, and extends them.
 constexpr Bits wrap_to(Type type, Bits bits) {
@@ -103,6 +124,7 @@ inline std::string to_string(Type type) {
   std::string name = "void";
   if (type.is_bool()) name = "bool";
   else if (type.category == Category::pointer) name = "pointer";
+  else if (type.category == Category::bfloat) name = "bf16";
   else if (type.bits) name = (type.is_float() ? "f" : type.is_signed() ? "i" : "u") + std::to_string(type.bits);
   return type.is_vector() ? name + "x" + std::to_string(type.lanes) : name;
 }

@@ -38,7 +38,7 @@ enum class Mistake : std::uint8_t {
 template <Mistake found> void report() {
   using enum Mistake;
   static_assert(found != element_type,
-                "weft: this is not an element type. Use bool, an integer of 8 to 64 bits, float or double.");
+                "weft: this is not an element type. Use bool, an integer of 8 to 64 bits, f16, bf16, float or double.");
   static_assert(found != lossy_mix,
                 "weft: neither of these types holds every value of the other. Convert one with cast<T>(e).");
   static_assert(found != lossy_conversion,

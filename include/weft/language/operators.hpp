@@ -15,6 +15,12 @@ namespace detail {
 template <class... Xs>
 concept Operands = (Expression<Xs> || ...) && (Operand<Xs> && ...);
 
+/// The type that C++ would choose, where it has both.
+template <class S, class T>
+using Promoted = std::conditional_t<
+    std::same_as<S, T>, S,
+    std::common_type_t<std::conditional_t<Half<S>, float, S>, std::conditional_t<Half<T>, float, T>>>;
+
 /// The operand whose type the other takes. If there is none, it is the type that C++ would choose.
 template <class A, class B> constexpr auto dominant() {
   using S = ElementOf<A>;
@@ -23,8 +29,8 @@ template <class A, class B> constexpr auto dominant() {
   if constexpr (!Operand<A> || !Operand<B>) return std::type_identity<int>{};
   else if constexpr (Expression<A> && conversion_mistake<S, B>() == Mistake::none) return std::type_identity<Expr<S>>{};
   else if constexpr (Expression<B> && conversion_mistake<T, A>() == Mistake::none) return std::type_identity<Expr<T>>{};
-  else if constexpr (Expression<A> || Expression<B>) return std::type_identity<Expr<std::common_type_t<S, T>>>{};
-  else return std::type_identity<std::common_type_t<S, T>>{};
+  else if constexpr (Expression<A> || Expression<B>) return std::type_identity<Expr<Promoted<S, T>>>{};
+  else return std::type_identity<Promoted<S, T>>{};
 }
 
 template <class... Xs> struct Mix;

@@ -93,8 +93,10 @@ inline Reducer position_reducer(Kind kind, Type type, const List<Span>& axes) {
 }
 
 /// The members of the reduction of `values` that the function `name` was asked for.
-inline Values reduce_over(const std::string& name, List<Span> axes, Reducer reducer, const Values& values) {
-  if (axes.empty()) return values;
+inline Values reduce_over(const std::string& name, const Reduction& reduction, const Values& values) {
+  const List<Span>& axes = reduction.axes;
+  if (axes.empty())
+    return transformed(values, [&](const Value& only) { return convert(reduction.result_for(only), only); });
   for (Values later = variables_of(axes); const Span& axis : axes) {
     if (bounds_use(axis, later))
       fail("the bounds of the axis '{}' of a {} use an axis that comes after it. List that axis first.",
@@ -103,18 +105,22 @@ inline Values reduce_over(const std::string& name, List<Span> axes, Reducer redu
     if (contains(later, axis.variable))
       fail("a {} lists the axis '{}' twice. Make a second one with reduce_axis.", {name, name_of(axis.variable)});
   }
-  return pack_reduction(name, {.axes = std::move(axes), .reducer = std::move(reducer)}, values);
+  return pack_reduction(name, reduction, values);
 }
 
 inline Value reduce_with(const std::string& name, Kind kind, const Value& value, List<Span> axes) {
-  return reduce_over(name, std::move(axes), simple_reducer(kind, value.type()), {value})[0];
+  const Type type = value.type();
+  const bool widens = kind == Kind::add && type.is_half();
+  const Value term = widens ? convert(type_of<float>.with_lanes(type.lanes), value) : value;
+  return reduce_over(name, {std::move(axes), simple_reducer(kind, term.type()), always(), widens ? type : void_type},
+                     {term})[0];
 }
 
 /// The position of the extreme along each of `axes`.
 inline Values position_of(const std::string& name, Kind kind, const Value& value, const List<Span>& axes) {
   Values candidate{value};
   append(candidate, variables_of(axes));
-  const Values members = reduce_over(name, axes, position_reducer(kind, value.type(), axes), candidate);
+  const Values members = reduce_over(name, {axes, position_reducer(kind, value.type(), axes)}, candidate);
   return {members.begin() + 1, members.end()};
 }
 

@@ -51,7 +51,8 @@ Expr<ElementOf<X>> reduce_plainly(const char* name, Kind kind, const X& operand,
 /// The accumulator that was named, or else `Default`.
 template <class Named, class Default> using Accumulator = std::conditional_t<std::is_void_v<Named>, Default, Named>;
 
-template <class X> inline constexpr bool is_narrow = sizeof(ElementOf<X>) < sizeof(std::int32_t);
+template <class X>
+inline constexpr bool is_narrow = !Floating<ElementOf<X>> && sizeof(ElementOf<X>) < sizeof(std::int32_t);
 
 template <class Named, class X>
 using SumOf = ElementOr<Accumulator<Named, std::conditional_t<is_narrow<X>, std::int32_t, ElementOf<X>>>>;
@@ -73,7 +74,7 @@ public:
   UserReducer(std::string name, Reducer erased) : name_(std::move(name)), erased_(std::move(erased)) {}
 
   template <class X, class... Axes> State operator()(const X& operands, const Axes&... axes) const {
-    return as_exprs<State>(reduce_over(name_, spans_of(axes...), erased_, state_of(operands)));
+    return as_exprs<State>(reduce_over(name_, {spans_of(axes...), erased_}, state_of(operands)));
   }
 
   template <class X> static Values state_of(const X& operands) {
@@ -90,7 +91,8 @@ private:
 
 } // namespace detail
 
-/// `sum<int>(e, k)` casts each term to `int` first. Narrow integers need such an accumulator.
+/// `sum<int>(e, k)` casts each term to `int` first. Narrow integers need such an accumulator. A sum of `f16` or
+/// `bf16` accumulates in `float`, and rounds once.
 template <class Accumulator = void, detail::Operand X, class... Axes>
 Expr<detail::SumOf<Accumulator, X>> sum(const X& term, const Axes&... axes) {
   using namespace detail;

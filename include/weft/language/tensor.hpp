@@ -66,7 +66,8 @@ private:
 
   detail::Value element(detail::Values indices) const {
     const detail::TensorHandle& handle = detail::handle_of(*this);
-    return detail::read(handle.stage, handle.slot, std::move(indices));
+    // The partial sums of 16-bit floats that rfactor makes are stored as floats.
+    return detail::convert(detail::type_of<T>, detail::read(handle.stage, handle.slot, std::move(indices)));
   }
 
   detail::TensorHandle inside_;

@@ -27,17 +27,8 @@ public:
   Block build() {
     if (!nest_.definition.reduction)
       return loops(0, count(), Part::all, [&] { return store_tuple(layouts_, element_, nest_.definition.values); });
-    return loops(0, first_reduction_, Part::all, [&] {
-      Block block;
-      if (!is_accumulated_whole())
-        block = side_nest(first_reduction_, [&] { return store_tuple(layouts_, element_, reducer().identity); });
-      Block updates = loops(first_reduction_, first_accumulated_, Part::all,
-                            [&] { return first_accumulated_ < count() ? accumulate() : update(layouts_, element_); });
-      // The loop as it was built, since constraints may have narrowed it to nothing.
-      if (starts_in_first_block()) block = block_of(If{le(updates.front().as<Loop>()->end, 0), std::move(block), {}});
-      append(block, std::move(updates));
-      return block;
-    });
+    const bool rounds_early = nest_.definition.reduction->rounding != void_type && !is_accumulated_whole();
+    return loops(0, first_reduction_, Part::all, [&] { return rounds_early ? reduce_aside() : reduce(); });
   }
 
 private:
@@ -147,6 +138,49 @@ private:
   /// The spatial loops from `from` on, which visit each element once.
   Block side_nest(std::size_t from, Body body) { return aside(loops(from, count(), Part::spatial, body)); }
 
+  /// The loops from the outermost reduction loop on.
+  Block reduce() {
+    Block block;
+    if (!is_accumulated_whole())
+      block = side_nest(first_reduction_, [&] { return store_tuple(layouts_, element_, reducer().identity); });
+    Block updates = loops(first_reduction_, first_accumulated_, Part::all,
+                          [&] { return first_accumulated_ < count() ? accumulate() : update(layouts_, element_); });
+    // The loop as it was built, since constraints may have narrowed it to nothing.
+    if (starts_in_first_block()) block = block_of(If{le(updates.front().as<Loop>()->end, 0), std::move(block), {}});
+    append(block, std::move(updates));
+    return block;
+  }
+
+  /// A bound on the variable of spatial loop `i`. A factor may be far larger than the loop that it splits.
+  Value reach_of(std::size_t i) const {
+    Value reach = loop(i).has_width() ? index(loop(i).width) : loop(i).end;
+    if (facts_.range(reach).high > limits::unrolled)
+      for (const auto& [condition, role] : nest_.constraints)
+        if (role == LoopRole::spatial && modular_form(condition[0]).coefficient_of(loop(i).variable) > 0)
+          reach = minimum(reach, condition[1]);
+    return simplify(maximum(reach, 0), facts_);
+  }
+
+  /// Running totals in the stage's own storage would be rounded at each step, so they get a temporary.
+  Block reduce_aside() {
+    Values indices;
+    Values extents;
+    for (std::size_t i = first_reduction_; i < count(); ++i) {
+      if (!is_spatial(i)) continue;
+      indices.push_back(loop(i).variable);
+      extents.push_back(reach_of(i));
+    }
+    const Type type = reducer().identity[0].type();
+    const Layouts totals{Layout::dense(temporary_buffer(name_ + ".totals", type, BufferRole::temporary), extents)};
+    Block block = block_of(allocation(totals[0].buffer, extents, facts_));
+    NestBuilder into_totals(nest_, totals, name_, facts_);
+    into_totals.element_ = indices;
+    append(block, into_totals.reduce());
+    append(block,
+           side_nest(first_reduction_, [&] { return store_tuple(layouts_, element_, load_tuple(totals, indices)); }));
+    return block;
+  }
+
   Block update(const Layouts& target, const Values& indices) const {
     Block block = store_tuple(target, indices, reducer().combine(load_tuple(target, indices), nest_.definition.values));
     Value guard = always();
@@ -167,8 +201,8 @@ private:
     Block block;
     Layouts tile;
     const BufferRole role = by_lane || reduction_limits_lanes() ? BufferRole::partial : BufferRole::accumulator;
-    for (const Layout& layout : layouts_) {
-      tile.push_back(Layout::dense(temporary_buffer(name_ + ".tile", layout.buffer->element, role), extents));
+    for (const Value& identity : reducer().identity) {
+      tile.push_back(Layout::dense(temporary_buffer(name_ + ".tile", identity.type(), role), extents));
       block.push_back(allocation(tile.back().buffer, extents, facts_));
     }
     append(block, start_tile(tile, indices));
@@ -219,7 +253,7 @@ private:
   }
 
   const PlannedNest& nest_;
-  const Values& element_;
+  Values element_;
   const Layouts& layouts_;
   std::string name_;
   Facts& facts_;

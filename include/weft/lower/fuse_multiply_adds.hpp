@@ -10,7 +10,7 @@ namespace weft::detail {
 inline void fuse_multiply_adds(Block& block) {
   const Ref<Operation> fma = share(Operation("fma", Linkage::native));
   const auto fuse = [&](const Value& node) {
-    if (!node.type().is_float() || (!node.is(Kind::add) && !node.is(Kind::sub))) return node;
+    if (!node.type().is_float() || node.type().is_half() || (!node.is(Kind::add) && !node.is(Kind::sub))) return node;
     const auto signed_as_right = [&](const Value& value) {
       return node.is(Kind::sub) ? unary(Kind::negate, value) : value;
     };

@@ -31,13 +31,14 @@ struct Layout {
     return layout;
   }
 
+  /// For a `Vec`, a ramp over its components.
   Value position(const Values& indices) const {
     Value sum = index(0);
     for (std::size_t axis = 0; axis < dimensions.size(); ++axis) {
       const auto& [origin, stride, fold] = dimensions[axis];
       sum = sum + (fold ? floor_mod(indices[axis], fold) : indices[axis] - origin) * stride;
     }
-    return sum;
+    return buffer->components == 1 ? sum : ramp(sum * buffer->components, index(1), buffer->components);
   }
 };
 
@@ -54,18 +55,19 @@ inline Ref<Buffer> temporary_buffer(std::string name, Type element, BufferRole r
 
 /// `extents` are not negative. A size that would wrap becomes one that no allocator can supply.
 inline Allocate allocation(const Ref<Buffer>& buffer, const Values& extents, Facts& facts) {
-  Value bytes = index(buffer->element.bytes());
+  Value bytes = index(buffer->held().bytes());
   Value estimate = literal(1.0);
   for (const Value& extent : extents) {
     bytes = bytes * extent;
     estimate = estimate * convert(type_of<double>, extent);
   }
   if (!facts.range(bytes).inside({0, index_type.highest()}))
-    bytes = choose(lt(estimate, literal(static_cast<double>(limits::size))), bytes, index(limits::size << 8));
+    bytes = choose(lt(estimate, literal(static_cast<double>(limits::size))), bytes, index(limits::size << 10));
   return {{buffer}, simplify(bytes, facts)};
 }
 
 /// Stores a tuple. All its values are computed before any is stored, since they may load what it replaces.
+/// A total that was accumulated in a wider type is rounded here.
 inline Block store_tuple(const Layouts& layouts, const Values& indices, Values values) {
   Block block;
   if (values.size() > 1) {
@@ -75,7 +77,8 @@ inline Block store_tuple(const Layouts& layouts, const Values& indices, Values v
     }
   }
   for (std::size_t slot = 0; slot < values.size(); ++slot)
-    block.push_back(Store{layouts[slot].buffer, layouts[slot].position(indices), values[slot]});
+    block.push_back(Store{layouts[slot].buffer, layouts[slot].position(indices),
+                          convert(layouts[slot].buffer->held(), values[slot])});
   return block;
 }
 

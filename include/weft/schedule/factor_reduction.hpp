@@ -47,6 +47,7 @@ public:
     Reduction& reduction = *definition.reduction;
     reduction.axes = other_loops();
     reduction.where = always();
+    reduction.rounding = void_type;
     for (const LoopSpace::Constraint& constraint : space_.constraints)
       if (constraint.role == LoopRole::reduction) reduction.where = both(reduction.where, constraint.condition);
     reduction.where = in_loops_(both(reduction.where, whole_.where));
@@ -57,7 +58,8 @@ public:
 
   Ref<Stage> total(const Ref<Stage>& partials) const {
     Definition definition = copy_of(partials);
-    definition.reduction = {{{definition.axes.back(), index(0), partials->shape.back()}}, whole_.reducer};
+    definition.reduction = {
+        {{definition.axes.back(), index(0), partials->shape.back()}}, whole_.reducer, always(), whole_.rounding};
     definition.axes.pop_back();
     return share(derived_stage(plan_.stage, "total", stage_.shape, std::move(definition), where_));
   }

@@ -7,6 +7,7 @@
 #include "weft/runtime/solve.hpp"
 #include "weft/support/stack.hpp"
 #include "weft/targets/cpu/executable.hpp"
+#include "weft/targets/cpu/halves.hpp"
 #include "weft/targets/cpu/intrinsics.hpp"
 #include "weft/targets/cpu/processor.hpp"
 
@@ -21,7 +22,9 @@ WEFT_ENTRY Compiled compile_for_cpu(const Cpu& target, const Program& program) {
   const auto compile = [&] {
     Machine machine = cpu::machine_of(cpu::host_processor());
     machine.threaded = target.threads != 1;
-    Lowered lowered = lower(program, machine, cpu::native_rules(), autoschedule);
+    List<Rule> rules = cpu::native_rules();
+    append(rules, cpu::half_rules(cpu::host_processor()));
+    Lowered lowered = lower(program, machine, rules, autoschedule);
     compiled.signature = make_signature(program, lowered);
     compiled.executable = std::make_unique<cpu::HostExecutable>(std::move(lowered.module), program.options.name,
                                                                 target.threads, program.where);

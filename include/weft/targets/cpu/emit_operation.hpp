@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/ir/arithmetic.hpp"
+#include "weft/targets/cpu/halves.hpp"
 #include "weft/targets/cpu/writer.hpp"
 
 #include <cstdint>
@@ -194,7 +195,9 @@ inline LLVMValueRef emit_operation(const Writer& out, const Value& node, const R
   case Kind::bit_not:
   case Kind::logical_not: return LLVMBuildNot(out, operands[0], "");
   case Kind::select: return out.select(operands[0], operands[1], operands[2]);
-  case Kind::call: return emit_native(out, name_of(node), operands);
+  case Kind::call:
+    if (is_half_conversion(name_of(node))) return emit_half_conversion(out, type, operands[0]);
+    return emit_native(out, name_of(node), operands);
   case Kind::ramp: return emit_ramp(out, type, operands[0], operands[1]);
   case Kind::broadcast: return emit_broadcast(out, type, node[0].type(), operands[0]);
   case Kind::shuffle: return emit_shuffle(out, node[0].type(), operands, subject<Lanes>(node).indices);

@@ -39,12 +39,13 @@ public:
   LLVMContextRef context() const { return context_; }
   Architecture architecture() const { return architecture_; }
 
-  /// In a register, where a bool is one bit.
+  /// In a register, where a bool is one bit, and a 16-bit float is its bits.
   LLVMTypeRef type(Type of) const {
     if (of.is_vector()) return LLVMVectorType(type(of.scalar()), of.lanes);
     if (of == void_type) return LLVMVoidTypeInContext(context_);
     if (of == pointer_type) return LLVMPointerTypeInContext(context_, 0);
-    if (of.is_float()) return of.bits == 32 ? LLVMFloatTypeInContext(context_) : LLVMDoubleTypeInContext(context_);
+    if (of.is_float() && !of.is_half())
+      return of.bits == 32 ? LLVMFloatTypeInContext(context_) : LLVMDoubleTypeInContext(context_);
     return LLVMIntTypeInContext(context_, of.bits);
   }
 
