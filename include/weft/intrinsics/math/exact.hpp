@@ -5,17 +5,19 @@
 
 namespace weft::detail::math {
 
-/// Adding this rounds a small number to an integer n, and leaves n + 2 * bias in the low bits of the sum. That
+/// Adding this rounds a small number to an integer n, and leaves n + bias in the low bits of the sum. That
 /// takes the place of a conversion, which for double few vector units have.
-inline double shifter(const Term& x) { return 1.5 * two_to(x.fraction_bits()) + 2 * x.bias(); }
+inline double shifter(const Term& x) { return 1.5 * two_to(x.fraction_bits()) + x.bias(); }
 
-/// 2^n, for an integer n that gives a normal number.
-inline Term power_of_two(const Term& n) { return ((n + (shifter(n) - n.bias())).bits() << n.fraction_bits()).real(); }
+/// 2^n, for an integer n that gives a normal number, where `shifted` is n + shifter.
+inline Term scale_of(const Term& shifted) { return (shifted.bits() << shifted.fraction_bits()).real(); }
+inline Term power_of_two(const Term& n) { return scale_of(n + shifter(n)); }
 
 /// x * 2^n, where `shifted` is n + shifter and |n| < 2 * bias - 1. Two factors reach subnormals and infinity.
 inline Term scaled(const Term& x, const Term& shifted) {
-  const Term first = (shifted.bits() >> 1) << x.fraction_bits();
-  return x * first.real() * ((shifted.bits() << x.fraction_bits()) - first).real();
+  const Term both = shifted.bits() + x.bias();
+  const Term first = (both >> 1) << x.fraction_bits();
+  return x * first.real() * ((both << x.fraction_bits()) - first).real();
 }
 
 struct Factored {
@@ -23,16 +25,23 @@ struct Factored {
   Term exponent;
 };
 
-/// A positive, finite `x` as significand * 2^exponent, with the significand in [least, 2 * least).
+/// The number with the pattern `bits` as significand * 2^exponent, with the significand in [least, 2 * least).
+/// The exponent's field may be a little below zero.
+inline Factored factored_bits(const Term& bits, double least) {
+  constexpr int headroom = 64;
+  const Term x = bits.real();
+  const int places = x.fraction_bits();
+  const Term start = x.like(least).bits();
+  const Term moved = bits + (x.like(two_to(headroom)).bits() - start);
+  const Term biased = ((moved >> places) | x.like(two_to(places)).bits()).real();
+  return {((moved & (two_to(places) - 1)) + start).real(), biased - (two_to(places) + x.bias() + headroom)};
+}
+
+/// The same for any positive, finite `x`.
 inline Factored factored(const Term& x, double least) {
   const int places = x.fraction_bits();
-  const Term is_subnormal = x < two_to(1 - x.bias());
-  const Term start = x.like(least).bits();
-  const Term moved = select(is_subnormal, x * two_to(places), x).bits() + (x.like(1).bits() - start);
-  const Term biased = ((moved >> places) | x.like(two_to(places)).bits()).real();
-  const double offset = two_to(places) + x.bias();
-  return {((moved & (two_to(places) - 1)) + start).real(),
-          biased - select(is_subnormal, x.like(offset + places), offset)};
+  const Term enlarged = (x * two_to(places)).bits() - places * two_to(places);
+  return factored_bits(select_rarely(x < two_to(1 - x.bias()), enlarged, x.bits()), least);
 }
 
 inline Term abs_from_bits(const Term& x) { return (x.bits() ^ sign_bit(x)).real(); }
@@ -73,7 +82,7 @@ inline Term distant_remainder(const Term& a, const Term& b) {
   const Factored bottom = factored(b, 1);
   const double whole = two_to(a.fraction_bits());
   const Term modulus = bottom.significand * whole;
-  const auto reduced = [&](const Term& n) { return fma(-rint(n / modulus), modulus, n); };
+  const auto reduced = [&](const Term& n) { return residual(-rint(rounded_quotient(n, modulus)), modulus, n); };
   const auto times = [&](const Term& m, const Term& n) {
     const Pair full = exact_product(m, n);
     return reduced(full.high) + full.low;
@@ -92,10 +101,12 @@ inline Term fmod(const Term& x, const Term& y) {
   const Term a = abs(x);
   const Term b = abs(y);
   const Term ratio = a / b;
-  const Term rest = fma(-trunc(ratio), b, a); // negative if the ratio was rounded up to an integer
-  const Term usual = select(a < b, a, select(rest < 0, rest + b, rest));
+  const Term rest = residual(-rint(ratio), b, a);
+  const Term usual = select(rest < 0, rest + b, rest);
+  // Within these limits a ratio that is 4 ULP off is still within a quarter, and no product overflows.
+  const Term is_near = ratio < two_to(x.fraction_bits() - 3) && a < two_to(x.bias() - 1);
   const Term rare = select(a < infinity && b > 0, distant_remainder(a, b), not_a_number);
-  return copysign(select_rarely(!(ratio < two_to(x.fraction_bits())), rare, usual), x);
+  return copysign(select(a < b, a, select_rarely(!is_near, rare, usual)), x);
 }
 
 } // namespace weft::detail::math

@@ -10,16 +10,19 @@ struct Exponential {
   Term shifted; ///< n + shifter
   Term head;
   Term rest;
+  Term r = head + rest;
 
   Term n() const { return shifted - shifter(shifted); }
 
   /// e^r - 1 - head.
-  Term tail() const {
-    const Term r = head + rest;
-    return fma(r * r, polynomial(r, exp_series), rest);
-  }
+  Term tail() const { return mul_add(r * r, polynomial(r, exp_series), rest); }
 
-  Term value() const { return scaled(1 + (head + tail()), shifted); }
+  /// e^r - 1, with one more rounding than `head + tail()` and a shorter chain of dependences.
+  Term growth() const { return mul_add(r * r, polynomial(r, exp_series), r); }
+
+  /// For an n that gives a normal number.
+  Term moderate() const { return (1 + growth()) * scale_of(shifted); }
+
   Pair unscaled() const { return ordered_sum(1, head + tail()); }
 };
 
@@ -27,27 +30,41 @@ struct Exponential {
 inline double exp_limit(const Term& x) { return x.by_type(110, 750); }
 
 inline Exponential exponential(const Term& x) {
-  const Term shifted = fma(x, x.part(log2_e), shifter(x));
+  const Term shifted = mul_add(x, x.part(log2_e), shifter(x));
   const Term n = shifted - shifter(x);
-  return {shifted, fma(n, -x.part(ln_2), x), n * -x.part(ln_2, 1)};
+  const Term head = mul_add(n, -x.part(short_ln_2), x);
+  return {shifted, head, n * -x.part(short_ln_2, 1), mul_add(n, -x.part(short_ln_2, 1), head)};
 }
 
 inline Exponential exponential(const Pair& x) {
   const Exponential first = exponential(x.high);
-  return {first.shifted, first.head, fma(first.n(), -x.high.part(ln_2, 1), x.low)};
+  return {first.shifted, first.head, mul_add(first.n(), -x.high.part(short_ln_2, 1), x.low)};
 }
 
-inline Term exp(const Term& x) { return exponential(clamp(x, -exp_limit(x), exp_limit(x))).value(); }
+/// Within this, e^x and e^-x are normal numbers.
+inline double moderate_limit(const Term& x) { return x.by_type(86, 707); }
+
+/// The value of `e`, which is e^(x * unit), for any x.
+inline Term anywhere(const Exponential& e, const Term& x, double unit = 1) {
+  const double limit = exp_limit(x) / unit;
+  return select(x > limit, infinity, select(x < -limit, 0, scaled(1 + e.growth(), e.shifted)));
+}
+
+inline Term mostly_moderate(const Exponential& e, const Term& x, double unit = 1) {
+  return select_rarely(abs(x) > moderate_limit(x) / unit, anywhere(e, x, unit), e.moderate());
+}
+
+inline Term exp(const Term& x) { return mostly_moderate(exponential(x), x); }
 
 inline Term exp2(const Term& x) {
-  const Term bounded = clamp(x, -1.5 * exp_limit(x), 1.5 * exp_limit(x));
-  const Term shifted = bounded + shifter(x);
-  const Pair r = product(pair_like(x, ln_2), bounded - (shifted - shifter(x)));
-  return Exponential{shifted, r.high, r.low}.value();
+  const Term shifted = x + shifter(x);
+  const Term fraction = x - (shifted - shifter(x));
+  const Term r = fraction * x.part(ln_2);
+  return mostly_moderate({shifted, r, x.like(0), r}, x, x.part(ln_2));
 }
 
 inline Term exp10(const Term& x) {
-  return exponential(product(pair_like(x, ln_10), clamp(x, -exp_limit(x) / 2, exp_limit(x) / 2))).value();
+  return mostly_moderate(exponential(product(pair_like(x, ln_10), x)), x, x.part(ln_10));
 }
 
 /// Beyond this, e^-x is lost beside 1 in either type.
@@ -63,12 +80,12 @@ inline Term expm1(const Term& x) {
 /// (e^a + sign * e^-a) / 2, which is 2^(n - 1) * (e^r + sign * 4^-n * e^-r).
 inline Term hyperbolic(const Term& a, double sign) {
   const Exponential up = exponential(min(a, exp_limit(a)));
-  const Exponential down{up.shifted, -up.head, -up.rest};
+  const Exponential down{up.shifted, -up.head, -up.rest, -up.r};
   const Term weight = sign * power_of_two(-2 * min(up.n(), negligible_exponent));
   const Pair ones = ordered_sum(1, weight);
   const Pair heads = ordered_sum(up.head, weight * down.head);
   const Pair sum = ordered_sum(ones.high, heads.high);
-  const Term tails = fma(weight, down.tail(), up.tail());
+  const Term tails = mul_add(weight, down.tail(), up.tail());
   return scaled(sum.high + (tails + (sum.low + ones.low + heads.low)), up.shifted - 1);
 }
 
@@ -78,9 +95,9 @@ inline Term cosh(const Term& x) { return hyperbolic(abs(x), 1); }
 /// m / (m + 2), where m = e^2|x| - 1.
 inline Term tanh(const Term& x) {
   const Exponential e = exponential(min(abs(x + x), negligible_exponent));
-  const Term scale = ((e.shifted.bits() - x.bias()) << x.fraction_bits()).real();
+  const Term scale = scale_of(e.shifted);
   const Pair first = ordered_sum(scale - 1, scale * e.head);
-  const Pair m = ordered_sum(first.high, fma(scale, e.tail(), first.low));
+  const Pair m = ordered_sum(first.high, mul_add(scale, e.tail(), first.low));
   // The sum is exact until m is so large that the result is within an ULP of 1.
   return copysign(rounded(quotient(m, with_rest(ordered_sum(2, m.high), m.low))), x);
 }
@@ -97,13 +114,13 @@ inline Term sigmoid(const Term& x) {
 /// erfc(a) is e^(-a * a) * (erfc_offset + erfc_correction(a)) / (erfc_offset + a). The offset keeps the correction,
 /// and so its rounding errors, small for every a.
 inline constexpr double erfc_offset = 0.625;
-inline Term erfc_correction(const Term& a) { return polynomial(fma(a / (a + 3), 2, -1), erfc_series); }
+inline Term erfc_correction(const Term& a) { return polynomial(mul_add(a / (a + 3), 2, -1), erfc_series); }
 
 inline Term erf(const Term& x) {
   const Term a = min(abs(x), 6);
   const Term fraction = (erfc_offset + erfc_correction(a)) / (erfc_offset + a);
-  const Term far = fma(-exponential(-a * a).value(), fraction, 1);
-  return copysign(select(a < 1, fma(a, polynomial(a * a, erf_series), a), far), x);
+  const Term far = mul_add(-exponential(-a * a).moderate(), fraction, 1);
+  return copysign(select(a < 1, mul_add(a, polynomial(a * a, erf_series), a), far), x);
 }
 
 inline Term erfc(const Term& x) {

@@ -14,7 +14,9 @@ struct Logarithm {
   Term head;
   Term tail;
 
-  Term value() const { return fma(exponent, head.part(ln_2), head + fma(exponent, head.part(ln_2, 1), tail)); }
+  Term value() const {
+    return mul_add(exponent, head.part(short_ln_2), head + mul_add(exponent, head.part(short_ln_2, 1), tail));
+  }
 };
 
 /// ln(1 + f) = 2 atanh(s) for s = f / (2 + f). As 2s = f - s * f, the error of s reaches only the tail.
@@ -23,7 +25,7 @@ inline Logarithm logarithm(const Term& x) {
   const Term f = parts.significand - 1;
   const Term s = f / (parts.significand + 1);
   const Term square = s * s;
-  return {parts.exponent, f, s * fma(square, polynomial(square, log_series), -f)};
+  return {parts.exponent, f, s * mul_add(square, polynomial(square, log_series), -f)};
 }
 
 inline Logarithm logarithm(const Pair& x) {
@@ -43,8 +45,8 @@ inline Term log_in_base(const Term& x, const Pair& of_two, const Pair& of_e) {
   const Logarithm natural = logarithm(x);
   const Pair head = product(of_e, natural.head);
   const Pair sum = ordered_sum(natural.exponent * of_two.high, head.high);
-  const Term rest = fma(natural.exponent, of_two.low, sum.low + head.low);
-  return with_ends_of_log(x, sum.high + fma(natural.tail, of_e.high, rest));
+  const Term rest = mul_add(natural.exponent, of_two.low, sum.low + head.low);
+  return with_ends_of_log(x, sum.high + mul_add(natural.tail, of_e.high, rest));
 }
 
 inline Term log2(const Term& x) { return log_in_base(x, {x.like(1), x.like(0)}, pair_like(x, log2_e)); }
@@ -88,52 +90,57 @@ inline Pair long_logarithm(const Term& x) {
   const Term f = parts.significand - 1;
   const Term inverse = 1 / (parts.significand + 1);
   const Term high = f * inverse;
-  const Pair s{high, fma(-high, f, fma(high, -2, f)) * inverse};
+  const Pair s{high, residual(-high, f, mul_add(high, -2, f)) * inverse};
   const Pair first = exact_product(high, high);
-  const Pair square{first.high, fma(high + high, s.low, first.low)};
+  const Pair square{first.high, mul_add(high + high, s.low, first.low)};
   const Term series = polynomial(square.high, long_log_series);
-  const Term factor = fma(square.high, series, x.part(two_thirds));
-  const Term factor_rest = fma(square.high, series, x.part(two_thirds) - factor);
+  const Term factor = mul_add(square.high, series, x.part(two_thirds));
+  const Term factor_rest = residual(square.high, series, x.part(two_thirds) - factor);
   const Pair cubic =
-      product(product(square, s), Pair{factor, factor_rest + fma(square.low, series, x.part(two_thirds, 1))});
+      product(product(square, s), Pair{factor, factor_rest + mul_add(square.low, series, x.part(two_thirds, 1))});
   const Pair linear = ordered_sum(parts.exponent * x.part(short_ln_2), high + high);
   const Pair sum = ordered_sum(linear.high, cubic.high);
-  const Term rest = fma(parts.exponent, x.part(short_ln_2, 1), fma(s.low, 2, linear.low));
+  const Term rest = mul_add(parts.exponent, x.part(short_ln_2, 1), mul_add(s.low, 2, linear.low));
   return ordered_sum(sum.high, sum.low + (rest + cubic.low));
 }
 
-/// `usual` is |x|^y wherever x is finite and not zero.
+/// `usual` is |x|^y wherever |x| is finite, and neither 0 nor 1.
 inline Term unusual_power(const Term& x, const Term& y, const Term& usual) {
   const Term is_integer = equal(rint(y), y);
   const Term is_odd = is_integer && !equal(rint(0.5 * y), 0.5 * y);
   const Term extreme = select(equal(x, 0) ^ (y < 0), x.like(0), infinity);
-  const Term magnitude = select(is_positive_and_finite(abs(x)), usual, extreme);
+  const Term magnitude = select(is_positive_and_finite(abs(x)), select(equal(x, -1), 1, usual), extreme);
   const Term has_none = isnan(x) || isnan(y) || (is_positive_and_finite(-x) && !is_integer);
   const Term result = select(has_none, not_a_number, select(is_odd, copysign(magnitude, x), magnitude));
   return select(equal(y, 0) || equal(x, 1), 1, result);
 }
 
 inline Term pow(const Term& x, const Term& y) {
-  constexpr double huge = 0x1p70; // overflows every base but 1, and is finite
-  const Pair exponent = product(long_logarithm(abs(x)), clamp(y, -huge, huge));
-  const Pair bounded{clamp(exponent.high, -exp_limit(x), exp_limit(x)), clamp(exponent.low, -0x1p-10, 0x1p-10)};
-  const Term usual = exponential(bounded).value();
-  return select_rarely(!is_positive_and_finite(x) || isnan(y), unusual_power(x, y, usual), usual);
+  const Pair exponent = product(long_logarithm(abs(x)), y);
+  const Exponential e = exponential(exponent);
+  const Term is_usual = is_positive_and_finite(x) && abs(exponent.high) < moderate_limit(x);
+  return select_rarely(!is_usual, unusual_power(x, y, anywhere(e, exponent.high)), e.moderate());
 }
 
 /// A polynomial gives half the digits, and one step of Newton's method the rest.
 inline Term cbrt(const Term& x) {
   const Factored parts = around_one(abs(x));
-  const Term shifted = fma(parts.exponent, 1.0 / 3, shifter(x));
-  const Term left_over = fma(shifted - shifter(x), -3, parts.exponent);
+  const Term shifted = mul_add(parts.exponent, 1.0 / 3, shifter(x));
+  const Term left_over = mul_add(shifted - shifter(x), -3, parts.exponent);
   const Term factor = select(left_over < 0, x.part(cbrt_half), select(left_over > 0, x.part(cbrt_2), x.like(1)));
   const Term guess = factor * polynomial(parts.significand - 1, cbrt_series);
   const Term square = guess * guess;
-  const Term root = guess - fma(square, guess, -parts.significand * power_of_two(left_over)) / (3 * square);
+  const Term root = guess - residual(square, guess, -parts.significand * power_of_two(left_over)) / (3 * square);
   return select(is_positive_and_finite(abs(x)), copysign(scaled(root, shifted), x), x);
 }
 
-inline Term rsqrt(const Term& x) { return 1 / sqrt(x); }
+/// For a target whose `/` and `sqrt` are correctly rounded.
+inline Term plain_rsqrt(const Term& x) { return 1 / sqrt(x); }
+
+inline Term rsqrt(const Term& x) {
+  const Term guess = plain_rsqrt(x);
+  return select(is_positive_and_finite(x), mul_add(0.5 * guess, mul_add(-x * guess, guess, 1), guess), guess);
+}
 
 /// Scales operands whose squares would leave the range.
 inline Term hypot(const Term& x, const Term& y) {
@@ -145,7 +152,7 @@ inline Term hypot(const Term& x, const Term& y) {
   };
   const Term a = larger * factor(1 / step);
   const Term b = min(abs(x), abs(y)) * factor(1 / step);
-  return select(isinf(x) || isinf(y), infinity, sqrt(fma(a, a, b * b)) * factor(step));
+  return select(isinf(x) || isinf(y), infinity, rounded_root(mul_add(a, a, b * b)) * factor(step));
 }
 
 } // namespace weft::detail::math

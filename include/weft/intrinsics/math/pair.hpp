@@ -37,17 +37,17 @@ inline Pair normalized(const Pair& x) { return ordered_sum(x.high, x.low); }
 
 inline Pair exact_product(const Term& a, Side b) {
   const Term high = a * b;
-  return {high, fma(a, b, -high)};
+  return {high, residual(a, b, -high)};
 }
 
 inline Pair product(const Pair& a, const Term& b) {
   const Pair first = exact_product(a.high, b);
-  return {first.high, fma(a.low, b, first.low)};
+  return {first.high, mul_add(a.low, b, first.low)};
 }
 
 inline Pair product(const Pair& a, const Pair& b) {
   const Pair first = product(a, b.high);
-  return {first.high, fma(a.high, b.low, first.low)};
+  return {first.high, mul_add(a.high, b.low, first.low)};
 }
 
 /// `b` is normalized.
@@ -55,12 +55,37 @@ inline Pair quotient(const Pair& a, const Pair& b) {
   const Term inverse = 1 / b.high;
   const Term high = a.high * inverse;
   const Term back = -high;
-  return {high, (fma(back, b.high, a.high) + fma(back, b.low, a.low)) * inverse};
+  return {high, (residual(back, b.high, a.high) + mul_add(back, b.low, a.low)) * inverse};
 }
 
 inline Pair square_root(const Pair& x) {
   const Term root = sqrt(x.high);
-  return {root, (fma(-root, root, x.high) + x.low) / max(root + root, two_to(-100))}; // never 0 / 0
+  return {root, (residual(-root, root, x.high) + x.low) / max(root + root, two_to(-100))}; // never 0 / 0
 }
+
+/// Dekker's product: halves of the operands multiply exactly. Only `a` is rounded to its half, which could overflow.
+inline Term residual_by_halves(const Term& a, const Term& b, const Term& c) {
+  const int cleared = a.fraction_bits() / 2 + 1;
+  const auto upper = [&](const Term& bits) { return ((bits >> cleared) << cleared).real(); };
+  const Term a_high = upper(a.bits() + two_to(cleared - 1));
+  const Term b_high = upper(b.bits());
+  const Term a_low = a - a_high;
+  const Term b_low = b - b_high;
+  const Term high = a * b;
+  return (high + c) + ((((a_high * b_high - high) + a_high * b_low) + a_low * b_high) + a_low * b_low);
+}
+
+/// For a quotient of at most 2^(2 * digits). Scaling keeps the residual clear of both ends of the range.
+inline Term corrected_quotient(const Term& a, const Term& b) {
+  const double large = a.by_type(0x1p60, 0x1p480);
+  const Term factor = select(abs(b) > large, a.like(0x1p-30), large);
+  const Term above = a * factor;
+  const Term below = b * factor;
+  const Term first = above / below;
+  return select(isinf(b), first, first + residual(-first, below, above) / below);
+}
+
+/// For zero, or an operand whose residual does not underflow.
+inline Term corrected_root(const Term& x) { return rounded(square_root({x, x.like(0)})); }
 
 } // namespace weft::detail::math

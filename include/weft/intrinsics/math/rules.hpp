@@ -5,20 +5,31 @@
 #include "weft/intrinsics/math/trigonometry.hpp"
 #include "weft/intrinsics/rule.hpp"
 
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+
 namespace weft::detail::math {
 
-/// One of the two functions is set.
+/// One of the functions is set.
 struct Expansion {
   const char* name;
   Term (*of_one)(const Term&) = nullptr;
   Term (*of_two)(const Term&, const Term&) = nullptr;
+  Term (*of_three)(const Term&, const Term&, const Term&) = nullptr;
 
   Value operator()(const Values& x) const {
+    if (of_three) return of_three(Term(x[0]), Term(x[1]), Term(x[2])).value();
     return (of_one ? of_one(Term(x[0])) : of_two(Term(x[0]), Term(x[1]))).value();
   }
 };
 
 inline Term unchanged(const Term& x) { return x; }
+inline Term unfused(const Term& a, const Term& b, const Term& c) { return a * b + c; }
+inline Term fused(const Term& a, const Term& b, const Term& c) {
+  return Term(call(operation_of<Fma>(), a.type(), {a.value(), b.value(), c.value()}));
+}
+inline Term plain_quotient(const Term& a, const Term& b) { return a / b; }
 inline Term wrapping_abs(const Term& x) { return x.type().is_signed() ? max(x, -x) : x; }
 
 inline constexpr Expansion of_floats[] = {
@@ -66,27 +77,36 @@ inline constexpr Expansion of_floats[] = {
     {Isnan::name, isnan},
     {Isinf::name, isinf},
     {Isfinite::name, isfinite},
+    {mul_add_step, nullptr, nullptr, unfused},
+    {residual_step, nullptr, nullptr, residual_by_halves},
+    {quotient_step, nullptr, corrected_quotient},
+    {root_step, corrected_root},
 };
+
+/// Shorter forms, for a target whose `fma` rounds once.
+inline constexpr Expansion with_fused_fma[] = {{mul_add_step, nullptr, nullptr, fused},
+                                               {residual_step, nullptr, nullptr, fused}};
+
+/// Shorter forms, for a target whose `/` and `sqrt` are correctly rounded.
+inline constexpr Expansion with_rounded_division[] = {
+    {quotient_step, nullptr, plain_quotient}, {root_step, sqrt}, {Rsqrt::name, plain_rsqrt}};
 
 inline constexpr Expansion of_integers[] = {
     {Floor::name, unchanged},     {Ceil::name, unchanged}, {Trunc::name, unchanged},  {Round::name, unchanged},
     {Nearbyint::name, unchanged}, {Rint::name, unchanged}, {Abs::name, wrapping_abs},
 };
 
+inline void add_expansions(List<Rule>& rules, std::span<const Expansion> expansions,
+                           std::initializer_list<Type> types = {type_of<float>, type_of<double>}) {
+  for (const Expansion& expansion : expansions)
+    for (const Type type : types) rules.push_back(untyped_rule(expansion.name, type, expansion));
+}
+
 inline List<Rule> with_expansions(List<Rule> rules) {
-  const auto add = [&](const Expansion& expansion, Type type) {
-    rules.push_back(untyped_rule(expansion.name, type, expansion));
-  };
-  for (const Expansion& expansion : of_floats) {
-    add(expansion, type_of<float>);
-    add(expansion, type_of<double>);
-  }
-  for (const Expansion& expansion : of_integers)
-    for (int bits = 8; bits <= 64; bits *= 2) {
-      add(expansion, {Category::signed_integer, static_cast<std::uint8_t>(bits)});
-      add(expansion, {Category::unsigned_integer, static_cast<std::uint8_t>(bits)});
-    }
-  add({Rarely::name, unchanged}, bool_type);
+  add_expansions(rules, of_floats);
+  for (std::uint8_t bits = 8; bits <= 64; bits *= 2)
+    add_expansions(rules, of_integers, {{Category::signed_integer, bits}, {Category::unsigned_integer, bits}});
+  rules.push_back(untyped_rule(Rarely::name, bool_type, Expansion{Rarely::name, unchanged}));
   return rules;
 }
 

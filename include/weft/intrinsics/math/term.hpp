@@ -107,15 +107,45 @@ inline Term trunc(const Term& x) { return apply(operation_of<Trunc>(), x); }
 inline Term copysign(Side magnitude, const Term& sign) {
   return Term(call(operation_of<Copysign>(), sign.type(), {magnitude.beside(sign), sign.value()}));
 }
-inline Term fma(const Term& a, Side b, Side c) {
-  return Term(call(operation_of<Fma>(), a.type(), {a.value(), b.beside(a), c.beside(a)}));
+
+// Steps that cost one instruction where arithmetic is correctly rounded and fused, and have expansions elsewhere.
+inline constexpr const char* mul_add_step = "mul_add";
+inline constexpr const char* residual_step = "residual";
+inline constexpr const char* quotient_step = "rounded_quotient";
+inline constexpr const char* root_step = "rounded_root";
+
+inline Term step(const char* name, Values operands) {
+  static const Ref<Operation> steps[] = {
+      share(Operation(mul_add_step, Linkage::intrinsic)), share(Operation(residual_step, Linkage::intrinsic)),
+      share(Operation(quotient_step, Linkage::intrinsic)), share(Operation(root_step, Linkage::intrinsic))};
+  const Ref<Operation>* found = steps;
+  while ((*found)->name != name) ++found;
+  const Type type = operands[0].type();
+  return Term(call(*found, type, std::move(operands)));
 }
+
+/// a * b + c, rounded once or twice.
+inline Term mul_add(const Term& a, Side b, Side c) { return step(mul_add_step, {a.value(), b.beside(a), c.beside(a)}); }
+
+/// a * b + c, where the terms cancel, so that the product must not be rounded first. All three are finite.
+inline Term residual(const Term& a, Side b, Side c) {
+  return step(residual_step, {a.value(), b.beside(a), c.beside(a)});
+}
+
+/// The plain `/` and `sqrt` may be 4 ULP off on a GPU. These are within little more than a half.
+inline Term rounded_quotient(const Term& a, const Term& b) { return step(quotient_step, {a.value(), b.value()}); }
+inline Term rounded_root(const Term& x) { return step(root_step, {x.value()}); }
 
 inline Term isnan(const Term& x) { return !equal(x, x); }
 inline Term isinf(const Term& x) { return equal(abs(x), infinity); }
 inline Term isfinite(const Term& x) { return abs(x) < infinity; }
-inline Term is_positive_and_finite(const Term& x) { return x > 0 && x < infinity; }
 inline Term sign_bit(const Term& x) { return x.bits() & two_to(x.type().bits - 1); }
+
+/// Takes two integer instructions. LLVM makes a dozen of the two floating-point comparisons.
+inline Term is_positive_and_finite(const Term& x) {
+  const Term infinite = x.like(infinity).bits();
+  return x.bits() - 1 < infinite - 1;
+}
 
 /// Horner's rule. In a long polynomial the high terms go in pairs, which halves the chain of dependences; the
 /// low ones decide the error, and stay single.
@@ -126,10 +156,10 @@ inline Term polynomial(const Term& x, const Constants& series) {
   Term sum = x.like(coefficient(--left));
   if (left >= longest_plain) {
     const Term square = x * x;
-    sum = fma(sum, x, coefficient(--left));
-    for (; left > 3; left -= 2) sum = fma(sum, square, fma(x, coefficient(left - 1), coefficient(left - 2)));
+    sum = mul_add(sum, x, coefficient(--left));
+    for (; left > 3; left -= 2) sum = mul_add(sum, square, mul_add(x, coefficient(left - 1), coefficient(left - 2)));
   }
-  while (left > 0) sum = fma(sum, x, coefficient(--left));
+  while (left > 0) sum = mul_add(sum, x, coefficient(--left));
   return sum;
 }
 

@@ -18,11 +18,11 @@ struct Angle {
 /// Subtracts a multiple of pi/2 in three parts. The first step is exact, and the second keeps its error.
 inline Angle small_angle(const Term& a) {
   const double whole = 1.5 * two_to(a.fraction_bits());
-  const Term shifted = fma(a, a.part(two_over_pi), whole);
+  const Term shifted = mul_add(a, a.part(two_over_pi), whole);
   const Term n = shifted - whole;
   const Pair second = exact_product(n, -a.part(half_pi, 1));
-  const Pair rest = ordered_sum(fma(n, -a.part(half_pi), a), second.high);
-  return {shifted.bits(), with_rest(rest, fma(n, -a.part(half_pi, 2), second.low))};
+  const Pair rest = ordered_sum(residual(n, -a.part(half_pi), a), second.high);
+  return {shifted.bits(), with_rest(rest, mul_add(n, -a.part(half_pi, 2), second.low))};
 }
 
 inline Ref<Buffer> constant_table(const char* name, Type element, std::span<const std::byte> data) {
@@ -32,6 +32,27 @@ inline Ref<Buffer> constant_table(const char* name, Type element, std::span<cons
   Buffer buffer(name, element, BufferRole::constant);
   buffer.stage = share(std::move(stage));
   return share(std::move(buffer));
+}
+
+/// Four words of 2/pi from `position` on, for double.
+inline List<Term> loaded_words(const Term& position) {
+  const Ref<Buffer> table =
+      constant_table("two_over_pi", position.type(), std::as_bytes(std::span(two_over_pi_in_64_bits)));
+  List<Term> words;
+  for (int which = 0; which < 4; ++which)
+    words.emplace_back(load(table, convert(index_type, position.value()) + which));
+  return words;
+}
+
+/// The same for float, which has so few positions that it needs neither memory nor a 64-bit index.
+inline List<Term> selected_words(const Term& position) {
+  List<Term> words;
+  for (int which = 0; which < 4; ++which) {
+    Term word = position.like(two_over_pi_in_32_bits[1 + which]);
+    for (int at = 2; at <= 5; ++at) word = select(equal(position, at), two_over_pi_in_32_bits[at + which], word);
+    words.push_back(word);
+  }
+  return words;
 }
 
 /// The upper word of the product of two words.
@@ -48,17 +69,12 @@ inline Term high_product(const Term& a, const Term& b) {
 inline Angle large_angle(const Term& a) {
   const int width = a.type().bits;
   const int places = a.fraction_bits();
-  const Ref<Buffer> table =
-      constant_table("two_over_pi", a.bits().type(),
-                     width == 32 ? std::as_bytes(std::span<const std::uint32_t>(two_over_pi_in_32_bits))
-                                 : std::as_bytes(std::span<const std::uint64_t>(two_over_pi_in_64_bits)));
   // Other lanes come here too, so the position is in the table for any bits.
   const Term start = max((a.bits() >> places) & (2 * a.bias() + 1), a.bias()) - (a.bias() + places + 2 - 2 * width);
-  const Value position = convert(index_type, (start >> a.by_type(5, 6)).value());
+  const List<Term> words = width == 32 ? selected_words(start >> 5) : loaded_words(start >> 6);
   const Term offset = start & (width - 1);
-  const auto word = [&](int which) {
-    return (Term(load(table, position + which)) << offset) |
-           (Term(load(table, position + (which + 1))) >> (width - offset));
+  const auto word = [&](std::size_t which) {
+    return (words[which] << offset) | (words[which + 1] >> (width - offset));
   };
   const Term significand = (a.bits() & (two_to(places) - 1)) | two_to(places);
   const Term middle = significand * word(1);
@@ -93,13 +109,13 @@ inline Term is_odd(const Term& quadrant) {
 /// sin(r) - r.high.
 inline Term sine_tail(const Pair& r) {
   const Term square = r.high * r.high;
-  return fma(r.high * square, polynomial(square, sin_series), r.low);
+  return mul_add(r.high * square, polynomial(square, sin_series), r.low);
 }
 
 inline Term sine(const Angle& angle) {
   const Pair& r = angle.rest;
   const Term square = r.high * r.high;
-  const Term cosine = 1 + fma(square, fma(square, polynomial(square, cos_series), -0.5), -r.high * r.low);
+  const Term cosine = 1 + mul_add(square, mul_add(square, polynomial(square, cos_series), -0.5), -r.high * r.low);
   const Term magnitude = select(is_odd(angle.quadrant), cosine, r.high + sine_tail(r));
   return flipped(magnitude, sign_bit(angle.quadrant << (square.type().bits - 2)));
 }
@@ -110,9 +126,9 @@ inline Term tangent(const Angle& angle) {
   const Pair r = normalized(angle.rest);
   const Pair square = exact_product(r.high, r.high);
   const Pair first = ordered_sum(1, -0.5 * square.high);
-  const Term rest = fma(square.low, -0.5, fma(-r.high, r.low, first.low));
+  const Term rest = mul_add(square.low, -0.5, mul_add(-r.high, r.low, first.low));
   const Pair across =
-      ordered_sum(first.high, fma(square.high * square.high, polynomial(square.high, cos_series), rest));
+      ordered_sum(first.high, mul_add(square.high * square.high, polynomial(square.high, cos_series), rest));
   const Pair up = ordered_sum(r.high, sine_tail({r.high, r.low * first.high}));
   const Term odd = is_odd(angle.quadrant);
   const Term ratio = rounded(quotient(select(odd, across, up), select(odd, up, across)));
@@ -126,14 +142,14 @@ inline Term tan(const Term& x) { return flipped(of_angle(x, tangent), sign_bit(x
 /// quadrants * pi/2 + factor * angle. The first is 0, 1 or 2, and the factor is 1 or 2 of either sign.
 inline Term turned(const Term& quadrants, const Term& factor, const Pair& angle) {
   const Pair sum = ordered_sum(quadrants * factor.part(half_pi), factor * angle.high);
-  return sum.high + fma(factor, angle.low, fma(quadrants, factor.part(half_pi, 1), sum.low));
+  return sum.high + mul_add(factor, angle.low, mul_add(quadrants, factor.part(half_pi, 1), sum.low));
 }
 
 /// asin(a) up to a half. Beyond it, acos(a) / 2, which is asin(sqrt((1 - a) / 2)).
 inline Pair folded_arcsine(const Term& a) {
-  const Term square = select(a > 0.5, fma(a, -0.5, 0.5), a * a);
+  const Term square = select(a > 0.5, mul_add(a, -0.5, 0.5), a * a);
   const Pair s = select(a > 0.5, square_root({square, a.like(0)}), Pair{a, a.like(0)});
-  return {s.high, fma(s.high * square, polynomial(square, asin_series), s.low)};
+  return {s.high, mul_add(s.high * square, polynomial(square, asin_series), s.low)};
 }
 
 inline Term asin(const Term& x) {
@@ -164,7 +180,7 @@ inline Term atan2(const Term& y, const Term& x) {
   const Term up = abs(y);
   const Term across = abs(x);
   const Term is_steep = up > across;
-  const Term ratio = select(is_steep, across, up) / select(is_steep, up, across);
+  const Term ratio = rounded_quotient(select(is_steep, across, up), select(is_steep, up, across));
   const Term slope = select(equal(up, across), select(up > 0, x.like(1), 0), ratio); // not 0 / 0, nor inf / inf
   const Term sign = copysign(1, x);
   return copysign(turned(select(is_steep, 1, 1 - sign), select(is_steep, -sign, sign), arctangent(slope)), y);
