@@ -113,17 +113,33 @@ inline const Function& function_named(std::string_view name) {
   return *std::find_if(std::begin(functions), std::end(functions), [&](const Function& f) { return f.name == name; });
 }
 
+/// The bounds under Math::fast, in ULP.
+struct Approximation {
+  const char* name;
+  double bound;
+};
+
+inline constexpr Approximation approximations[] = {
+    {"exp", 128},  {"exp2", 64}, {"exp10", 128}, {"log", 32},  {"log2", 32}, {"log10", 32},    {"pow", 4096},
+    {"rsqrt", 32}, {"sin", 32},  {"cos", 32},    {"tanh", 32}, {"erf", 32},  {"sigmoid", 128},
+};
+
+/// Whether Math::fast makes a promise about an operand or a result of this size.
+inline bool is_ordinary(double x) { return x == 0 || (std::fabs(x) >= 0x1p-125 && std::fabs(x) <= 0x1p127); }
+
 /// With 0 lanes, the schedule is the automatic one.
 template <class T, class Target = weft::Cpu>
-Map<T> build_map(Formula<T> formula, int lanes, const Target& target = weft::Cpu{.threads = 1}) {
+Map<T> build_map(Formula<T> formula, int lanes, const Target& target = weft::Cpu{.threads = 1},
+                 weft::Math math = weft::Math::precise) {
   using namespace weft;
   const Dim n{"n"};
   const auto X = placeholder<T>({n}, "X");
   const auto Y = placeholder<T>({n}, "Y");
   const auto Z = compute({n}, [&](const Index& i) { return formula(X[i], Y[i]); }, "Z");
-  if (lanes == 0) return build(target, args(X, Y, Z));
+  if (lanes == 0) return build(target, args(X, Y, Z), Options{.math = math});
   const auto [i, outer, lane] = axes<"i", "outer", "lane">();
-  return build(target, args(X, Y, Z), schedule(Z, i).split(i, outer, lane, lanes).vectorize(lane));
+  return build(target, args(X, Y, Z), schedule(Z, i).split(i, outer, lane, lanes).vectorize(lane),
+               Options{.math = math});
 }
 
 template <class T> struct Points {
@@ -192,11 +208,12 @@ private:
 };
 
 /// In units of the last place of the true result. A wrong NaN, infinity or sign counts as an infinite error.
-template <class T> double error_of(const Function& function, T x, T y, T got) {
+template <class T> double error_of(const Function& function, T x, T y, T got, weft::Math math = weft::Math::precise) {
   using Limits = std::numeric_limits<T>;
   Precise exact;
   function.exact(exact.get(), Precise(x).get(), Precise(y).get());
   const auto nearest = static_cast<T>(mpfr_get_d(exact.get(), MPFR_RNDN));
+  if (math == weft::Math::fast && !(is_ordinary(x) && is_ordinary(y) && is_ordinary(nearest))) return 0;
   if (std::isnan(nearest) || std::isnan(got)) return std::isnan(nearest) == std::isnan(got) ? 0 : infinity;
   if (std::signbit(nearest) != std::signbit(got)) return infinity;
   if (function.bound == 0 || !mpfr_regular_p(exact.get()) || std::isinf(nearest)) return got == nearest ? 0 : infinity;
@@ -212,10 +229,12 @@ struct Worst {
   double y = 0;
 };
 
-template <class T> Worst worst_of(const Function& function, const Points<T>& points, const std::vector<T>& results) {
+template <class T>
+Worst worst_of(const Function& function, const Points<T>& points, const std::vector<T>& results,
+               weft::Math math = weft::Math::precise) {
   Worst worst;
   for (std::size_t i = 0; i < results.size(); ++i)
-    if (const double error = error_of(function, points.x[i], points.y[i], results[i]); error > worst.error)
+    if (const double error = error_of(function, points.x[i], points.y[i], results[i], math); error > worst.error)
       worst = {error, points.x[i], points.y[i]};
   return worst;
 }

@@ -1,54 +1,86 @@
-// The math functions give the same bits with portable expansions alone, on a processor with no fused multiply-add.
+// The math functions on targets that lack rules, a fused multiply-add, or correctly rounded division.
 #include "math/edges.hpp"
 #include "math/functions.hpp"
-#include "weft/autoschedule/autoschedule.hpp"
-#include "weft/lower/lower.hpp"
-#include "weft/runtime/solve.hpp"
-#include "weft/targets/cpu/executable.hpp"
-#include "weft/targets/cpu/intrinsics.hpp"
+#include "math/lesser_cpu.hpp"
 
 #include <doctest/doctest.h>
 
-#include <memory>
 #include <string>
 
-namespace weft::detail {
+namespace accuracy {
 namespace {
 
-/// The oldest processor of the host's architecture, with rules only for what has no expansion.
-struct Baseline {};
+using weft::Expr;
+using weft::detail::LesserCpu;
+using enum LesserCpu::Lack;
 
-} // namespace
-
-template <> struct Backend<Baseline> {
-  static constexpr std::string_view name = "cpu";
-  static Baseline parse(std::string_view) { return {}; }
-  static bool available(const Baseline&) noexcept { return true; }
-
-  static Compiled compile(const Baseline&, const Program& program) {
-    const cpu::Processor processor{cpu::host_processor().triple, "generic", ""};
-    List<Rule> rules = cpu::native_rules();
-    erase_if(rules, [](const Rule& rule) { return rule.operation != Sqrt::name && rule.operation != Fma::name; });
-    Compiled compiled;
-    on_large_stack([&] {
-      Lowered lowered = lower(program, cpu::machine_of(processor), rules, autoschedule);
-      compiled.signature = make_signature(program, lowered);
-      compiled.executable =
-          std::make_unique<cpu::HostExecutable>(std::move(lowered.module), "baseline", 1, program.where, processor);
-    });
-    return compiled;
-  }
-};
+template <class T> Points<T> points_for(const Function& function) {
+  Points<T> points = edges<T>(function.arity);
+  add_samples(points, function, 100, 5);
+  return points;
+}
 
 TEST_CASE_TEMPLATE("portable expansions give the bits of the native rules", T, float, double) {
   for (const char* name : {"floor", "ceil", "trunc", "round", "rint", "abs", "fmod", "pow", "sin", "erf"}) {
-    const accuracy::Function& function = accuracy::function_named(name);
-    accuracy::Points<T> points = accuracy::edges<T>(function.arity);
-    add_samples(points, function, 100, 5);
+    const Function& function = function_named(name);
+    const Points<T> points = points_for<T>(function);
     INFO(std::string(name));
-    CHECK(accuracy::same(points.through(accuracy::build_map(function.formula<T>(), 2, Baseline{})),
-                         points.through(accuracy::build_map(function.formula<T>(), 2))));
+    CHECK(same(points.through(build_map(function.formula<T>(), 2, LesserCpu{rules})),
+               points.through(build_map(function.formula<T>(), 2))));
   }
 }
 
-} // namespace weft::detail
+TEST_CASE_TEMPLATE("math functions keep their bounds on lesser arithmetic", T, float, double) {
+  for (const Function& function : functions) {
+    const Points<T> points = points_for<T>(function);
+    const auto check = [&](LesserCpu::Lack lack, double bound) {
+      const Worst worst =
+          worst_of(function, points, points.through(build_map(function.formula<T>(), 1, LesserCpu{lack})));
+      INFO(std::string(function.name), " at ", worst.x, ", ", worst.y);
+      CHECK(worst.error <= bound);
+    };
+    check(extensions, function.bound);
+    if (function.name != std::string("sqrt")) check(rounding, 2 * function.bound);
+  }
+}
+
+TEST_CASE("approximations keep their bounds on lesser arithmetic") {
+  for (const Approximation& approximation : approximations) {
+    const Function& function = function_named(approximation.name);
+    const Points<float> points = points_for<float>(function);
+    const Map<float> kernel = build_map(function.of_float, 1, LesserCpu{rounding}, weft::Math::fast);
+    const Worst worst = worst_of(function, points, points.through(kernel), weft::Math::fast);
+    INFO(std::string(function.name), " at ", worst.x, ", ", worst.y);
+    CHECK(worst.error <= approximation.bound);
+  }
+}
+
+TEST_CASE_TEMPLATE("fma rounds once on a processor that has no instruction for it", T, float, double) {
+  constexpr T epsilon = std::numeric_limits<T>::epsilon();
+  Points<T> points = points_for<T>(function_named("fmod"));
+  // These products are just short of half the last place of the addend, whose last bit is set.
+  for (const T step : {epsilon, -epsilon}) points.add((1 + step) * epsilon / 2, 1 - step);
+  std::vector<T> wanted;
+  for (std::size_t i = 0; i < points.x.size(); ++i) wanted.push_back(std::fma(points.x[i], points.y[i], 1 + epsilon));
+  const Formula<T> formula = [](const Expr<T>& x, const Expr<T>& y) { return fma(x, y, 1 + epsilon); };
+  for (const int lanes : {1, 4}) CHECK(same(wanted, points.through(build_map(formula, lanes, LesserCpu{extensions}))));
+}
+
+TEST_CASE("float functions need no 64-bit arithmetic and no memory") {
+  using namespace weft::detail;
+  const Value x = variable("x", type_of<float>);
+  for (const std::span<const math::Expansion> table :
+       {std::span<const math::Expansion>(math::long_functions), {math::short_functions}, {math::approximations}})
+    for (const math::Expansion& expansion : table) {
+      INFO(std::string(expansion.name));
+      int widest = 0;
+      walk(expansion({x, x, x}), [&](const Value& node) {
+        widest = std::max<int>(widest, node.type().bits);
+        return true;
+      });
+      CHECK(widest == 32);
+    }
+}
+
+} // namespace
+} // namespace accuracy

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "weft/autoschedule/choose_placement.hpp"
+#include "weft/intrinsics/math/rules.hpp"
 #include "weft/lower/plan_loops.hpp"
 #include "weft/schedule/directives.hpp"
 
@@ -63,6 +64,13 @@ private:
 
   std::int64_t cost() const { return static_cast<std::int64_t>(cost_of(step_.definition)) + 1; }
 
+  /// A math function is a longer chain of dependences than a processor can overlap with the next iteration's.
+  std::int64_t interleaved_vectors() const {
+    const auto length = as_integer(domain_[rank_ - 1].end);
+    const bool has_room = lanes_ * 4 <= machine_.vector_bytes && (!length || *length >= 4 * lanes_);
+    return has_room && math::calls_long_function(bundle(step_.definition.values)) ? 2 : 1;
+  }
+
   /// A read that runs down the columns would use one element of each cache line, so it gets a strip of rows.
   void vectorize_elements() {
     const auto is_transposed = [&](const Value& access) {
@@ -72,7 +80,7 @@ private:
       return depends_on(innermost, domain_[rank_ - 2].variable) && !depends_on(innermost, column) &&
              depends_on(access, column);
     };
-    const LoopId lanes = split_off(rank_ - 1, lanes_, LoopKind::vectorized);
+    const LoopId lanes = split_off(rank_ - 1, lanes_ * interleaved_vectors(), LoopKind::vectorized);
     if (rank_ < 2 || !any_of(reads_, is_transposed)) return;
     move_innermost(split_off(rank_ - 2, machine_.cache_line_bytes * lanes_ / machine_.vector_bytes, LoopKind::serial));
     move_innermost(lanes);

@@ -4,7 +4,9 @@
 #include "weft/intrinsics/dispatch.hpp"
 #include "weft/ir/print.hpp"
 #include "weft/ir/verify.hpp"
+#include "weft/lower/assume_numbers.hpp"
 #include "weft/lower/check_accesses.hpp"
+#include "weft/lower/choose_rules.hpp"
 #include "weft/lower/chunk_parallel_loops.hpp"
 #include "weft/lower/complete_vectors.hpp"
 #include "weft/lower/densify_accesses.hpp"
@@ -92,11 +94,12 @@ inline Lowered lower(const Program& program, const Machine& machine, const List<
   if (machine.fused_multiply_add && options.math != Math::strict)
     pass("fuse_multiply_adds", [&](Block& body) { fuse_multiply_adds(body); });
   pass("lower_intrinsics", [&](Block& body) {
+    const List<Rule> rules = choose_rules(machine, options.math, target_rules);
     ValueMap<Value> done;
-    transform_values(body,
-                     [&](const Value& value) { return lower_intrinsics(value, target_rules, machine.name, done); });
+    transform_values(body, [&](const Value& value) { return lower_intrinsics(value, rules, machine.name, done); });
   });
   pass("vectorize_loops", [&](Block& body) { vectorize_loops(body, machine, facts); });
+  if (options.math == Math::fast) pass("assume_numbers", [&](Block& body) { assume_numbers(body); });
   pass("densify_accesses", [&](Block& body) { densify_accesses(body, facts); });
   pass("stream_stores", [&](Block& body) { stream_stores(body, machine, facts); });
   pass("prefetch_streams", [&](Block& body) { prefetch_streams(body, machine, facts); });

@@ -18,7 +18,10 @@ struct Machine {
   std::int64_t vector_registers = 16;
   /// The narrowest element that has masked loads and stores, in bits; 128 where none has.
   int narrowest_masked_bits = 128;
+  /// Whether `fma` is an instruction that is sure to round once.
   bool fused_multiply_add = false;
+  /// Whether `/` and `sqrt` are correctly rounded. Without that, a few math functions take a step more.
+  bool rounded_division = false;
   std::int64_t cache_line_bytes = 64;
   std::int64_t last_cache_bytes = std::int64_t{32} << 20;
   /// False when every parallel loop is to run serially.

@@ -120,4 +120,25 @@ inline constexpr Constants erfc_series{
      0x1.42703f98dc056p-23, -0x1.4127e39aee294p-22, -0x1.18244db3d8f7ap-24, 0x1.83cf662da0322p-25,
      0x1.43ff94f523c87p-26, -0x1.c1809784d8472p-29, -0x1.91d3779b92419p-29, -0x1.bf54554a57639p-32}};
 
+/// Good to 18 bits for float.
+inline constexpr Constants quick_exp2_series{{0x1.62e12cp0, 0x1.ec0374p-2, 0x1.c9fc78p-4, 0x1.3a03e4p-6}, {}};
+
+/// Good to 21 bits for float.
+inline constexpr Constants quick_exp2m1_series{
+    {0x1.62e42ep-1, 0x1.ebfa4ep-3, 0x1.c6b31cp-5, 0x1.3cbe68p-7, 0x1.5d4276p-10}, {}};
+
+/// Good to 19 bits for float.
+inline constexpr Constants quick_log2_series{
+    {0x1.71548ep0, -0x1.715692p-1, 0x1.ec294ep-2, -0x1.6ffe9cp-2, 0x1.2ecd42p-2, -0x1.13cefcp-2, 0x1.5f83cep-3}, {}};
+
+/// Good to 19 bits for float.
+inline constexpr Constants quick_sin_series{{-0x1.5550eap-3, 0x1.106d64p-7, -0x1.848a92p-13}, {}};
+
+/// Good to 20 bits for float.
+inline constexpr Constants quick_rsqrt_series{{0x1.185d08p1, -0x1.18eb22p1, 0x1.517e1p0, -0x1.4187a8p-2}, {}};
+
+/// Good to 19 bits for float.
+inline constexpr Constants quick_erf_series{
+    {-0x1.a0beap0, -0x1.d632eap-1, -0x1.31376ep-3, 0x1.ea5d66p-6, -0x1.8fa958p-9}, {}};
+
 } // namespace weft::detail::math

@@ -94,7 +94,7 @@ inline Term distant_remainder(const Term& a, const Term& b) {
     power = reduced(select(equal(gap & two_to(bit), 0), square, square + square));
   }
   const Term residue = reduced(times(power, reduced(top.significand * whole)));
-  return scaled(select(residue < 0, residue + modulus, residue) / whole, bottom.exponent + shifter(a));
+  return scaled(select(residue < 0, residue + modulus, residue) * (1 / whole), bottom.exponent + shifter(a));
 }
 
 inline Term fmod(const Term& x, const Term& y) {

@@ -52,13 +52,14 @@ inline Term log_in_base(const Term& x, const Pair& of_two, const Pair& of_e) {
 inline Term log2(const Term& x) { return log_in_base(x, {x.like(1), x.like(0)}, pair_like(x, log2_e)); }
 inline Term log10(const Term& x) { return log_in_base(x, pair_like(x, short_log10_2), pair_like(x, log10_e)); }
 
-inline Term log1p(const Term& x) {
-  const Pair sum = ordered_sum(max(x, 1), min(x, 1));
-  return with_ends_of_log(sum.high, copysign(logarithm(sum).value(), x));
-}
-
 /// Below this, x * x is lost beside 1.
 inline double negligible_root(const Term& x) { return x.by_type(0x1p-12, 0x1p-27); }
+
+inline Term log1p(const Term& x) {
+  const Pair sum = ordered_sum(max(x, 1), min(x, 1));
+  return with_ends_of_log(sum.high,
+                          select(abs(x) < negligible_root(x), mul_add(-0.5 * x, x, x), logarithm(sum).value()));
+}
 
 /// ln(a + sqrt(a * a + offset)), which for a large `a` is ln(2a).
 inline Term inverse_hyperbolic(const Term& a, double offset) {

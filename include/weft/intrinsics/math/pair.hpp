@@ -60,7 +60,7 @@ inline Pair quotient(const Pair& a, const Pair& b) {
 
 inline Pair square_root(const Pair& x) {
   const Term root = sqrt(x.high);
-  return {root, (residual(-root, root, x.high) + x.low) / max(root + root, two_to(-100))}; // never 0 / 0
+  return {root, (residual(-root, root, x.high) + x.low) / max(root + root, two_to(1 - root.bias()))}; // never 0 / 0
 }
 
 /// Dekker's product: halves of the operands multiply exactly. Only `a` is rounded to its half, which could overflow.

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "weft/intrinsics/math/logarithm.hpp"
+#include "weft/intrinsics/math/quick.hpp"
 #include "weft/intrinsics/math/trigonometry.hpp"
 #include "weft/intrinsics/rule.hpp"
+#include "weft/ir/traverse.hpp"
 
 #include <cstdint>
 #include <initializer_list>
@@ -32,7 +34,8 @@ inline Term fused(const Term& a, const Term& b, const Term& c) {
 inline Term plain_quotient(const Term& a, const Term& b) { return a / b; }
 inline Term wrapping_abs(const Term& x) { return x.type().is_signed() ? max(x, -x) : x; }
 
-inline constexpr Expansion of_floats[] = {
+/// Each of these is a long chain of dependent operations.
+inline constexpr Expansion long_functions[] = {
     {Exp::name, exp},
     {Exp2::name, exp2},
     {Exp10::name, exp10},
@@ -42,7 +45,6 @@ inline constexpr Expansion of_floats[] = {
     {Log10::name, log10},
     {Log1p::name, log1p},
     {Pow::name, nullptr, pow},
-    {Rsqrt::name, rsqrt},
     {Cbrt::name, cbrt},
     {Hypot::name, nullptr, hypot},
     {Sin::name, sin},
@@ -61,6 +63,10 @@ inline constexpr Expansion of_floats[] = {
     {Erf::name, erf},
     {Erfc::name, erfc},
     {Sigmoid::name, sigmoid},
+};
+
+inline constexpr Expansion short_functions[] = {
+    {Rsqrt::name, rsqrt},
     {Floor::name, floor},
     {Ceil::name, ceil},
     {Trunc::name, trunc_from_floor},
@@ -91,10 +97,30 @@ inline constexpr Expansion with_fused_fma[] = {{mul_add_step, nullptr, nullptr, 
 inline constexpr Expansion with_rounded_division[] = {
     {quotient_step, nullptr, plain_quotient}, {root_step, sqrt}, {Rsqrt::name, plain_rsqrt}};
 
+/// For Math::fast. The first are for float alone.
+inline constexpr Expansion approximations[] = {
+    {Exp::name, quick::exp},          {Exp2::name, quick::exp2},   {Exp10::name, quick::exp10},
+    {Log::name, quick::log},          {Log2::name, quick::log2},   {Log10::name, quick::log10},
+    {Pow::name, nullptr, quick::pow}, {Rsqrt::name, quick::rsqrt}, {Sin::name, quick::sin},
+    {Cos::name, quick::cos},          {Tanh::name, quick::tanh},   {Erf::name, quick::erf},
+    {Sigmoid::name, quick::sigmoid},
+};
+inline constexpr Expansion without_nan[] = {{Fmin::name, nullptr, quick::fmin}, {Fmax::name, nullptr, quick::fmax}};
+
 inline constexpr Expansion of_integers[] = {
     {Floor::name, unchanged},     {Ceil::name, unchanged}, {Trunc::name, unchanged},  {Round::name, unchanged},
     {Nearbyint::name, unchanged}, {Rint::name, unchanged}, {Abs::name, wrapping_abs},
 };
+
+inline bool calls_long_function(const Value& root) {
+  bool found = false;
+  walk(root, [&](const Value& node) {
+    if (node.is(Kind::call))
+      for (const Expansion& function : long_functions) found = found || name_of(node) == function.name;
+    return node.has(Feature::call) && !is_known_at_call(node);
+  });
+  return found;
+}
 
 inline void add_expansions(List<Rule>& rules, std::span<const Expansion> expansions,
                            std::initializer_list<Type> types = {type_of<float>, type_of<double>}) {
@@ -103,7 +129,8 @@ inline void add_expansions(List<Rule>& rules, std::span<const Expansion> expansi
 }
 
 inline List<Rule> with_expansions(List<Rule> rules) {
-  add_expansions(rules, of_floats);
+  add_expansions(rules, long_functions);
+  add_expansions(rules, short_functions);
   for (std::uint8_t bits = 8; bits <= 64; bits *= 2)
     add_expansions(rules, of_integers, {{Category::signed_integer, bits}, {Category::unsigned_integer, bits}});
   rules.push_back(untyped_rule(Rarely::name, bool_type, Expansion{Rarely::name, unchanged}));

@@ -55,6 +55,7 @@ public:
   Side(const Term& term) : term_(&term) {}
   Side(double number) : number_(number) {}
 
+  bool is(double number) const { return !term_ && number_ == number; }
   Value value() const { return term_->value(); }
   Value beside(const Side& other) const { return term_ ? value() : other.term_->like(number_).value(); }
 
@@ -125,7 +126,9 @@ inline Term step(const char* name, Values operands) {
 }
 
 /// a * b + c, rounded once or twice.
-inline Term mul_add(const Term& a, Side b, Side c) { return step(mul_add_step, {a.value(), b.beside(a), c.beside(a)}); }
+inline Term mul_add(const Term& a, Side b, Side c) {
+  return b.is(1) ? a + c : step(mul_add_step, {a.value(), b.beside(a), c.beside(a)});
+}
 
 /// a * b + c, where the terms cancel, so that the product must not be rounded first. All three are finite.
 inline Term residual(const Term& a, Side b, Side c) {

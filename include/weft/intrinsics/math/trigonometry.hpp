@@ -94,11 +94,15 @@ inline Angle large_angle(const Term& a) {
   return {high >> (width - 2), normalized(product(turns, pair_like(a, half_pi)))};
 }
 
+/// `function` of the magnitude `a`, where `usual` is that unless `a` is large.
+inline Term unless_large(const Term& a, Term (*function)(const Angle&), const Term& usual) {
+  const Term rare = select(a < infinity, function(large_angle(a)), not_a_number);
+  return select_rarely(a > a.by_type(0x1p16, 0x1p36), rare, usual);
+}
+
 /// `function` of the magnitude of `x`.
 inline Term of_angle(const Term& x, Term (*function)(const Angle&)) {
-  const Term a = abs(x);
-  const Term rare = select(a < infinity, function(large_angle(a)), not_a_number);
-  return select_rarely(a > x.by_type(0x1p16, 0x1p36), rare, function(small_angle(a)));
+  return unless_large(abs(x), function, function(small_angle(abs(x))));
 }
 
 inline Term flipped(const Term& x, const Term& sign) { return (x.bits() ^ sign).real(); }
@@ -172,7 +176,7 @@ inline Pair arctangent(const Term& t) {
 inline Term atan(const Term& x) {
   const Term a = abs(x);
   const Term is_steep = a > 1;
-  const Pair angle = arctangent(select(is_steep, 1 / a, a));
+  const Pair angle = arctangent(select(is_steep, rounded_quotient(x.like(1), a), a));
   return copysign(turned(select(is_steep, x.like(1), 0), select(is_steep, x.like(-1), 1), angle), x);
 }
 

@@ -1,7 +1,6 @@
 // The intrinsics that LLVM has for every processor. `emit_native` knows these names.
 #pragma once
 
-#include "weft/intrinsics/math/rules.hpp"
 #include "weft/intrinsics/table.hpp"
 #include "weft/language/operators.hpp"
 
@@ -27,8 +26,6 @@ inline List<Rule> native_rules() {
     add(Abs::name, type, "fabs");
   }
   add(Rarely::name, bool_type, Rarely::name);
-  math::add_expansions(rules, math::with_fused_fma);
-  math::add_expansions(rules, math::with_rounded_division);
   return rules;
 }
 

@@ -60,7 +60,7 @@ struct Host {
 inline const Processor& host_processor() { return immortal<Host>().processor; }
 
 inline Machine machine_of(const Processor& processor) {
-  Machine machine{.name = "Cpu", .last_cache_bytes = processor.last_cache_bytes};
+  Machine machine{.name = "Cpu", .rounded_division = true, .last_cache_bytes = processor.last_cache_bytes};
   if (processor.architecture() == Architecture::aarch64) {
     machine.vector_registers = 32;
     machine.fused_multiply_add = true;
