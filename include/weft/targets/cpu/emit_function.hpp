@@ -268,6 +268,8 @@ private:
     out_.enter(after);
   }
 
+  static void statement(const Dispatch&) { expect(false, "no GPU dispatch in a module for the CPU"); }
+
   void statement(const Launch& launch) {
     LLVMValueRef tasks = bytes_in_frame(launch.phases.size() * sizeof(Task), alignof(Task));
     std::size_t start = 0;
