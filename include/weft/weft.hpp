@@ -6,6 +6,7 @@
 #include "weft/language/language.hpp"
 #include "weft/runtime/array.hpp"
 #include "weft/runtime/build.hpp"
+#include "weft/runtime/device_array.hpp"
 #include "weft/runtime/view.hpp"
 #include "weft/schedule/cache.hpp"
 #include "weft/schedule/find_stage.hpp"
@@ -14,4 +15,13 @@
 
 #ifdef WEFT_CPU
 #include "weft/cpu.hpp"
+#endif
+#ifdef WEFT_CUDA
+#include "weft/cuda.hpp"
+#endif
+#ifdef WEFT_OPENCL
+#include "weft/opencl.hpp"
+#endif
+#ifdef WEFT_VULKAN
+#include "weft/vulkan.hpp"
 #endif

@@ -157,6 +157,20 @@ inline Storage redirect_to_temporary(const Formal& formal, Bits* words) {
       copy_elements({formal, words}, {formal, dense.data()});
 }
 
+/// Checks a call whose tape has run, and fills in `surveys`. `spaces` is null if all tensors are in host memory.
+inline void check_call(const Signature& signature, const Bits* words, Survey* surveys,
+                       const void* const* spaces = nullptr) {
+  for (const Formal& formal : signature.formals)
+    surveys[formal.position] = formal.direction == Direction::scalar ? Survey{} : survey(signature, formal, words);
+  check_ranges(signature, words);
+  check_extents(signature, words);
+  for (const auto& [other, output] : signature.exclusive)
+    if ((!spaces || spaces[other] == spaces[output]) &&
+        intersect(surveys[other].footprint, surveys[output].footprint) &&
+        resolve_overlap(signature, {signature.formals[other], words}, {signature.formals[output], words}))
+      surveys[other].staged = true;
+}
+
 /// Handles every call, right or wrong.
 [[gnu::noinline]] inline void call_in_general(const Compiled& kernel, const Bits* given) {
   const Signature& signature = kernel.signature;
@@ -167,21 +181,10 @@ inline Storage redirect_to_temporary(const Formal& formal, Bits* words) {
 
   const Scratch<Survey, usual_words> scratch(signature.formals.size());
   Survey* const surveys = scratch.data();
-  bool staged = false;
-  for (const Formal& formal : signature.formals) {
-    Survey& found = surveys[formal.position];
-    found = formal.direction == Direction::scalar ? Survey{} : survey(signature, formal, words);
-    staged |= found.staged;
-  }
-  check_ranges(signature, words);
-  check_extents(signature, words);
-  for (const auto& [other, output] : signature.exclusive)
-    if (intersect(surveys[other].footprint, surveys[output].footprint) &&
-        resolve_overlap(signature, {signature.formals[other], words}, {signature.formals[output], words}))
-      staged = surveys[other].staged = true;
-
-  if (staged) run_staged(kernel, words, surveys);
-  else run_checked(kernel, words);
+  check_call(signature, words, surveys);
+  for (const Formal& formal : signature.formals)
+    if (surveys[formal.position].staged) return run_staged(kernel, words, surveys);
+  run_checked(kernel, words);
 }
 
 /// Recognizes, in few instructions, the usual right call: its tensors are dense, not empty, and apart.

@@ -1,7 +1,9 @@
-// The plain functions behind a kernel's typed front. `runtime/call.hpp` and `runtime/erased_call.hpp` define them.
+// The plain functions behind the typed front of kernels, streams and device arrays. `runtime/launch.hpp`,
+// `runtime/device_data.hpp` and the headers that they include define them.
 #pragma once
 
 #include "weft/ir/type.hpp"
+#include "weft/runtime/device.hpp"
 #include "weft/runtime/executable.hpp"
 #include "weft/support/entry.hpp"
 #include "weft/support/error.hpp"
@@ -45,6 +47,33 @@ WEFT_ENTRY void call_erased(const Built* built, std::span<const AnyArgument> arg
 
 /// `inputs` holds all the arguments that are not outputs, or just the tensors among them.
 WEFT_ENTRY List<List<std::int64_t>> solve_output_shapes(const Built* built, std::span<const AnyArgument> inputs);
+
+struct StreamState;
+
+/// `queue` is the user's own, or null.
+WEFT_ENTRY Ref<StreamState> open_stream(const Ref<Device>& device, const Ref<Queue>& queue);
+
+/// Throws nothing that `wait_for` can throw later.
+WEFT_ENTRY void launch_kernel(const Ref<StreamState>& stream, const Built* built,
+                              std::span<const AnyArgument> arguments);
+WEFT_ENTRY Ref<Timestamp> record_time(const Ref<StreamState>& stream);
+WEFT_ENTRY void wait_for(const Ref<StreamState>& stream);
+
+WEFT_ENTRY Ref<Device> host_device();
+WEFT_ENTRY Ref<Allocation> wrap_host_memory(const void* first);
+
+/// The size of a dense `DeviceArray`. Throws if the extents are not legal.
+WEFT_ENTRY std::int64_t array_bytes(std::span<const std::int64_t> extents, std::size_t element_bytes);
+WEFT_ENTRY DeviceMemory allocate_zeros(const Ref<Device>& device, std::int64_t bytes);
+
+/// `memory`, starting `offset` elements later. Throws unless it holds all the elements of that layout.
+WEFT_ENTRY DeviceMemory part_of(DeviceMemory memory, std::span<const std::int64_t> extents, const std::int64_t* strides,
+                                std::int64_t offset, std::size_t element_bytes);
+
+enum class Transfer : std::uint8_t { upload, download };
+
+/// The two have the same element type. Returns when the work is done.
+WEFT_ENTRY void transfer(Transfer direction, const AnyArgument& array, const AnyArgument& host);
 
 } // namespace detail
 } // namespace weft

@@ -1,4 +1,4 @@
-// Calls whose arguments are known only at run time, and the shapes that a call's outputs must have.
+// Turns arguments that are known only at run time into a call's words, or into the shapes that its outputs must have.
 #pragma once
 
 #include "weft/runtime/call.hpp"
@@ -9,21 +9,21 @@
 #include <cstdint>
 #include <span>
 #include <string>
-#include <vector>
+#include <utility>
 
 namespace weft::detail {
 
-/// Turns erased arguments into the words of a call.
 class ErasedCall {
 public:
   explicit ErasedCall(const Built* built)
       : built_(built), signature_(compiled_of(built).signature), words_(signature_.total_words) {}
 
-  void run(std::span<const AnyArgument> arguments) {
+  /// Has room for all the words, of which it fills in those that the caller gives.
+  List<Bits> pack_all(std::span<const AnyArgument> arguments) && {
     if (arguments.size() != signature_.formals.size())
       reject(signature_, "it takes {}, not {}.", {counted(signature_.formals.size(), "argument"), arguments.size()});
-    for (const Formal& formal : signature_.formals) pack(formal, arguments[formal.position]);
-    call_kernel(built_, words_.data());
+    for (const Formal& formal : signature_.formals) pack(formal, contents_of(arguments[formal.position]));
+    return std::move(words_);
   }
 
   List<List<std::int64_t>> output_shapes(std::span<const AnyArgument> inputs) {
@@ -74,24 +74,24 @@ private:
     auto next = inputs.begin();
     for (const Formal& formal : signature_.formals) {
       if (!is_given(formal)) continue;
-      pack(formal, *next++);
+      pack(formal, contents_of(*next++));
       checked_shape(formal);
     }
   }
 
-  void pack(const Formal& formal, const AnyArgument& argument) {
-    const Actual& actual = argument.actual_;
+  void pack(const Formal& formal, const ErasedData& argument) {
+    const Actual& actual = argument.actual;
     check_type(formal, actual);
     if (formal.direction == Direction::scalar) {
-      words_[formal.first] = convert_scalar(built_, formal.position, actual.type, argument.bits_);
+      words_[formal.first] = convert_scalar(built_, formal.position, actual.type, argument.bits);
       return;
     }
-    if (formal.rank == 0 && actual.form == Form::range && argument.geometry_[0] != 1)
-      reject_length(built_, formal.position, static_cast<std::size_t>(argument.geometry_[0]));
+    if (formal.rank == 0 && actual.form == Form::range && argument.geometry[0] != 1)
+      reject_length(built_, formal.position, static_cast<std::size_t>(argument.geometry[0]));
     // A value's low bytes come first, on all the hosts that have a target.
     const bool by_value = actual.form == Form::value && formal.direction == Direction::input;
-    words_[formal.first] = reinterpret_cast<std::uintptr_t>(by_value ? &argument.bits_ : argument.data_);
-    for (std::size_t i = 0; i < 2 * formal.rank; ++i) words_[formal.extent(0) + i] = to_bits(argument.geometry_[i]);
+    words_[formal.first] = by_value ? reinterpret_cast<std::uintptr_t>(&argument.bits) : argument.address();
+    for (std::size_t i = 0; i < 2 * formal.rank; ++i) words_[formal.extent(0) + i] = to_bits(argument.geometry[i]);
   }
 
   void check_type(const Formal& formal, const Actual& actual) const {
@@ -111,10 +111,6 @@ private:
   const Signature& signature_;
   List<Bits> words_;
 };
-
-WEFT_ENTRY void call_erased(const Built* built, std::span<const AnyArgument> arguments) {
-  ErasedCall(built).run(arguments);
-}
 
 WEFT_ENTRY List<List<std::int64_t>> solve_output_shapes(const Built* built, std::span<const AnyArgument> inputs) {
   return ErasedCall(built).output_shapes(inputs);

@@ -8,6 +8,8 @@
 
 namespace weft::detail {
 
+class DeviceExecutable;
+
 /// Machine code, ready to run. Any number of threads may use it at once.
 class Executable {
 public:
@@ -16,11 +18,13 @@ public:
   Executable& operator=(const Executable&) = delete;
   virtual ~Executable() = default;
 
-  /// `words` holds the addresses of the entry function's buffers and then its scalars.
+  /// `words` are those that `Signature::entry` lists, with tensors in host memory. Returns when the work is done.
   /// Throws `Error` if a check or an allocation fails.
   virtual void run(const Bits* words) const = 0;
   virtual std::string source() const = 0;
   virtual std::string loops() const = 0;
+  /// Null if it runs on the host.
+  virtual const DeviceExecutable* on_device() const { return nullptr; }
 };
 
 struct Compiled {

@@ -4,12 +4,14 @@
 
 #include "weft/ir/type.hpp"
 #include "weft/lower/program.hpp"
+#include "weft/runtime/device.hpp"
 #include "weft/runtime/view.hpp"
 
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
+#include <span>
 #include <type_traits>
 
 namespace weft {
@@ -21,6 +23,10 @@ concept Shaped = requires(T& data) {
   geometry_of(data);
   data.data();
 };
+
+/// A `DeviceArray`.
+template <class T>
+concept Resident = requires(T& data) { memory_of(data); };
 
 // Like std::data and std::size, but without their extra call where nothing is optimized.
 template <class Range> [[gnu::always_inline]] inline auto first_of(Range& range) -> decltype(range.data()) {
@@ -45,6 +51,7 @@ enum class Form : std::uint8_t {
   value, ///< a scalar, or the one element of a tensor of rank 0
   range, ///< a tensor of rank 1, or of rank 0 if it has one element
   shaped,
+  resident,
 };
 
 /// What the type of an argument says about it.
@@ -62,7 +69,11 @@ template <class Pointee> constexpr Actual actual_with(Form form, std::size_t ran
 /// `Given` is as a forwarding reference deduces it.
 template <class Given> consteval Actual classify() {
   using T = std::remove_reference_t<Given>;
-  if constexpr (Shaped<T>) {
+  if constexpr (Resident<T>) {
+    constexpr std::size_t rank = std::remove_cvref_t<decltype(geometry_of(std::declval<T&>()))>::rank;
+    using Pointee = typename T::element_type;
+    return actual_with<std::conditional_t<std::is_const_v<T>, const Pointee, Pointee>>(Form::resident, rank);
+  } else if constexpr (Shaped<T>) {
     constexpr std::size_t rank = std::remove_cvref_t<decltype(geometry_of(std::declval<T&>()))>::rank;
     return actual_with<std::remove_pointer_t<decltype(std::declval<T&>().data())>>(Form::shaped, rank);
   } else if constexpr (Contiguous<T>) {
@@ -107,39 +118,54 @@ constexpr Mismatch mismatch(const Expected& expected, const Actual& actual) {
   return expected.direction == Direction::output && !actual.writable ? Mismatch::const_output : Mismatch::none;
 }
 
-class ErasedCall;
+/// Whether the elements of an argument that is passed as `Given` die with the expression that passes it.
+template <class Given>
+inline constexpr bool is_transient =
+    !std::is_lvalue_reference_v<Given> && !std::ranges::enable_borrowed_range<std::remove_cv_t<Given>> &&
+    !Resident<Given> && !(Shaped<Given> && std::is_trivially_copyable_v<Given>);
+
+/// What an `AnyArgument` holds.
+struct ErasedData {
+  Actual actual;
+  bool transient = false;
+  const void* data = nullptr;
+  Bits bits = 0;
+  /// Extents, then strides.
+  List<std::int64_t> geometry{};
+  DeviceMemory memory{};
+
+  Bits address() const { return actual.form == Form::resident ? memory.address() : reinterpret_cast<Bits>(data); }
+};
 
 } // namespace detail
 
-/// An argument of any type, for an `AnyKernel`. It holds a scalar by value, and only refers to a tensor's elements.
+/// An argument of any type, for an `AnyKernel`. It holds a scalar by value, shares the elements of a `DeviceArray`, and
+/// only refers to those of any other tensor.
 class AnyArgument {
 public:
   template <class Given>
     requires(detail::actual_of<Given>.form != detail::Form::none)
-  AnyArgument(Given&& given) : actual_(detail::actual_of<Given>) {
+  AnyArgument(Given&& given) : erased_{detail::actual_of<Given>, detail::is_transient<Given>} {
     constexpr detail::Actual actual = detail::actual_of<Given>;
     if constexpr (actual.form == detail::Form::value) {
-      bits_ = detail::to_bits(given);
-      if constexpr (actual.writable) data_ = &given;
+      erased_.bits = detail::to_bits(given);
+      if constexpr (actual.writable) erased_.data = &given;
     } else if constexpr (actual.form == detail::Form::range) {
-      data_ = detail::first_of(given);
-      geometry_ = {static_cast<std::int64_t>(detail::length_of(given)), 1};
+      erased_.data = detail::first_of(given);
+      erased_.geometry = {static_cast<std::int64_t>(detail::length_of(given)), 1};
     } else {
+      if constexpr (actual.form == detail::Form::resident) erased_.memory = memory_of(given);
+      else erased_.data = given.data();
       const auto& geometry = geometry_of(given);
-      data_ = given.data();
-      geometry_ = detail::List<std::int64_t>(geometry.extents, geometry.extents + actual.rank);
-      geometry_.insert(geometry_.end(), geometry.strides, geometry.strides + actual.rank);
+      erased_.geometry = detail::List<std::int64_t>(geometry.extents, geometry.extents + actual.rank);
+      erased_.geometry.insert(erased_.geometry.end(), geometry.strides, geometry.strides + actual.rank);
     }
   }
 
 private:
-  friend class detail::ErasedCall;
+  friend const detail::ErasedData& contents_of(const AnyArgument& argument) { return argument.erased_; }
 
-  detail::Actual actual_;
-  const void* data_ = nullptr;
-  detail::Bits bits_ = 0;
-  /// Extents, then strides.
-  detail::List<std::int64_t> geometry_;
+  detail::ErasedData erased_;
 };
 
 } // namespace weft

@@ -3,9 +3,10 @@
 
 #include "weft/runtime/entry_points.hpp"
 #include "weft/runtime/host_data.hpp"
+#include "weft/runtime/stream.hpp"
 
 #ifndef WEFT_COMPILE_ONCE
-#include "weft/runtime/erased_call.hpp"
+#include "weft/runtime/launch.hpp"
 #endif
 
 #include <array>
@@ -92,6 +93,14 @@ template <class Role, class Given>
   return words + (1 + 2 * rank);
 }
 
+/// A variable that stands for a tensor is passed by its address, since earlier work on a stream may yet write it.
+template <class Role, class Given> AnyArgument erase_as(Given&& given) {
+  if constexpr (expected_of<Role>.direction == Direction::input && actual_of<Given>.form == Form::value &&
+                !is_transient<Given>)
+    return view(&given);
+  else return std::forward<Given>(given);
+}
+
 /// A tuple of one shape for an output, and of none for any other argument.
 template <class Role> auto take_shape([[maybe_unused]] const List<std::int64_t>*& next) {
   if constexpr (expected_of<Role>.direction == Direction::output)
@@ -108,7 +117,7 @@ public:
   /// False until the result of `build` is assigned.
   explicit operator bool() const { return static_cast<bool>(built_); }
 
-  /// The code that the target was given: LLVM IR for the CPU.
+  /// The code that the target was given: LLVM IR, CUDA C++, OpenCL C or SPIR-V assembly.
   std::string source() const { return compiled_of(built()).executable->source(); }
 
   /// The lowered loops.
@@ -131,16 +140,27 @@ public:
   /// Checks everything before it writes anything, and returns when the work is done.
   template <class... Given> void operator()(Given&&... given) const {
     constexpr detail::Mismatch found = mismatch<Given...>(detail::Passing::all);
-    if constexpr (found == detail::Mismatch::none) {
+    if constexpr (found != detail::Mismatch::none) {
+      detail::diagnose_call<found>();
+    } else if constexpr ((detail::Resident<Given> || ...)) {
+      detail::call_erased(built(), std::array{detail::erase_as<Roles>(std::forward<Given>(given))...});
+    } else {
       const detail::Built* const kernel = built();
       detail::Bits words[(1 + ... + (1 + 2 * detail::expected_of<Roles>.rank))];
       detail::Bits* next = words;
       std::size_t position = 0;
       ((next = detail::pack<Roles>(next, kernel, position++, given)), ...);
       detail::call_kernel(kernel, words);
-    } else {
-      detail::diagnose_call<found>();
     }
+  }
+
+  /// Does not wait. Its errors surface at `stream.wait()`.
+  template <class... Given> void launch(const Stream& stream, Given&&... given) const {
+    constexpr detail::Mismatch found = mismatch<Given...>(detail::Passing::all);
+    if constexpr (found == detail::Mismatch::none)
+      detail::launch_kernel(state_of(stream), built(),
+                            std::array{detail::erase_as<Roles>(std::forward<Given>(given))...});
+    else detail::diagnose_call<found>();
   }
 
   /// A tuple with a `std::array` of extents for each output. Takes the other arguments, in order; the scalars may all
@@ -175,6 +195,15 @@ public:
 
   template <std::convertible_to<AnyArgument>... Given> void operator()(Given&&... given) const {
     detail::call_erased(built(), std::array<AnyArgument, sizeof...(Given)>{std::forward<Given>(given)...});
+  }
+
+  void launch(const Stream& stream, std::span<const AnyArgument> arguments) const {
+    detail::launch_kernel(state_of(stream), built(), arguments);
+  }
+
+  template <std::convertible_to<AnyArgument>... Given> void launch(const Stream& stream, Given&&... given) const {
+    detail::launch_kernel(state_of(stream), built(),
+                          std::array<AnyArgument, sizeof...(Given)>{std::forward<Given>(given)...});
   }
 
   std::vector<std::vector<std::int64_t>> output_shapes(std::span<const AnyArgument> inputs) const {

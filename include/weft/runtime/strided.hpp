@@ -27,6 +27,8 @@ struct Strided {
       : formal(declared), address(words[declared.first]),
         extents(reinterpret_cast<const std::int64_t*>(words + declared.extent(0))), strides(extents + declared.rank) {}
 
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): a call's words hold addresses as integers
+  void* data() const { return reinterpret_cast<void*>(address); }
   std::string shape_text() const { return braced(extents, formal.rank); }
   std::string layout_text() const { return text("shape {}, strides {}", {shape_text(), braced(strides, formal.rank)}); }
 
@@ -106,7 +108,7 @@ template <std::size_t Bytes> void copy_row(Bits to, Bits to_step, Bits from, Bit
     std::memcpy(reinterpret_cast<void*>(to), reinterpret_cast<const void*>(from), Bytes);
 }
 
-/// The two have the same type and shape.
+/// The two have the same type, and `from` has at least the extents of `to`.
 inline void copy_elements(const Strided& to, const Strided& from) {
   const Bits element = to.formal.element_bytes;
   const auto copy = element == 1 ? copy_row<1> : element == 2 ? copy_row<2> : element == 4 ? copy_row<4> : copy_row<8>;

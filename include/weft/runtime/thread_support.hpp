@@ -56,13 +56,14 @@ public:
     pthread_cond_broadcast(&wakeup_);
   }
 
-private:
+  /// In nanoseconds.
   static std::int64_t now() noexcept {
     timespec time{};
     clock_gettime(CLOCK_MONOTONIC, &time);
     return std::int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
   }
 
+private:
   static void relax() noexcept {
 #if defined(__x86_64__)
     __builtin_ia32_pause();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/ir/statement.hpp"
+#include "weft/runtime/raise.hpp"
 #include "weft/runtime/thread_pool.hpp"
 #include "weft/targets/cpu/heap.hpp"
 
@@ -63,19 +64,8 @@ struct FailureSite {
   std::string label{};
 
   [[noreturn]] void raise(const Invocation& call) const {
-    if (!failure)
-      fail("out of memory: cannot allocate {} bytes for {}. Compute it in smaller pieces, or inline it.",
-           {call.first_number, in_quotes(label)});
-    std::string message = failure->name;
-    // From the end, because the names before the numbers may have braces too.
-    const auto fill_last_hole = [&](Type type, Bits bits) {
-      const std::size_t hole = message.rfind("{}");
-      if (type == void_type || hole == std::string::npos) return;
-      message.replace(hole, 2, type.is_signed() ? std::to_string(from_bits<std::int64_t>(bits)) : std::to_string(bits));
-    };
-    fill_last_hole(second, call.second_number);
-    fill_last_hole(first, call.first_number);
-    fail(failure->where, "{}", {message});
+    if (!failure) raise_out_of_memory(call.first_number, label);
+    raise_failure(*failure, {first, call.first_number}, {second, call.second_number});
   }
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/support/error.hpp"
+#include "weft/support/immortal.hpp"
 #include "weft/support/owned.hpp"
 
 #include <llvm-c/Core.h>
@@ -32,13 +33,6 @@ inline std::string take_message(LLVMErrorRef error) {
 
 inline void throw_if(LLVMErrorRef error, const char* action) {
   if (error) fail("LLVM cannot {}: {}", {action, take_message(error)});
-}
-
-/// The one `T` of the process. It is never destroyed, because kernels in static variables may be
-/// built or dropped at any point of the program's exit.
-template <class T> T& immortal() {
-  static T* const instance = new T;
-  return *instance;
 }
 
 } // namespace weft::detail::cpu
