@@ -1,0 +1,157 @@
+// Runs a grid on one CPU thread, in an order that makes a missing barrier show.
+//
+// Each warp runs as far as it can before the next one starts, and each thread as far as it can within its warp.
+// Neighbouring blocks go through their threads in opposite orders.
+#pragma once
+
+#include "fiber.hpp"
+#include "interface.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <vector>
+
+namespace stand_in {
+
+/// One runs at a time.
+class Grid {
+public:
+  /// Says what went wrong, or is empty.
+  static std::string run(const Kernel& kernel, Triple blocks, Triple threads, const unsigned long long* words,
+                         bool backwards) {
+    *kernel.thread = {{}, {}, threads, blocks, barrier, shuffle, fault};
+    Grid grid(kernel, words);
+    running = &grid;
+    const std::uint64_t count = size_of(blocks);
+    for (std::uint64_t i = 0; i < count && grid.fault_.empty(); ++i) {
+      kernel.thread->block = position(backwards ? count - 1 - i : i, blocks);
+      grid.run_block(backwards != (i % 2 == 1));
+    }
+    running = nullptr;
+    return grid.fault_;
+  }
+
+private:
+  static constexpr unsigned warp_size = 32;
+  static constexpr unsigned poison = 0xCDCD'CDCD;
+
+  enum class State : std::uint8_t { ready, at_shuffle, at_barrier, finished };
+
+  struct Lane {
+    Triple index{};
+    State state = State::ready;
+    /// Null until the thread has to wait: one that never does leaves its fiber to the next.
+    Fiber* fiber = nullptr;
+    /// The line of a barrier, or the mask of a shuffle.
+    int where = 0;
+    unsigned sent = 0;
+    unsigned received = 0;
+  };
+
+  Grid(const Kernel& kernel, const unsigned long long* words)
+      : kernel_(kernel), words_(words), lanes_(size_of(kernel.thread->block_size)) {
+    for (std::size_t i = 0; i < lanes_.size(); ++i) lanes_[i].index = position(i, kernel.thread->block_size);
+  }
+
+  static std::uint64_t size_of(Triple extents) { return std::uint64_t{extents.x} * extents.y * extents.z; }
+
+  static Triple position(std::uint64_t i, Triple extents) {
+    return {static_cast<unsigned>(i % extents.x), static_cast<unsigned>(i / extents.x % extents.y),
+            static_cast<unsigned>(i / extents.x / extents.y)};
+  }
+
+  void run_block(bool backwards) {
+    std::fill(kernel_.shared_begin, kernel_.shared_end, static_cast<char>(poison));
+    const std::size_t warps = (lanes_.size() + warp_size - 1) / warp_size;
+    do {
+      for (Lane& lane : lanes_) lane.state = State::ready;
+      for (std::size_t i = 0; i < warps && fault_.empty(); ++i) {
+        const std::size_t first = (backwards ? warps - 1 - i : i) * warp_size;
+        run_warp(&lanes_[first], std::min<std::size_t>(warp_size, lanes_.size() - first), backwards);
+      }
+      if (fault_.empty() && !agree(lanes_.data(), lanes_.size())) fault_ = "the threads of a block do not all reach one barrier";
+    } while (fault_.empty() && lanes_.front().state == State::at_barrier);
+  }
+
+  static bool agree(const Lane* lanes, std::size_t count) {
+    return std::all_of(lanes, lanes + count, [&](const Lane& lane) {
+      return lane.state == lanes->state && (lane.state == State::finished || lane.where == lanes->where);
+    });
+  }
+
+  void run_warp(Lane* lanes, std::size_t count, bool backwards) {
+    for (;;) {
+      for (std::size_t i = 0; i < count && fault_.empty(); ++i) resume(lanes[backwards ? count - 1 - i : i]);
+      const auto shuffles = [](const Lane& lane) { return lane.state == State::at_shuffle; };
+      if (!fault_.empty() || std::none_of(lanes, lanes + count, shuffles)) return;
+      if (!agree(lanes, count)) fault_ = "the threads of a warp do not all reach one shuffle";
+      for (std::size_t i = 0; i < count; ++i) {
+        const std::size_t other = i ^ static_cast<std::size_t>(lanes[i].where);
+        lanes[i].received = other < count ? lanes[other].sent : poison;
+      }
+    }
+  }
+
+  void resume(Lane& lane) {
+    current_ = &lane;
+    kernel_.thread->index = lane.index;
+    if (!lane.fiber) lane.fiber = idle_fiber();
+    scheduler_.switch_to(*lane.fiber);
+    if (lane.state != State::finished) return;
+    idle_.push_back(lane.fiber);
+    lane.fiber = nullptr;
+  }
+
+  Fiber* idle_fiber() {
+    static auto& fibers = *new std::deque<Fiber>; // kernels may run while the program exits
+    if (idle_.empty()) {
+      if (started_ == fibers.size()) fibers.emplace_back();
+      Fiber& fresh = fibers[started_++];
+      fresh.start(fresh.stack, run_threads);
+      return &fresh;
+    }
+    Fiber* const fiber = idle_.back();
+    idle_.pop_back();
+    return fiber;
+  }
+
+  static void pause(State state, int where = 0) {
+    Lane& lane = *running->current_;
+    lane.state = state;
+    lane.where = where;
+    lane.fiber->switch_to(running->scheduler_);
+  }
+
+  static void run_threads() {
+    for (;; pause(State::finished)) running->kernel_.run(running->words_);
+  }
+
+  static void barrier(int line) { pause(State::at_barrier, line); }
+
+  static unsigned shuffle(unsigned members, unsigned value, int mask) {
+    if (members != 0xFFFF'FFFF || mask < 0 || mask >= int{warp_size}) fault("a shuffle is not of one whole warp", "", 0);
+    running->current_->sent = value;
+    pause(State::at_shuffle, mask);
+    return running->current_->received;
+  }
+
+  static void fault(const char* what, const char* file, unsigned line) {
+    running->fault_ = line == 0 ? what : std::string(file) + ":" + std::to_string(line) + ": " + what;
+    pause(State::finished);
+  }
+
+  static inline Grid* running = nullptr;
+
+  const Kernel& kernel_;
+  const unsigned long long* words_;
+  std::vector<Lane> lanes_;
+  Lane* current_ = nullptr;
+  Suspended scheduler_;
+  std::vector<Fiber*> idle_;
+  std::size_t started_ = 0;
+  std::string fault_;
+};
+
+} // namespace stand_in
