@@ -22,7 +22,10 @@ namespace {
 namespace fs = std::filesystem;
 
 void* real_symbol(const char* name) {
-  static void* const library = dlopen(STAND_IN_REAL_NVRTC, RTLD_NOW | RTLD_LOCAL);
+  static void* const library = [] {
+    dlopen(fs::path(STAND_IN_REAL_NVRTC).replace_filename("libnvrtc-builtins.so").c_str(), RTLD_NOW | RTLD_LOCAL);
+    return dlopen(STAND_IN_REAL_NVRTC, RTLD_NOW | RTLD_LOCAL);
+  }();
   void* const symbol = library ? dlsym(library, name) : nullptr;
   if (symbol) return symbol;
   std::fprintf(stderr, "the NVRTC stand-in cannot find %s in %s\n", name, STAND_IN_REAL_NVRTC);

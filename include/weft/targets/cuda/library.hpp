@@ -16,6 +16,7 @@ public:
     std::string reason;
     for (const std::string& file : files) {
       handle_ = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+      folder = file.substr(0, file.rfind('/') + 1);
       if (handle_) return;
       if (const char* const error = dlerror(); error && reason.empty()) reason = error;
     }
@@ -27,6 +28,9 @@ public:
     if (!address) fail("{} is too old: it has no {}. Install that of CUDA 12 or later.", {description_, symbol});
     return reinterpret_cast<Function*>(address);
   }
+
+  /// Empty if the dynamic linker found it.
+  std::string folder;
 
 private:
   const char* description_;

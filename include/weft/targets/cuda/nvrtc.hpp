@@ -19,6 +19,8 @@ struct NvrtcApi {
   template <class Signature> using Function = Checked<NvrtcApi, Signature>;
 
   NvrtcApi() {
+    // NVRTC asks the dynamic linker for this, which knows it outside its own paths only once it is loaded.
+    if (!library.folder.empty()) dlopen((library.folder + "libnvrtc-builtins.so").c_str(), RTLD_NOW | RTLD_LOCAL);
     int count = 0;
     count_architectures(&count);
     capabilities.resize(static_cast<std::size_t>(count));
