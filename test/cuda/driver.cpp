@@ -144,7 +144,8 @@ void run(const CUfunc_st& function, stand_in::Triple blocks, stand_in::Triple th
       words[i] = reinterpret_cast<CUdeviceptr>(touched.emplace_back(block)->on_host(words[i]));
     else fault = "an argument points to no memory of this device";
   }
-  if (fault.empty()) fault = stand_in::Grid::run(*function.kernel, blocks, threads, words.data(), ++state.launches % 2 == 0);
+  if (fault.empty())
+    fault = stand_in::Grid::run(*function.kernel, blocks, threads, words.data(), ++state.launches % 2 == 0);
   std::fflush(stdout);
   for (const stand_in::Block* block : touched)
     if (!block->is_intact()) fault = "a store is outside its buffer";
@@ -155,7 +156,10 @@ void run(const CUfunc_st& function, stand_in::Triple blocks, stand_in::Triple th
 
 CUresult describe(CUresult error, const char** name, const char** meaning) {
 #define ERROR_CASE(code, words)                                                                                        \
-  case code: *name = #code; *meaning = words; return CUDA_SUCCESS
+  case code:                                                                                                           \
+    *name = #code;                                                                                                     \
+    *meaning = words;                                                                                                  \
+    return CUDA_SUCCESS
   switch (error) {
     ERROR_CASE(CUDA_ERROR_INVALID_VALUE, "invalid argument");
     ERROR_CASE(CUDA_ERROR_OUT_OF_MEMORY, "out of memory");
@@ -380,19 +384,21 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   });
 }
 
-CUresult cuLaunchKernel(CUfunction function, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z, unsigned threads_x,
-                        unsigned threads_y, unsigned threads_z, unsigned shared_bytes, CUstream stream,
-                        void** parameters, void** extra) {
+CUresult cuLaunchKernel(CUfunction function, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z,
+                        unsigned threads_x, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
+                        CUstream stream, void** parameters, void** extra) {
   return in_context([&] {
     if (function->context != current()) return CUDA_ERROR_INVALID_HANDLE;
     const stand_in::Kernel& kernel = *function->kernel;
     const auto fits = [](std::uint64_t count, std::uint64_t limit) { return count >= 1 && count <= limit; };
     if (!fits(blocks_x, INT32_MAX) || !fits(blocks_y, 65'535) || !fits(blocks_z, 65'535) || !fits(threads_z, 64) ||
-        !fits(std::uint64_t{threads_x} * threads_y * threads_z, std::min(kernel.most_threads, 1024U)) || shared_bytes || extra)
+        !fits(std::uint64_t{threads_x} * threads_y * threads_z, std::min(kernel.most_threads, 1024U)) || shared_bytes ||
+        extra)
       return CUDA_ERROR_INVALID_VALUE;
     std::vector<CUdeviceptr> words(kernel.parameter_count);
     for (std::size_t i = 0; i < words.size(); ++i) std::memcpy(&words[i], parameters[i], kernel.parameters[i].bytes);
-    return enqueue(stream, [=] { run(*function, {blocks_x, blocks_y, blocks_z}, {threads_x, threads_y, threads_z}, words); });
+    return enqueue(stream,
+                   [=] { run(*function, {blocks_x, blocks_y, blocks_z}, {threads_x, threads_y, threads_z}, words); });
   });
 }
 

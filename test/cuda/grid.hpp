@@ -71,7 +71,8 @@ private:
         const std::size_t first = (backwards ? warps - 1 - i : i) * warp_size;
         run_warp(&lanes_[first], std::min<std::size_t>(warp_size, lanes_.size() - first), backwards);
       }
-      if (fault_.empty() && !agree(lanes_.data(), lanes_.size())) fault_ = "the threads of a block do not all reach one barrier";
+      if (fault_.empty() && !agree(lanes_.data(), lanes_.size()))
+        fault_ = "the threads of a block do not all reach one barrier";
     } while (fault_.empty() && lanes_.front().state == State::at_barrier);
   }
 
@@ -131,7 +132,8 @@ private:
   static void barrier(int line) { pause(State::at_barrier, line); }
 
   static unsigned shuffle(unsigned members, unsigned value, int mask) {
-    if (members != 0xFFFF'FFFF || mask < 0 || mask >= int{warp_size}) fault("a shuffle is not of one whole warp", "", 0);
+    if (members != 0xFFFF'FFFF || mask < 0 || mask >= int{warp_size})
+      fault("a shuffle is not of one whole warp", "", 0);
     running->current_->sent = value;
     pause(State::at_shuffle, mask);
     return running->current_->received;

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <cuda.h>
 #include <dlfcn.h>
 #include <filesystem>
 #include <fstream>
@@ -16,6 +17,7 @@
 #include <string_view>
 #include <thread>
 #include <unistd.h>
+#include <vector>
 
 namespace {
 
@@ -86,7 +88,8 @@ fs::path compile_for_the_host(const std::string& source) {
       quoted(STAND_IN_COMPILER) + (source.size() < worth_optimising ? " -O1" : " -O0") +
       " -std=c++17 -w -pipe -shared -fPIC -fvisibility=hidden -nodefaultlibs -fno-exceptions -fno-strict-aliasing"
       " -ffp-contract=off -fsanitize=signed-integer-overflow,integer-divide-by-zero,shift,bounds,alignment"
-      " -include " + quoted(sources / "shim.hpp");
+      " -include " +
+      quoted(sources / "shim.hpp");
   const std::string code = for_the_host(source);
   const fs::path stem = fs::path(STAND_IN_CACHE) / std::to_string(std::hash<std::string>()(command + shim + code));
   fs::path library = stem.string() + ".so";
@@ -100,7 +103,8 @@ fs::path compile_for_the_host(const std::string& source) {
   fs::create_directories(STAND_IN_CACHE);
   std::ofstream(own.str()) << code;
   fs::rename(own.str(), file);
-  const std::string whole = command + " " + quoted(file) + " -o " + quoted(fs::path(own.str())) + " -lm -lc -lgcc 2>" + quoted(log);
+  const std::string whole =
+      command + " " + quoted(file) + " -o " + quoted(fs::path(own.str())) + " -lm -lc -lgcc 2>" + quoted(log);
   const int status = std::system(whole.c_str());
   const std::string messages = content_of(log);
   fs::remove(log);
@@ -157,7 +161,12 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram* program) {
 }
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char* const* options) try {
-  const nvrtcResult result = REAL(nvrtcCompileProgram)(program->real, count, options);
+  std::vector<const char*> forwarded(options, options + count);
+#if CUDA_VERSION >= 12090
+  forwarded.push_back("--no-cache"); // its cache is in the driver, which it would take the other stand-in for
+#endif
+  const nvrtcResult result =
+      REAL(nvrtcCompileProgram)(program->real, static_cast<int>(forwarded.size()), forwarded.data());
   program->log = program->read(REAL(nvrtcGetProgramLogSize), REAL(nvrtcGetProgramLog));
   if (result != NVRTC_SUCCESS) return result;
   if (program->log.find("warning") != std::string::npos) throw std::runtime_error("the stand-in allows no warning");
@@ -167,7 +176,8 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char* con
   if (all.find("--fmad=false") == std::string::npos) throw std::runtime_error("the stand-in cannot contract");
   std::size_t position = 0;
   const std::string architecture = between(all, position, "--gpu-architecture=", " ");
-  const std::string image = stand_in::image_marker + architecture + " " + compile_for_the_host(program->source).string();
+  const std::string image =
+      stand_in::image_marker + architecture + " " + compile_for_the_host(program->source).string();
   program->ptx = program->read(REAL(nvrtcGetPTXSize), REAL(nvrtcGetPTX)) + image;
   if (!program->read(REAL(nvrtcGetCUBINSize), REAL(nvrtcGetCUBIN)).empty()) program->cubin = image;
   return NVRTC_SUCCESS;

@@ -30,7 +30,9 @@ struct SourceLine {
 /// Kernels are compiled with the checks of the undefined-behaviour sanitizer, which call these.
 #define STAND_IN_FAULT(check, what)                                                                                    \
   void on_##check(const SourceLine* where) __asm__("__ubsan_handle_" #check);                                          \
-  inline __attribute__((used)) void on_##check(const SourceLine* where) { thread.fault(what, where->file, where->line); }
+  inline __attribute__((used)) void on_##check(const SourceLine* where) {                                              \
+    thread.fault(what, where->file, where->line);                                                                      \
+  }
 
 STAND_IN_FAULT(add_overflow, "a signed sum overflows")
 STAND_IN_FAULT(sub_overflow, "a signed difference overflows")
@@ -171,9 +173,11 @@ STAND_IN_MATH_4(exp, exp2, expm1, pow)      STAND_IN_MATH_4(log, log2, log10, lo
 STAND_IN_MATH_4(sin, cos, tan, atan2)       STAND_IN_MATH_4(asin, acos, atan, erf)
 STAND_IN_MATH_4(sinh, cosh, tanh, cbrt)     STAND_IN_MATH_4(asinh, acosh, atanh, hypot)
 STAND_IN_MATH_4(floor, ceil, trunc, round)  STAND_IN_MATH(rint) STAND_IN_MATH(fmod)
-// clang-format on
+    // clang-format on
 
-inline float fabsf(float x) { return __builtin_fabsf(x); }
+    inline float fabsf(float x) {
+  return __builtin_fabsf(x);
+}
 inline double fabs(double x) { return __builtin_fabs(x); }
 inline float copysignf(float x, float y) { return __builtin_copysignf(x, y); }
 inline double copysign(double x, double y) { return __builtin_copysign(x, y); }

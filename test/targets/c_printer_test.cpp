@@ -98,25 +98,30 @@ public:
     switch (random_() % 10) {
     case 0: return other == type ? next(type) : node(Kind::cast, type, {next(other)});
     case 1: return node(Kind::select, type, {next(bool_type), next(type), next(type)});
-    case 2: return node(one_of({Kind::min, Kind::max, Kind::bit_and, Kind::bit_or, Kind::bit_xor}), type, {next(type), next(type)});
+    case 2:
+      return node(one_of({Kind::min, Kind::max, Kind::bit_and, Kind::bit_or, Kind::bit_xor}), type,
+                  {next(type), next(type)});
     default: break;
     }
     if (type.is_bool()) {
       if (random_() % 4 == 0) return node(Kind::logical_not, type, {next(type)});
-      return node(one_of({Kind::equal, Kind::not_equal, Kind::less, Kind::less_equal}), type, {next(other), next(other)});
+      return node(one_of({Kind::equal, Kind::not_equal, Kind::less, Kind::less_equal}), type,
+                  {next(other), next(other)});
     }
     const auto masked = [&](Bits mask) { return node(Kind::bit_and, type, {next(type), constant(type, mask)}); };
     switch (random_() % 8) {
     case 0: return node(one_of({Kind::negate, Kind::bit_not}), type, {next(type)});
     case 1: return node(one_of({Kind::shift_left, Kind::shift_right}), type, {next(type), masked(type.bits - 1U)});
     case 2:
-      return node(one_of({Kind::div, Kind::mod}), type, {next(type), node(Kind::bit_or, type, {masked(~Bits{1}), constant(type, 4)})});
+      return node(one_of({Kind::div, Kind::mod}), type,
+                  {next(type), node(Kind::bit_or, type, {masked(~Bits{1}), constant(type, 4)})});
     default: return node(one_of({Kind::add, Kind::sub, Kind::mul}), type, {next(type), next(type)});
     }
   }
 
-  static constexpr Type types[] = {bool_type,  type_of<std::int8_t>,  type_of<std::uint8_t>, type_of<std::int16_t>,
-                                   type_of<std::uint16_t>, i32, u32, index_type, type_of<std::uint64_t>};
+  static constexpr Type types[] = {
+      bool_type, type_of<std::int8_t>, type_of<std::uint8_t>, type_of<std::int16_t>, type_of<std::uint16_t>, i32,
+      u32,       index_type,           type_of<std::uint64_t>};
   std::vector<Known> leaves;
 
 private:
@@ -202,14 +207,17 @@ TEST_CASE("printed literals keep their bits") {
   const auto add = [&](Type type, std::initializer_list<Bits> patterns) {
     for (const Bits pattern : patterns)
       for (const Bits sign : {Bits{0}, Bits{1} << (type.bits - 1)}) {
-        const Value word = reinterpret(type.with_category(Category::unsigned_integer), from_pattern(type, pattern | sign));
+        const Value word =
+            reinterpret(type.with_category(Category::unsigned_integer), from_pattern(type, pattern | sign));
         draft.body.push_back(Store{results, index(std::ssize(expected)), convert(type_of<Bits>, word)});
         expected.push_back(pattern | sign);
       }
   };
   // 0x15AE43FD is the float whose shortest decimal reads wrongly by way of a double.
-  add(f32, {0, 1, 0x007F'FFFF, 0x0080'0000, 0x15AE'43FD, 0x3F9E'0652, 0x4B80'0000, 0x7F7F'FFFF, 0x7F80'0000, 0x7FC0'0123});
-  add(type_of<double>, {0, 1, to_bits(0.1), to_bits(1e22), 0x7FEF'FFFF'FFFF'FFFF, 0x7FF0ULL << 48, 0x7FF8ULL << 48 | 5});
+  add(f32,
+      {0, 1, 0x007F'FFFF, 0x0080'0000, 0x15AE'43FD, 0x3F9E'0652, 0x4B80'0000, 0x7F7F'FFFF, 0x7F80'0000, 0x7FC0'0123});
+  add(type_of<double>,
+      {0, 1, to_bits(0.1), to_bits(1e22), 0x7FEF'FFFF'FFFF'FFFF, 0x7FF0ULL << 48, 0x7FF8ULL << 48 | 5});
   std::vector<std::vector<Bits>> data{std::vector<Bits>(expected.size())};
   draft.run(data);
   CHECK(data[0] == expected);
@@ -220,8 +228,9 @@ TEST_CASE("any label becomes an identifier of its own") {
   draft.name = "exp";
   const Ref<Buffer> result = draft.output("result", type_of<double>);
   Value sum = literal(0.0);
-  for (const char* label : {"x", "x", "x_2", "", "t0", "2x", "exp", "int", "threadIdx", "NULL", "__LINE__", "a b", "a-b",
-                            "float4", "min", "\xC3\xA9", "exp_kernel", "*/", "int_", "CUDARTAPI", "cudaStreamLegacy"})
+  for (const char* label : {"x",   "x",         "x_2",        "",         "t0",   "2x",        "exp",
+                            "int", "threadIdx", "NULL",       "__LINE__", "a b",  "a-b",       "float4",
+                            "min", "\xC3\xA9",  "exp_kernel", "*/",       "int_", "CUDARTAPI", "cudaStreamLegacy"})
     sum = sum + draft.scalar(label, type_of<double>);
   draft.body.push_back(Store{result, minimum(draft.i, 0), sum + native_call("exp", sum.type(), {literal(0.0)})});
   std::vector<Bits> words;
@@ -241,8 +250,8 @@ TEST_CASE("a loaded value is not used again where memory may have changed") {
   const Value mirrored = load(tile, exact(integer(i32, 63) - draft.i));
   const Value k = variable("k", i32);
   const Value first = variable("first");
-  append(draft.body, {Let{first, own}, Store{tile, draft.i, own}, barrier(), Store{A, draft.i, own + mirrored}, barrier(),
-                      Store{tile, draft.i, own + first}, barrier(),
+  append(draft.body, {Let{first, own}, Store{tile, draft.i, own}, barrier(), Store{A, draft.i, own + mirrored},
+                      barrier(), Store{tile, draft.i, own + first}, barrier(),
                       serial_loop({k, integer(i32, 0), integer(i32, 2)}, {Store{A, draft.i, own + mirrored}})});
   std::vector<std::vector<Bits>> data(1);
   std::vector<Bits> expected;
@@ -258,7 +267,8 @@ TEST_CASE("buffers that may overlap are not restricted, and a store to one outda
   const Ref<Buffer> C = draft.output("C", f32);
   draft.aliased = {A, B};
   draft.body = {Store{B, draft.i, load(A, draft.i)}, Store{C, draft.i, load(A, draft.i)}};
-  CHECK(test::has_all(draft.source(), {"(const float* A, float* B, float* __restrict__ C)", "B[i] = A[i];", "C[i] = A[i];"}));
+  CHECK(test::has_all(draft.source(),
+                      {"(const float* A, float* B, float* __restrict__ C)", "B[i] = A[i];", "C[i] = A[i];"}));
 }
 
 TEST_CASE("a rare side gets a branch, and a shuffle none") {
@@ -273,7 +283,8 @@ TEST_CASE("a rare side gets a branch, and a shuffle none") {
   std::vector<std::vector<Bits>> data{std::vector<Bits>(64)};
   draft.run(data);
   CHECK(std::vector(data[0].begin(), data[0].begin() + 5) == std::vector<Bits>{1, 0, 81, 9, 16});
-  CHECK(test::has_all(draft.source(), {"  if (t0 == 3) {\n    const unsigned t2 = t0 * t0;\n    t1 = t2 * t2;\n  }\n"}));
+  CHECK(
+      test::has_all(draft.source(), {"  if (t0 == 3) {\n    const unsigned t2 = t0 * t0;\n    t1 = t2 * t2;\n  }\n"}));
 }
 
 TEST_CASE("vectors of every width are loaded once and stored whole") {
@@ -285,12 +296,14 @@ TEST_CASE("vectors of every width are loaded once and stored whole") {
     const Value position = ramp(draft.i, integer(i32, 1), lanes);
     Values scalars;
     List<int> order;
-    for (int lane = 0; lane < lanes; ++lane) scalars.push_back(shuffle({load(A, position)}, {lane ^ lanes / 2})), order.push_back(lane);
+    for (int lane = 0; lane < lanes; ++lane)
+      scalars.push_back(shuffle({load(A, position)}, {lane ^ lanes / 2})), order.push_back(lane);
     draft.body.push_back(Store{A, position, shuffle(scalars, order)});
     data.push_back({0x0123'4567'89AB'CDEF, 0x1122'3344'5566'7788});
   }
   draft.run(data);
-  for (const std::vector<Bits>& swapped : data) CHECK(swapped == std::vector<Bits>{0x1122'3344'5566'7788, 0x0123'4567'89AB'CDEF});
+  for (const std::vector<Bits>& swapped : data)
+    CHECK(swapped == std::vector<Bits>{0x1122'3344'5566'7788, 0x0123'4567'89AB'CDEF});
   const std::string ptx = cuda::Compilation(draft.source(), cuda::Architecture::named("sm_90")).ptx();
   CHECK(!test::has_all(ptx, {"ld.global.u8"}));
   CHECK(!test::has_all(ptx, {"ld.global.u16"}));

@@ -17,7 +17,7 @@ public:
                  .global_pointer = "",
                  .shared_pointer = "",
                  .shared_array = "__shared__ ",
-                 .reserved = "blockDim blockIdx gridDim threadIdx warpSize atomicExch fmaf make_* "
+                 .reserved = "blockDim blockIdx gridDim threadIdx warpSize atomicExch fmaf make_* cuda* "
                              "uchar ushort uint longlong ulonglong"}) {}
 
   std::string type_name(Type type) override {
@@ -86,10 +86,15 @@ private:
   static bool is_built_in(Type vector) { return vector.lanes <= 4; }
 
   std::string vector_name(Type type) {
-    const char* const integer = type.bits == 8 ? "char" : type.bits == 16 ? "short" : type.bits == 32 ? "int" : "longlong";
-    const std::string name = text("{}{}{}", {type.is_unsigned() ? "u" : "", type.is_float() ? type_name(type.scalar()) : integer, type.lanes});
+    const char* const integer = type.bits == 8    ? "char"
+                                : type.bits == 16 ? "short"
+                                : type.bits == 32 ? "int"
+                                                  : "longlong";
+    const std::string name = text(
+        "{}{}{}", {type.is_unsigned() ? "u" : "", type.is_float() ? type_name(type.scalar()) : integer, type.lanes});
     if (is_built_in(type)) return name;
-    require(text("struct __align__({}) weft_{} { {} lane[{}]; };", {type.bytes(), name, type_name(type.scalar()), type.lanes}));
+    require(text("struct __align__({}) weft_{} { {} lane[{}]; };",
+                 {type.bytes(), name, type_name(type.scalar()), type.lanes}));
     return "weft_" + name;
   }
 };

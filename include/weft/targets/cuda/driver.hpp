@@ -53,7 +53,9 @@ public:
     for (const Bits scalar : scalars) parameters.push_back(&words.emplace_back(scalar));
 
     const Entry& kernel = kernels_[function];
-    const auto along = [](const gpu::Extents& extents, std::size_t axis) { return static_cast<unsigned>(extents[axis]); };
+    const auto along = [](const gpu::Extents& extents, std::size_t axis) {
+      return static_cast<unsigned>(extents[axis]);
+    };
     const Current current(module_.context);
     driver_api().launch(kernel.handle, along(blocks, 0), along(blocks, 1), along(blocks, 2), along(kernel.threads, 0),
                         along(kernel.threads, 1), along(kernel.threads, 2), /*dynamic shared bytes*/ 0,

@@ -26,7 +26,8 @@ struct DriverApi {
                           error_meaning.unchecked(result, &meaning) == CUDA_SUCCESS;
     fail("{} failed with {}.{}",
          {symbol.substr(0, symbol.find('_')),
-          is_known ? text("{}: {}", {name, meaning}) : text("CUDA error {}", {static_cast<int>(result)}), advice(result)});
+          is_known ? text("{}: {}", {name, meaning}) : text("CUDA error {}", {static_cast<int>(result)}),
+          advice(result)});
   }
 
   static const char* advice(CUresult result) {
@@ -40,7 +41,8 @@ struct DriverApi {
     }
   }
 
-  Library library{"the CUDA driver", {"libcuda.so.1"}, "To run on CUDA, use a machine with an NVIDIA GPU and its driver."};
+  Library library{
+      "the CUDA driver", {"libcuda.so.1"}, "To run on CUDA, use a machine with an NVIDIA GPU and its driver."};
 
   Function<decltype(cuGetErrorName)> error_name{this, "cuGetErrorName"};
   Function<decltype(cuGetErrorString)> error_meaning{this, "cuGetErrorString"};

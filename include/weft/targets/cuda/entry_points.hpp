@@ -37,7 +37,9 @@ WEFT_ENTRY Ref<Allocation> wrap_memory(const Cuda& target, Address first, std::i
   return find_gpu(target.device).wrap(first.bits, bytes);
 }
 
-WEFT_ENTRY Ref<Queue> wrap_stream(const Cuda& target, CUstream_st* stream) { return find_gpu(target.device).wrap(stream); }
+WEFT_ENTRY Ref<Queue> wrap_stream(const Cuda& target, CUstream_st* stream) {
+  return find_gpu(target.device).wrap(stream);
+}
 
 WEFT_ENTRY Compiled compile(const Cuda& target, const Program& program) {
   const auto driver = [&] { return Ref<gpu::Driver>(new CudaDriver(target)); };

@@ -80,10 +80,10 @@ inline List<Rule> floating_rules() {
     add(exact, exact);
   add(Abs::name, "fabs");
   add(Nearbyint::name, "rint");
-  for (const char* close : {Exp::name,   Exp2::name,  Exp10::name, Expm1::name, Log::name,   Log2::name, Log10::name,
-                            Log1p::name, Rsqrt::name, Cbrt::name,  Hypot::name, Sin::name,   Cos::name,  Asin::name,
-                            Acos::name,  Atan::name,  Atan2::name, Sinh::name,  Cosh::name,  Tanh::name, Asinh::name,
-                            Atanh::name, Erf::name})
+  for (const char* close :
+       {Exp::name,   Exp2::name, Exp10::name, Expm1::name, Log::name,   Log2::name,  Log10::name, Log1p::name,
+        Rsqrt::name, Cbrt::name, Hypot::name, Sin::name,   Cos::name,   Asin::name,  Acos::name,  Atan::name,
+        Atan2::name, Sinh::name, Cosh::name,  Tanh::name,  Asinh::name, Atanh::name, Erf::name})
     add(close, close);
   for (const char* close : {Tan::name, Acosh::name, Pow::name}) rules.push_back(calling(close, type_of<double>, close));
   rules.push_back(calling("half_to_float", type_of<std::uint16_t>, "weft_half_to_float", type_of<float>));

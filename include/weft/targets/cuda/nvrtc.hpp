@@ -83,7 +83,8 @@ struct Architecture {
     const char* const end = name.data() + name.size();
     const std::string_view suffix(std::from_chars(name.data() + (name.find('_') + 1), end, result.capability).ptr, end);
     const List<int>& known = nvrtc_api().capabilities;
-    const bool is_well_formed = (result.is_virtual() || name.starts_with("sm_")) && (suffix.empty() || suffix == "a" || suffix == "f");
+    const bool is_well_formed =
+        (result.is_virtual() || name.starts_with("sm_")) && (suffix.empty() || suffix == "a" || suffix == "f");
     if (is_well_formed && contains(known, result.capability)) return result;
     List<std::string> names;
     for (const int capability : known) names.push_back(text("sm_{}", {capability}));
@@ -113,6 +114,8 @@ public:
     const std::string target = "--gpu-architecture=" + architecture.name;
     // Lowering has made every contraction that is allowed. By default, subnormals stay, and / and sqrt are exact.
     append(options, {target.c_str(), "--fmad=false", "--std=c++17"});
+    // Remarks on comparing an unsigned number with 0 or less, and on constants that wrap, would only bury an error.
+    options.push_back("--diag-suppress=68,186,514");
     const nvrtcResult result = api.compile.unchecked(program, static_cast<int>(options.size()), options.data());
     if (result == NVRTC_SUCCESS) return;
     fail("NVRTC cannot compile the kernel for {} ({}). Check its preamble and extern calls against this log:\n{}",

@@ -29,7 +29,7 @@ struct Vocabulary {
   /// Whether each buffer is followed by an i64 parameter, the position of its first element.
   bool takes_offsets = false;
   /// Keywords, types, macros and the functions that the dialect itself calls, separated by spaces. One that ends
-  /// in `_*` is a prefix. C's own words, a word followed by digits and names in capitals need not be listed.
+  /// in `*` is a prefix. C's own words, a word followed by digits and names in capitals need not be listed.
   std::string_view reserved;
 };
 

@@ -7,6 +7,7 @@
 #include "weft/support/function_ref.hpp"
 #include "weft/support/hash_map.hpp"
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -17,14 +18,20 @@ class Identifiers {
 public:
   Identifiers() { reserve(common_words); }
 
-  /// Keeps every word in `source` from being used. One that ends in `_*` stands for all that start so.
+  /// Keeps every word in `source` from being used. One that ends in `*` stands for all that start so.
   void reserve(std::string_view source) {
     for (std::size_t start = 0, end = 0; start < source.size(); start = end + 1) {
       for (end = start; end < source.size() && (is_alphanumeric(source[end]) || source[end] == '_');) ++end;
       const std::string word(source.substr(start, end - start));
-      if (word.ends_with('_') && source.substr(end).starts_with('*')) prefixes_.push_back(word);
+      if (!word.empty() && source.substr(end).starts_with('*')) prefixes_.push_back(word);
       else if (!word.empty()) reserved_.insert(word);
     }
+  }
+
+  /// The same for C, where `*` means something else.
+  void reserve_words_of(std::string code) {
+    std::replace(code.begin(), code.end(), '*', ' ');
+    reserve(code);
   }
 
   /// An identifier that differs from all those in scope. Without a usable label it is t0, t1 and so on.

@@ -50,7 +50,7 @@ private:
   void survey(const Value& tree) {
     if (tree.is(Kind::variable)) used_.insert(tree);
     if (tree.is(Kind::load)) note_access(subject<Buffer>(tree), tree[0]);
-    if (tree.is(Kind::call)) identifiers_.reserve(name_of(tree));
+    if (tree.is(Kind::call)) identifiers_.reserve_words_of(name_of(tree));
     for (const Value& operand : tree->operands) survey(operand);
   }
 
@@ -208,7 +208,7 @@ struct CSource {
 inline CSource print_c(Dialect& dialect, const List<const DeviceFunction*>& functions, std::string_view preamble) {
   Identifiers identifiers;
   identifiers.reserve(dialect.words.reserved);
-  identifiers.reserve(preamble);
+  identifiers.reserve_words_of(std::string(preamble));
   CSource source;
   Strings parts;
   for (const DeviceFunction* function : functions) {
