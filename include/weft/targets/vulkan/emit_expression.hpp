@@ -1,0 +1,141 @@
+// Translates expressions, each shared value once.
+#pragma once
+
+#include "weft/ir/known_values.hpp"
+#include "weft/targets/vulkan/emit_access.hpp"
+#include "weft/targets/vulkan/emit_call.hpp"
+#include "weft/targets/vulkan/entry_point.hpp"
+
+#include <cstddef>
+
+namespace weft::detail::vulkan {
+
+class ExpressionEmitter {
+public:
+  explicit ExpressionEmitter(Writer& out) : out_(out) {}
+
+  /// A whole expression of a statement. One with an effect is not remembered, so that it runs wherever it is written.
+  Id operator()(const Value& value) {
+    const auto has_effect = [](const Value& node) { return subject<Operation>(node).effect == Effect::memory; };
+    if (!any_of(collect(value, Feature::call, Kind::call), has_effect)) return id_of(value);
+    const Id result = unremembered(value);
+    known.forget_loads();
+    return result;
+  }
+
+  Position position(const Value& value) { return {id_of(value), value.type()}; }
+
+  /// One id for each lane.
+  Words lanes_of(const Value& value) {
+    if (value.is(Kind::constant)) return {out_.module.constant(value.type(), value->payload)};
+    if (const Words* const lanes = known.find(value)) return *lanes;
+    expect(!value.is(Kind::variable), "each variable to be defined before it is used");
+    Words lanes = translate(value);
+    known.remember(value, lanes);
+    return lanes;
+  }
+
+  void bind(const Ref<Buffer>& buffer, const Place& place) { places_[buffer.get()] = place; }
+  const Place& place_of(const Ref<Buffer>& buffer) const { return places_.at(buffer.get()); }
+
+  /// From now on, hides the operands of floating-point arithmetic from lavapipe's constant folding.
+  void hide_operands_with(Id opaque_zero) { zero_ = opaque_zero; }
+
+  /// `x`, in a form that the driver's compiler cannot see through.
+  Id hidden(Type type, Id x) {
+    const Type bits = type.with_category(Category::unsigned_integer);
+    const Words sides{emit_bit_cast(out_, bits, type, x), emit_cast(out_, bits, word_type, zero_)};
+    return emit_bit_cast(out_, type, bits, out_.compute(SpvOpBitwiseXor, bits, sides));
+  }
+
+  KnownValues<Words> known;
+
+private:
+  Id id_of(const Value& value) { return lanes_of(value).front(); }
+
+  Id unremembered(const Value& value) {
+    Id result = 0;
+    known.in_scope([&] { result = id_of(value); });
+    return result;
+  }
+
+  Words operands_of(const Value& node) {
+    Words ids;
+    for (const Value& operand : node->operands) append(ids, lanes_of(operand));
+    return ids;
+  }
+
+  Words translate(const Value& node) {
+    switch (node->kind) {
+    case Kind::load: return node.type().is_vector() ? load_vector(node) : Words{load_scalar(node)};
+    case Kind::address: return {emit_address(out_, place_of(buffer_of(node)), position(node[0]))};
+    case Kind::shuffle: return pick_lanes(node);
+    case Kind::call: return {translate_call(node)};
+    case Kind::select:
+      return {is_native(node[0], "rarely") ? select_rarely(node) : emit_operation(out_, node, operands_of(node))};
+    default: return {emit_operation(out_, node, arithmetic_operands(node))};
+    }
+  }
+
+  static bool is_floating_arithmetic(const Value& node) {
+    return node.type().is_float() && ((node->kind >= Kind::add && node->kind <= Kind::div) || is_native(node, "fma"));
+  }
+
+  /// Any operand might turn out to be 0 once the driver has unrolled loops, except for those that are left alone here.
+  Words arithmetic_operands(const Value& node) {
+    Words ids = operands_of(node);
+    const Faults misfolds = node.is(Kind::div) ? Faults::lavapipe : Faults::old_lavapipe;
+    if (out_.module.features.faults < misfolds || !is_floating_arithmetic(node)) return ids;
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      const Value& x = node[i];
+      const bool is_input = x.is(Kind::load) && is_true(guard_of(x)) && place_of(buffer_of(x)).use == Use::read_only;
+      const bool is_safe = is_input || (misfolds == Faults::old_lavapipe && is_floating_arithmetic(x)) ||
+                           (i > 0 && is_moderate_constant(x));
+      if (!is_safe || (i == 1 && node.is(Kind::sub) && ids[0] == ids[1])) ids[i] = hidden(x.type(), ids[i]);
+    }
+    return ids;
+  }
+
+  Id load_scalar(const Value& node) {
+    const Position at = position(node[0]);
+    const auto load = [&] { return emit_load(out_, place_of(buffer_of(node)), at); };
+    if (is_true(guard_of(node))) return load();
+    return out_.lazily(node.type(), id_of(guard_of(node)), load, out_.module.constant(node.type(), 0));
+  }
+
+  Words load_vector(const Value& node) {
+    return VectorAccess(out_, place_of(buffer_of(node)), position(node[0][0]), node.type().lanes).load();
+  }
+
+  Words pick_lanes(const Value& node) {
+    const Words all = operands_of(node);
+    Words picked;
+    for (const int lane : subject<Lanes>(node).indices) picked.push_back(all[static_cast<std::size_t>(lane)]);
+    return picked;
+  }
+
+  Id select_rarely(const Value& node) {
+    const Id condition = id_of(node[0]);
+    return out_.lazily(node.type(), condition, [&] { return unremembered(node[1]); }, id_of(node[2]));
+  }
+
+  Id translate_call(const Value& node) {
+    Assembler& module = out_.module;
+    const Words x = arithmetic_operands(node);
+    if (is_native(node, "rarely")) return x[0];
+    if (is_native(node, "shuffle_xor")) {
+      module.require(SpvCapabilityGroupNonUniformShuffle);
+      return out_.compute(SpvOpGroupNonUniformShuffleXor, node.type(), {module.word(SpvScopeSubgroup), x[0], x[1]});
+    }
+    if (is_native(node, "atomic_exchange"))
+      return out_.compute(SpvOpAtomicExchange, node.type(),
+                          {x[0], module.word(SpvScopeDevice), module.word(SpvMemorySemanticsMaskNone), x[1]});
+    return emit_instruction(out_, node, x);
+  }
+
+  Writer& out_;
+  HashMap<const Buffer*, Place> places_;
+  Id zero_ = 0;
+};
+
+} // namespace weft::detail::vulkan

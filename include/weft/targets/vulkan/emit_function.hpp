@@ -1,0 +1,302 @@
+// Translates a device function into an entry point.
+#pragma once
+
+#include "weft/targets/vulkan/emit_expression.hpp"
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+namespace weft::detail::vulkan {
+
+class FunctionEmitter {
+public:
+  FunctionEmitter(Assembler& module, const gpu::DeviceFunction& function, std::string name)
+      : module_(module), function_(function), survey_(function.body),
+        entry_(plan_entry_point(std::move(name), function, survey_, module.features)), out_(module), value_(out_) {}
+
+  EntryPoint emit(Math math) && {
+    read_arguments();
+    find_position();
+    emit(function_.body);
+    declare_modes(out_.finish(entry_.name), math);
+    return std::move(entry_);
+  }
+
+private:
+  struct Member {
+    std::string name;
+    Id type;
+    Word first_word;
+  };
+
+  Id block_type(const std::string& name, const List<Member>& members) {
+    Words types;
+    for (const Member& member : members) types.push_back(member.type);
+    const Id block = module_.new_type(SpvOpTypeStruct, types);
+    module_.name(block, name);
+    module_.decorate(block, {SpvDecorationBlock});
+    for (Word i = 0; i < members.size(); ++i)
+      module_.decorate_member(block, i, {SpvDecorationOffset, 4 * members[i].first_word});
+    return block;
+  }
+
+  Words read_members(SpvStorageClass storage, Id block, const List<Member>& members) {
+    Words values;
+    for (const Member& member : members) {
+      const Id pointer = out_.compute(SpvOpAccessChain, module_.pointer_to(storage, member.type),
+                                      {block, module_.word(values.size())});
+      const Word bytes = member.first_word % 2 == 0 ? 8 : 4;
+      values.push_back(
+          out_.compute(SpvOpLoad, member.type,
+                       storage == global_storage ? Words{pointer, SpvMemoryAccessAlignedMask, bytes} : Words{pointer}));
+      module_.name(values.back(), member.name);
+    }
+    return values;
+  }
+
+  Words read_pushed(const std::string& name, const List<Member>& members) {
+    const Id block = out_.variable(SpvStorageClassPushConstant, block_type(name + "_block", members), name);
+    return read_members(SpvStorageClassPushConstant, block, members);
+  }
+
+  Words read_block(const List<Member>& members) {
+    if (members.empty()) return {};
+    if (!entry_.is_indirect) return read_pushed("arguments", members);
+    const Id pointer = module_.pointer_to(global_storage, block_type("arguments_block", members));
+    return read_members(global_storage, read_pushed("pushed", {{"arguments", pointer, 0}})[0], members);
+  }
+
+  Place global_place(const Ref<Buffer>& buffer) const {
+    const bool may_change = contains(function_.written, buffer) || contains(function_.aliased, buffer);
+    const bool is_exchanged =
+        survey_.has_barrier && (contains(survey_.loaded, buffer) || contains(function_.aliased, buffer));
+    return {0, global_storage, buffer->element,
+            !may_change    ? Use::read_only
+            : is_exchanged ? Use::coherent
+                           : Use::written};
+  }
+
+  /// Narrow scalars arrive as words, which spares the device a feature for them in push constants.
+  static Type passed_as(Type type) { return type.bits < 32 ? word_type : type; }
+
+  void read_arguments() {
+    List<Member> members;
+    for (const Ref<Buffer>& buffer : function_.buffers)
+      members.push_back({buffer->name, global_array_type(module_, global_place(buffer), buffer->name),
+                         static_cast<Word>(2 * members.size())});
+    if (entry_.reports()) members.push_back({"report", global_array_type(module_, report_, "report"), entry_.report});
+    for (std::size_t i = 0; i < function_.scalars.size(); ++i) {
+      const Value& scalar = function_.scalars[i];
+      members.push_back({name_of(scalar), module_.type(passed_as(scalar.type())), entry_.scalars[i]});
+    }
+    if (module_.features.faults != Faults::none)
+      members.push_back({"opaque_zero", module_.type(word_type), entry_.zero});
+
+    const Words values = read_block(members);
+    const Id* next = values.begin();
+    for (const Ref<Buffer>& buffer : function_.buffers) {
+      Place place = global_place(buffer);
+      place.base = *next++;
+      value_.bind(buffer, place);
+    }
+    if (entry_.reports()) report_.base = *next++;
+    for (const Value& scalar : function_.scalars) {
+      const Type type = scalar.type();
+      const Type narrowed = type.is_float() && type.bits < 32 ? type_of<std::uint16_t> : type;
+      out_.note(type);
+      define(scalar, emit_cast(out_, narrowed, passed_as(type), *next++));
+    }
+    if (module_.features.faults != Faults::none) value_.hide_operands_with(*next);
+  }
+
+  Id built_in(SpvBuiltIn which, Type type, const char* name) {
+    const Id variable = out_.variable(SpvStorageClassInput, module_.type(type), name);
+    module_.decorate(variable, {SpvDecorationBuiltIn, which});
+    return out_.compute(SpvOpLoad, type, {variable});
+  }
+
+  void define_axes(const std::array<Value, 3>& indices, SpvBuiltIn which, const char* name) {
+    if (!indices[0] && !indices[1] && !indices[2]) return;
+    const Id all = built_in(which, word_type.with_lanes(3), name);
+    for (Word axis = 0; axis < 3; ++axis)
+      if (indices[axis]) define(indices[axis], out_.compute(SpvOpCompositeExtract, word_type, {all, axis}));
+  }
+
+  void find_position() {
+    define_axes(function_.block_index, SpvBuiltInWorkgroupId, "block");
+    if (entry_.shuffles) number_threads_by_lane();
+    else define_axes(function_.thread_index, SpvBuiltInLocalInvocationId, "thread");
+  }
+
+  /// Vulkan does not say which invocations share a subgroup, so a thread takes its position from its lane instead.
+  /// That is one to one because the pipeline asks for full subgroups.
+  void number_threads_by_lane() {
+    const auto apply = [&](SpvOp opcode, Id a, Id b) { return out_.compute(opcode, word_type, {a, b}); };
+    const Id subgroup = built_in(SpvBuiltInSubgroupId, word_type, "subgroup");
+    const Id first = apply(SpvOpIMul, subgroup, module_.word(module_.features.subgroup));
+    Id rest = apply(SpvOpIAdd, first, built_in(SpvBuiltInSubgroupLocalInvocationId, word_type, "lane"));
+    std::int64_t threads = thread_count();
+    expect(threads % module_.features.subgroup == 0, "a block that shuffles to be whole subgroups");
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+      const Id extent = module_.word(static_cast<Bits>(function_.threads[axis]));
+      if (function_.thread_index[axis]) define(function_.thread_index[axis], apply(SpvOpUMod, rest, extent));
+      threads /= function_.threads[axis];
+      if (threads > 1) rest = apply(SpvOpUDiv, rest, extent);
+    }
+  }
+
+  std::int64_t thread_count() const { return function_.threads[0] * function_.threads[1] * function_.threads[2]; }
+
+  void declare_modes(Id function, Math math) {
+    Words size{function, SpvExecutionModeLocalSize};
+    for (const std::int64_t extent : entry_.shuffles ? gpu::Extents{thread_count(), 1, 1} : function_.threads)
+      size.push_back(static_cast<Word>(extent));
+    write(module_[Section::modes], SpvOpExecutionMode, size);
+
+    const Features& features = module_.features;
+    const bool has_float = out_.has_used(type_of<float>), has_double = out_.has_used(type_of<double>);
+    const auto declare = [&](const FloatControl& control, SpvCapability capability, SpvExecutionMode mode) {
+      for (const Word width : {16U, 32U, 64U}) {
+        if (!(has_float && contains(control.for_float, width)) && !(has_double && contains(control.for_double, width)))
+          continue;
+        module_.require(capability);
+        write(module_[Section::modes], SpvOpExecutionMode, {function, mode, width});
+      }
+    };
+    declare(features.subnormals, SpvCapabilityDenormPreserve, SpvExecutionModeDenormPreserve);
+    declare(features.nearest_even, SpvCapabilityRoundingModeRTE, SpvExecutionModeRoundingModeRTE);
+    declare(features.special_values, SpvCapabilitySignedZeroInfNanPreserve, SpvExecutionModeSignedZeroInfNanPreserve);
+    if (math == Math::fast) return;
+    if (has_float && features.special_values.for_float.empty()) lack_special_values(32);
+    if (has_double && features.special_values.for_double.empty()) lack_special_values(64);
+  }
+
+  [[noreturn]] void lack_special_values(int width) const {
+    fail("'{}' lacks the Vulkan property shaderSignedZeroInfNanPreserveFloat{}, so it may lose NaN and infinity. "
+         "Accept that with Math::fast, or use another device.",
+         {module_.features.device, width});
+  }
+
+  void define(const Value& variable, Id id) {
+    module_.name(id, name_of(variable));
+    value_.known.bind(variable, {id});
+  }
+
+  void emit(const Block& block) {
+    value_.known.in_scope([&] {
+      for (const Statement& statement : block)
+        statement.visit([this](const auto& content) { this->emit_statement(content); });
+    });
+  }
+
+  void emit_statement(const Let& let) {
+    const Id id = value_(let.value);
+    if (let.value.is(Kind::constant)) value_.known.bind(let.variable, {id});
+    else define(let.variable, id);
+  }
+
+  void emit_statement(const Store& store) {
+    const Place& place = value_.place_of(store.buffer);
+    if (const Word lanes = store.value.type().lanes; lanes > 1) {
+      VectorAccess(out_, place, value_.position(store.position[0]), lanes).store(value_.lanes_of(store.value));
+    } else {
+      const Position position = value_.position(store.position);
+      const Id stored = value_(store.value);
+      const auto put = [&] { emit_store(out_, place, position, stored); };
+      if (is_true(store.guard)) put();
+      else out_.when(value_(store.guard), put);
+    }
+    if (contains(function_.aliased, store.buffer)) value_.known.forget_loads();
+    else value_.known.forget_loads(*store.buffer);
+  }
+
+  void emit_statement(const Evaluate& evaluate) {
+    if (is_native(evaluate.value, "barrier")) emit_barrier();
+    else if (is_native(evaluate.value, print_name)) emit_print(evaluate.value);
+    else value_(evaluate.value);
+  }
+
+  void emit_statement(const Allocate& allocate) {
+    const Ref<Buffer>& buffer = allocate.tenants.front();
+    Place place{0, buffer->scope == Scope::shared ? SpvStorageClassWorkgroup : SpvStorageClassFunction,
+                buffer->element};
+    const auto count = static_cast<Word>(std::max<Wide>(*as_integer(allocate.bytes) / place.stored().bytes(), 1));
+    place.base = out_.variable(place.storage, module_.array_of(module_.type(place.stored()), count), buffer->name);
+    value_.bind(buffer, place);
+  }
+
+  void emit_statement(const If& branch) {
+    const Id condition = value_(branch.condition);
+    const auto first = [&] { emit(branch.then_block); };
+    if (branch.else_block.empty()) out_.when(condition, first);
+    else out_.branch(condition, first, [&] { emit(branch.else_block); });
+  }
+
+  void emit_statement(const Loop& loop) {
+    const Type type = loop.variable.type();
+    const Id begin = value_(loop.begin), end = value_(loop.end);
+    value_.known.forget_loads(); // an earlier iteration may have stored
+    const Id reached = out_.repeat(type, begin, end, [&](Id counter) {
+      value_.known.in_scope([&] {
+        define(loop.variable, counter);
+        emit(loop.body);
+      });
+    });
+    if (!entry_.watches_loops) return;
+    // The driver's compiler believes that the loop has finished, and would fold a plain comparison with its end.
+    const Id is_short = emit_integer(out_, Kind::less, type, {reached, value_.hidden(type, end)});
+    out_.when(is_short, [&] { emit_store(out_, report_, at(ReportLayout::cut_short), module_.word(1)); });
+  }
+
+  template <class OfTheHost> void emit_statement(const OfTheHost&) {
+    expect(false, "a statement that a device can run");
+  }
+
+  void emit_barrier() {
+    const bool orders_global = any_of(
+        function_.buffers, [&](const Ref<Buffer>& buffer) { return value_.place_of(buffer).use != Use::read_only; });
+    const Word semantics = Word{SpvMemorySemanticsAcquireReleaseMask} | Word{SpvMemorySemanticsWorkgroupMemoryMask} |
+                           (orders_global ? Word{SpvMemorySemanticsUniformMemoryMask} : 0);
+    const Id block = module_.word(SpvScopeWorkgroup);
+    out_.act(SpvOpControlBarrier, {block, block, module_.word(semantics)});
+    value_.known.forget_loads();
+  }
+
+  Position at(Word word) { return {module_.word(word), word_type}; }
+
+  /// Drivers ignore NonSemantic.DebugPrintf, so a print adds a line to the report, for the host to format.
+  void emit_print(const Value& print) {
+    Word which = 0;
+    while (entry_.prints[which] != print) ++which;
+    Words contents{module_.word(which), module_.word(0)};
+    for (const Value& operand : print->operands) {
+      const Type type = operand.type();
+      const Id bits = emit_bit_cast(out_, word_type.with_lanes(type.bits / 32), type, value_(operand));
+      for (Word half = 0; half < 2; ++half)
+        contents.push_back(type.bits == 32 ? bits : out_.compute(SpvOpCompositeExtract, word_type, {bits, half}));
+    }
+    const auto apply = [&](SpvOp opcode, Id a, Word b) {
+      return out_.compute(opcode, word_type, {a, module_.word(b)});
+    };
+    const Id line = out_.compute(SpvOpAtomicIAdd, word_type,
+                                 {emit_address(out_, report_, at(ReportLayout::lines)), module_.word(SpvScopeDevice),
+                                  module_.word(SpvMemorySemanticsMaskNone), module_.word(1)});
+    out_.when(out_.compute(SpvOpULessThan, bool_type, {line, module_.word(ReportLayout::most_lines)}), [&] {
+      const Id start = apply(SpvOpIMul, line, entry_.line_words());
+      for (Word i = 0; i < contents.size(); ++i)
+        emit_store(out_, report_, {apply(SpvOpIAdd, start, ReportLayout::first_line + i), word_type}, contents[i]);
+    });
+  }
+
+  Assembler& module_;
+  const gpu::DeviceFunction& function_;
+  Survey survey_;
+  EntryPoint entry_;
+  Writer out_;
+  ExpressionEmitter value_;
+  Place report_{0, global_storage, word_type, Use::written};
+};
+
+} // namespace weft::detail::vulkan
