@@ -48,7 +48,8 @@ inline void place_in_reader(Step& step, const Pipeline& pipeline) {
   step.plan->placement = Placement::root;
 }
 
-inline void autoschedule(Pipeline& pipeline, const Machine& machine, Math math) {
+/// Places the stages that have no plan, and has `choose_loops` make one for each that is not inlined.
+inline void complete_plans(Pipeline& pipeline, FunctionRef<Plan(const Step&, Placement, Freedom)> choose_loops) {
   const List<Choice> choices = PlacementChooser(pipeline).choose();
   List<std::size_t> unscheduled;
   for (std::size_t i = 0; i < choices.size(); ++i) {
@@ -69,11 +70,18 @@ inline void autoschedule(Pipeline& pipeline, const Machine& machine, Math math) 
       const Choice& own = choices[pipeline.position(producer)];
       return own.placement == Placement::at_site && !own.site;
     });
-    if (!is_host) step.plan = LoopChooser(step, machine, math).choose(choice.placement);
+    step.plan = choose_loops(step, choice.placement, is_host ? Freedom::spatial_loops : Freedom::any_loops);
     step.plan->placement = choice.placement;
     step.plan->compute_site = choice.site;
     if (is_in_reader) place_in_reader(step, pipeline);
   }
+}
+
+inline void autoschedule(Pipeline& pipeline, const Machine& machine, Math math) {
+  complete_plans(pipeline, [&](const Step& step, Placement placement, Freedom freedom) {
+    if (freedom != Freedom::any_loops) return default_plan(step);
+    return LoopChooser(step, machine, math).choose(placement);
+  });
 }
 
 } // namespace weft::detail

@@ -22,6 +22,26 @@ inline Plan default_plan(const Step& step) {
   return plan_for(step.stage, names, step.stage->where);
 }
 
+/// How far the loops of a stage may be changed.
+enum class Freedom : std::uint8_t {
+  any_loops,
+  spatial_loops, ///< a guest needs the reduction loops as they are, innermost
+};
+
+inline bool may_reorder(const Reduction& reduction, Math math) {
+  const Order order = reduction.reducer.order;
+  return order == Order::free || (order == Order::rounding && math != Math::strict);
+}
+
+/// Whether `access` runs down a column as the last of `loops` runs, and along a row as the one before it does.
+inline bool is_transposed(const Value& access, const List<Span>& loops) {
+  if (access->operands.size() < 3 || loops.size() < 2) return false;
+  const Value innermost = indices_of(access).back();
+  const Value& column = loops.back().variable;
+  return depends_on(innermost, loops[loops.size() - 2].variable) && !depends_on(innermost, column) &&
+         depends_on(access, column);
+}
+
 class LoopChooser {
 public:
   LoopChooser(const Step& step, const Machine& machine, Math math)
@@ -73,15 +93,8 @@ private:
 
   /// A read that runs down the columns would use one element of each cache line, so it gets a strip of rows.
   void vectorize_elements() {
-    const auto is_transposed = [&](const Value& access) {
-      if (access->operands.size() < 3) return false;
-      const Value innermost = indices_of(access).back();
-      const Value& column = domain_[rank_ - 1].variable;
-      return depends_on(innermost, domain_[rank_ - 2].variable) && !depends_on(innermost, column) &&
-             depends_on(access, column);
-    };
     const LoopId lanes = split_off(rank_ - 1, lanes_ * interleaved_vectors(), LoopKind::vectorized);
-    if (rank_ < 2 || !any_of(reads_, is_transposed)) return;
+    if (!any_of(reads_, [&](const Value& access) { return is_transposed(access, domain_); })) return;
     move_innermost(split_off(rank_ - 2, machine_.cache_line_bytes * lanes_ / machine_.vector_bytes, LoopKind::serial));
     move_innermost(lanes);
   }
@@ -98,8 +111,6 @@ private:
 
   void vectorize_reduction() {
     constexpr std::int64_t independent_vectors = 4; // enough to hide the latency of an addition
-    const Order order = step_.definition.reduction->reducer.order;
-    const bool may_reorder = order == Order::free || (order == Order::rounding && math_ != Math::strict);
     const std::size_t last = domain_.size() - 1;
     Facts facts;
     const auto length = as_integer(simplify(domain_[last].end - domain_[last].begin, facts));
@@ -107,7 +118,7 @@ private:
     const bool is_short = length && *length < lanes_;
     const bool prefers_elements = across_elements && (is_short || reads_dense_along(rank_ - 1) > 0);
     const std::int64_t vectors = step_.definition.values.size() == 1 && lanes_ <= 16 ? independent_vectors : 1;
-    if (last >= rank_ && may_reorder && !prefers_elements && !is_short) {
+    if (last >= rank_ && may_reorder(*step_.definition.reduction, math_) && !prefers_elements && !is_short) {
       split_off(last, lanes_ * vectors, LoopKind::vectorized);
     } else if (across_elements) {
       const auto is_shared_by_rows = [&](const Value& access) {

@@ -3,6 +3,7 @@
 
 #include "weft/ir/value.hpp"
 
+#include <cstddef>
 #include <cstdint>
 
 namespace weft {
@@ -15,13 +16,31 @@ enum class Distribution : std::uint8_t {
 
 namespace detail {
 
-enum class LoopKind : std::uint8_t { serial, unrolled, vectorized, parallel, gpu_block, gpu_thread };
+enum class LoopKind : std::uint8_t {
+  serial,
+  unrolled,
+  vectorized,
+  parallel,
+  gpu_block,
+  gpu_thread,
+  gpu_virtual,     ///< each thread runs all its iterations, in step with one another across barriers
+  gpu_cooperative, ///< a nest of these is dealt out to all the threads of a block
+  // These run once, and only mark their bodies.
+  gpu_team,   ///< the body is for the whole block, whichever thread loops are around it
+  gpu_kernel, ///< the body is one launch
+};
 
 struct LoopStyle {
   LoopKind kind = LoopKind::serial;
   Distribution distribution = Distribution::chunked;
   /// For a parallel loop, the fewest iterations that are worth a thread; null stands for 1.
   Value grain{};
+  /// For a block or thread loop: 0 for x, 1 for y, 2 for z.
+  std::size_t axis = 0;
+
+  bool is_for_gpu() const { return kind >= LoopKind::gpu_block; }
+  /// Whether the threads of one block, real or virtual, have different iterations.
+  bool spreads_over_threads() const { return kind >= LoopKind::gpu_thread && kind <= LoopKind::gpu_cooperative; }
 };
 
 } // namespace detail

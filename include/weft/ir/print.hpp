@@ -185,8 +185,10 @@ private:
   }
 
   static std::string keyword(const LoopStyle& style) {
-    constexpr std::array keywords{"for", "unrolled", "vectorized", "parallel", "gpu block", "gpu thread"};
-    return std::string(keywords.at(static_cast<std::size_t>(style.kind))) +
+    constexpr std::array keywords{"for",    "unrolled",       "vectorized",  "parallel", "block",
+                                  "thread", "virtual thread", "cooperative", "team",     "kernel"};
+    const bool has_axis = style.kind == LoopKind::gpu_block || style.kind == LoopKind::gpu_thread;
+    return keywords.at(static_cast<std::size_t>(style.kind)) + (has_axis ? std::string{'.', "xyz"[style.axis]} : "") +
            (style.distribution == Distribution::interleaved ? " interleaved" : "");
   }
 
@@ -205,10 +207,13 @@ private:
     } else if (const auto* check = current.as<Check>()) {
       line("check " + expression(check->condition));
     } else if (const auto* allocate = current.as<Allocate>()) {
+      const bool is_shared = allocate->tenants.front()->scope == Scope::shared;
       List<std::string> tenants;
       for (const Ref<Buffer>& tenant : allocate->tenants) tenants.push_back(name(*tenant));
-      line(text("allocate {}: {} bytes on the {}",
-                {join(tenants), expression(allocate->bytes), allocate->memory == Memory::stack ? "stack" : "heap"}));
+      line(text("allocate {}: {} bytes {}", {join(tenants), expression(allocate->bytes),
+                                             allocate->memory == Memory::heap ? "on the heap"
+                                             : is_shared                      ? "shared"
+                                                                              : "on the stack"}));
     } else if (auto* loop = current.as<Loop>()) {
       const std::string taken = loop->chunk_end ? text("[{}) of", {list({loop->variable, loop->chunk_end})})
                                                 : expression(loop->variable) + " in";
@@ -216,6 +221,9 @@ private:
     } else if (auto* branch = current.as<If>()) {
       nested("if " + expression(branch->condition), branch->then_block);
       if (!branch->else_block.empty()) nested("else", branch->else_block);
+    } else if (const auto* dispatch = current.as<Dispatch>()) {
+      line(text("dispatch {} on [{}] blocks",
+                {module_->functions[dispatch->function + 1].name, list(dispatch->blocks)}));
     } else {
       line("launch:");
       for (const Phase& phase : current.as<Launch>()->phases)

@@ -35,6 +35,8 @@ struct Buffer : Entity {
   Scope scope = Scope::global;
   /// Of the first element, in bytes.
   std::int64_t alignment = element.bytes();
+  /// If it is double-buffered, the elements in each half.
+  std::int64_t half = 0;
   /// The stage that it holds, where that is an argument or a constant.
   Ref<Stage> stage;
 
@@ -75,6 +77,7 @@ struct Let {
 enum class Caching : std::uint8_t {
   normal,
   streaming, ///< bypasses the caches; the address is a multiple of `streaming_alignment`
+  ahead,     ///< into the half of a double buffer that nothing reads before the next barrier
 };
 
 inline constexpr std::int64_t streaming_alignment = 16;

@@ -4,6 +4,7 @@
 //   for j: allocate acc;  acc[lanes] = 0;  for k: acc[lanes] += A(k) * B(k, j + lanes);  C(j + lanes) = acc[lanes]
 #pragma once
 
+#include "weft/lower/gpu/reduce_across_threads.hpp"
 #include "weft/lower/layout.hpp"
 #include "weft/lower/plan_loops.hpp"
 
@@ -17,8 +18,9 @@ namespace weft::detail {
 
 class NestBuilder {
 public:
-  NestBuilder(const PlannedNest& nest, const Layouts& layouts, std::string name, Facts& facts)
-      : nest_(nest), element_(nest.definition.axes), layouts_(layouts), name_(std::move(name)), facts_(facts) {
+  NestBuilder(const PlannedNest& nest, const Layouts& layouts, std::string name, const Machine& machine, Facts& facts)
+      : nest_(nest), element_(nest.definition.axes), layouts_(layouts), name_(std::move(name)), machine_(machine),
+        facts_(facts) {
     while (first_reduction_ < count() && is_spatial(first_reduction_)) ++first_reduction_;
     for (std::size_t i = count(); i-- > first_reduction_ && (!is_spatial(i) || loop(i).has_width());)
       if (!is_spatial(i)) first_accumulated_ = i;
@@ -27,6 +29,8 @@ public:
   Block build() {
     if (!nest_.definition.reduction)
       return loops(0, count(), Part::all, [&] { return store_tuple(layouts_, element_, nest_.definition.values); });
+    if (first_reduction_ < count() && loop(first_reduction_).style.kind == LoopKind::gpu_thread)
+      return loops(0, first_reduction_, Part::all, [&] { return reduce_across_threads(); });
     const bool rounds_early = nest_.definition.reduction->rounding != void_type && !is_accumulated_whole();
     return loops(0, first_reduction_, Part::all, [&] { return rounds_early ? reduce_aside() : reduce(); });
   }
@@ -151,6 +155,22 @@ private:
     return block;
   }
 
+  /// Each thread of the outermost reduction loop runs the other loops as a reduction of its own.
+  Block reduce_across_threads() {
+    const std::size_t across = first_reduction_;
+    gpu::ThreadReduction threads(reducer(), name_, layouts_, element_, machine_.subgroup, facts_);
+    PlannedNest rest{{nest_.loops.begin() + across + 1, nest_.loops.end()}, nest_.constraints, nest_.definition};
+    erase_if(rest.constraints, [&](const LoopSpace::Constraint& constraint) { return owner(constraint) <= across; });
+    rest.definition.axes = {};
+    rest.definition.reduction->rounding = void_type;
+    Block block = loops(across, across + 1, Part::all,
+                        [&] { return NestBuilder(rest, threads.own(), name_, machine_, facts_).build(); });
+    Loop& own = *block.front().as<Loop>();
+    const Wide width = std::max<Wide>(std::min(facts_.upper(own.end), facts_.upper(loop(across).end)), 1);
+    // One that is too long stays as it is, to be refused with the others.
+    return width > limits::unrolled ? block : threads.around(std::move(own), static_cast<std::int64_t>(width));
+  }
+
   /// A bound on the variable of spatial loop `i`. A factor may be far larger than the loop that it splits.
   Value reach_of(std::size_t i) const {
     Value reach = loop(i).has_width() ? index(loop(i).width) : loop(i).end;
@@ -173,7 +193,7 @@ private:
     const Type type = reducer().identity[0].type();
     const Layouts totals{Layout::dense(temporary_buffer(name_ + ".totals", type, BufferRole::temporary), extents)};
     Block block = block_of(allocation(totals[0].buffer, extents, facts_));
-    NestBuilder into_totals(nest_, totals, name_, facts_);
+    NestBuilder into_totals(nest_, totals, name_, machine_, facts_);
     into_totals.element_ = indices;
     append(block, into_totals.reduce());
     append(block,
@@ -256,6 +276,7 @@ private:
   Values element_;
   const Layouts& layouts_;
   std::string name_;
+  const Machine& machine_;
   Facts& facts_;
   std::size_t first_reduction_ = 0;
   /// The outermost reduction loop with no serial or parallel spatial loop inside, or `count()`.

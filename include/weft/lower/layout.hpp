@@ -45,10 +45,12 @@ struct Layout {
 /// One for each slot of a stage.
 using Layouts = List<Layout>;
 
-inline Ref<Buffer> temporary_buffer(std::string name, Type element, BufferRole role, Scope scope = Scope::local) {
+inline Ref<Buffer> temporary_buffer(std::string name, Type element, BufferRole role, Scope scope = Scope::local,
+                                    std::int64_t half = 0) {
   constexpr std::int64_t line_bytes = 64;
   Buffer buffer(std::move(name), element, role);
   buffer.scope = scope;
+  buffer.half = half;
   buffer.alignment = line_bytes;
   return share(std::move(buffer));
 }

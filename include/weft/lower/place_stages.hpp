@@ -4,6 +4,7 @@
 
 #include "weft/lower/build_nest.hpp"
 #include "weft/lower/check_sites.hpp"
+#include "weft/lower/gpu/share_stage.hpp"
 #include "weft/lower/insert_prefetch.hpp"
 #include "weft/lower/slide_window.hpp"
 
@@ -25,7 +26,7 @@ public:
       Step& step = pipeline_.steps[i];
       if (step.is_inlined() || (readers_[i].empty() && !step.is_output)) continue;
       if (step.stage->is_computed()) place(step);
-      else bind_reads(step, {layout_of(step, 0, {})}, root_);
+      else bind_reads(step, {layout_of(step, 0, {}, Scope::global)}, root_);
       for (const Ref<Stage>& producer : producers_of(step.definition))
         readers_[pipeline_.position(producer)].push_back(&step);
     }
@@ -49,6 +50,15 @@ private:
       for (std::size_t i = from; i < to; ++i) result.push_back(loops[i]->span());
       return result;
     }
+  };
+
+  /// The loops outside a stage's storage, and those between that and where it is computed.
+  struct Position {
+    List<Span> outside;
+    List<Span> between;
+    /// On a GPU, the thread loops around it that it serves all at once. They are in neither of the other lists.
+    List<Span> threads{};
+    Scope scope = Scope::global;
   };
 
   struct Request {
@@ -127,19 +137,31 @@ private:
     if (depth + step.plan->order.size() > limits::nesting)
       fail(step.plan->where, "'{}' would be more than {} loops deep. Compute it at root.",
            {step.stage->name, limits::nesting});
-    const std::size_t stored_at = storage_depth(step, path);
-    const List<Span> between = path.spans(stored_at, depth);
+    std::size_t stored_at = storage_depth(step, path);
     Block& block = block_at(path, depth);
+    const Position position = machine_.is_gpu && depth > 0
+                                  ? position_in_kernel(step, path, stored_at, block)
+                                  : Position{path.spans(0, stored_at), path.spans(stored_at, depth)};
+    const List<Span>& between = position.between;
 
     const Facts::Scope scope(facts_);
-    for (const Span& loop : path.spans(0, stored_at)) facts_.enter(loop);
-    const Window window = window_of(step, path, between, block);
+    for (const Span& loop : position.outside) facts_.enter(loop);
+    Block by_all_threads = position.threads.empty() ? Block{} : gpu::over_threads(position.threads, block);
+    Window window = window_of(step, path, between, position.threads.empty() ? block : by_all_threads);
+    if (machine_.is_gpu && depth > 0)
+      for (std::size_t axis = 0; axis < window.extents.size(); ++axis)
+        window.extents[axis] = gpu::fixed_extent(window.extents[axis], step.stage->shape[axis], position.outside,
+                                                 pipeline_.facts_at_call());
+    if (!window.extents.empty() && step.plan->padding > 0)
+      window.extents.back() = simplify(window.extents.back() + step.plan->padding, facts_);
     Layouts layouts;
     Block allocations;
     for (std::size_t slot = 0; slot < step.stage->types.size(); ++slot) {
-      layouts.push_back(layout_of(step, slot, window));
-      if (layouts.back().buffer->role == BufferRole::temporary)
-        allocations.push_back(allocation(layouts.back().buffer, window.extents, facts_));
+      layouts.push_back(layout_of(step, slot, window, position.scope));
+      const Ref<Buffer>& buffer = layouts.back().buffer;
+      Values extents = window.extents;
+      if (buffer->half > 0) extents.push_back(index(2));
+      if (buffer->role == BufferRole::temporary) allocations.push_back(allocation(buffer, extents, facts_));
     }
     bind_reads(step, layouts, block);
     if (depth > 0) require_no_reads_left(step);
@@ -147,9 +169,29 @@ private:
     for (const Span& loop : between) facts_.enter(loop);
     const PlannedNest nest = LoopPlanner(step, window.fresh, machine_, facts_).plan();
     note_loops(step, nest);
-    prepend(block, NestBuilder(nest, layouts, step.stage->name, facts_).build());
+    Block built = NestBuilder(nest, layouts, step.stage->name, machine_, facts_).build();
+    if (machine_.is_gpu && depth == 0) built = gpu::marked(LoopKind::gpu_kernel, step.stage->name, std::move(built));
+    if (!position.threads.empty()) built = gpu::marked(LoopKind::gpu_team, step.stage->name, std::move(built));
+    prepend(block, std::move(built));
     insert_prefetches(step, layouts, block);
     prepend(block_at(path, stored_at), std::move(allocations));
+  }
+
+  /// On a GPU, storage stays inside the kernel, and stays where it is computed if threads share it.
+  Position position_in_kernel(const Step& step, const Path& path, std::size_t& stored_at, Block& block) {
+    const std::size_t depth = path.loops.size();
+    List<Loop*> around = gpu::loops_in_force(path.loops);
+    const bool is_shared = gpu::is_for_whole_block(step, around, block);
+    stored_at = std::max<std::size_t>(stored_at, 1);
+    if (is_shared || !gpu::stays_in_one_thread(step, std::span(path.loops).subspan(stored_at), block))
+      stored_at = depth;
+    Position position{{}, path.spans(stored_at, depth)};
+    around.resize(around.size() - position.between.size());
+    if (is_shared) position.threads = gpu::set_threads_apart(around, pipeline_.facts_at_call());
+    for (const Loop* loop : around) position.outside.push_back(loop->span());
+    // A buffer that is not to be shared by the whole block has a copy for each iteration of the thread loops around it.
+    position.scope = is_shared ? Scope::shared : Scope::local;
+    return position;
   }
 
   Window window_of(const Step& step, const Path& path, const List<Span>& between, Block& block) {
@@ -178,7 +220,7 @@ private:
     return window;
   }
 
-  Layout layout_of(const Step& step, std::size_t slot, const Window& window) const {
+  Layout layout_of(const Step& step, std::size_t slot, const Window& window, Scope scope) const {
     const Stage& stage = *step.stage;
     for (const BoundTensor& tensor : tensors_) {
       const Parameter& parameter = pipeline_.parameters[tensor.parameter];
@@ -194,7 +236,8 @@ private:
       buffer.stage = step.stage;
       return Layout::dense(share(std::move(buffer)), stage.shape);
     }
-    Layout layout = Layout::dense(temporary_buffer(stage.name, stage.types[slot], BufferRole::temporary, stage.scope),
+    const std::int64_t half = step.plan->double_buffered ? gpu::half_of_double_buffer(step, window.extents) : 0;
+    Layout layout = Layout::dense(temporary_buffer(stage.name, stage.types[slot], BufferRole::temporary, scope, half),
                                   window.extents);
     for (std::size_t axis = 0; axis < stage.shape.size(); ++axis) {
       layout.dimensions[axis].origin = window.origins[axis];

@@ -48,6 +48,7 @@ public:
 
   /// Leaves the final order and kinds of the loops in the step's plan.
   PlannedNest plan() {
+    settle_gpu_loops();
     settle_vector_loop();
     Values bounds;
     for (std::size_t axis = 0; axis < domain_.size(); ++axis)
@@ -125,6 +126,29 @@ private:
            "Split it by a factor, and unroll the inner loop.",
            {plan_.loops[id].name, step_.stage->name, limits::unrolled});
     return static_cast<std::int64_t>(most);
+  }
+
+  /// Threads that share a reduction, or take elements in turn, each run the remaining reduction loops for one element.
+  void settle_gpu_loops() {
+    const auto is_across = [&](LoopId id) {
+      return plan_.loops[id].role == LoopRole::reduction && plan_.loops[id].style.kind == LoopKind::gpu_thread;
+    };
+    const bool reduces_across = any_of(plan_.order, is_across);
+    if (!reduces_across && !plan_.has_loop(LoopKind::gpu_cooperative)) return;
+    const auto rank = [&](LoopId id) { return plan_.loops[id].role == LoopRole::spatial ? 0 : is_across(id) ? 1 : 2; };
+    sort_stably(plan_.order, [&](LoopId a, LoopId b) { return rank(a) < rank(b); });
+    LoopId last = 0;
+    for (const LoopId id : plan_.order) {
+      if (rank(id) > 0) continue;
+      last = id;
+      if (plan_.loops[id].style.kind == LoopKind::vectorized) plan_.loops[id].style.kind = LoopKind::serial;
+    }
+    if (reduces_across || plan_.cooperative_lanes == 1) return;
+    const std::string name = plan_.loops[last].name;
+    const auto [pieces, lane] =
+        split(plan_, last, name, name + ".lane", Derivation::split_by_factor, plan_.cooperative_lanes);
+    plan_.loops[pieces].style.kind = LoopKind::gpu_cooperative;
+    plan_.loops[lane].style.kind = LoopKind::vectorized;
   }
 
   /// One loop keeps its lanes: the innermost that asks for them. The others are unrolled if they can be.

@@ -9,6 +9,8 @@
 #include "weft/schedule/schedule.hpp"
 
 #include <concepts>
+#include <type_traits>
+#include <utility>
 
 namespace weft {
 namespace detail {
@@ -29,6 +31,23 @@ inline Ref<Built> build_program(const Target& target, const Program& program) {
   return Ref<Built>(new Built(at_location(program.where, [&] { return compile_for(target, program); })));
 }
 
+/// The first parameter of `build`. It sees the type of the target, and so can reject a schedule for the other kind.
+template <bool NeedsCpu, bool NeedsGpu> struct SuitedTarget : Located<Target> {
+  template <std::convertible_to<Target> From>
+  SuitedTarget(From&& from, Location caller = Location::current()) : Located(std::forward<From>(from), caller) {
+    using Given = std::remove_cvref_t<From>;
+    if constexpr (ConcreteTarget<Given>) {
+      constexpr bool is_cpu = Backend<Given>::name == "cpu";
+      static_assert(!is_cpu || !NeedsGpu,
+                    "weft: bind and cooperative are for GPUs. To build for Cpu, use parallel and vectorize instead.");
+      static_assert(is_cpu || !NeedsCpu,
+                    "weft: parallel is for Cpu. To build for a GPU, bind the loop to block_x or thread_x instead.");
+    }
+  }
+};
+
+template <class... Extras> using TargetFor = SuitedTarget<(... || needs_cpu<Extras>), (... || needs_gpu<Extras>)>;
+
 template <class... Extras>
 Ref<Built> build_erased(const Located<Target>& target, const ArgumentList& arguments, const Extras&... extras) {
   constexpr bool known = (BuildExtra<Extras> && ...);
@@ -43,13 +62,13 @@ Ref<Built> build_erased(const Located<Target>& target, const ArgumentList& argum
 
 /// `extras` are schedules, `Schedules`, rules and `Options`, in any order.
 template <class... Roles, class... Extras>
-Kernel<Roles...> build(const detail::Located<Target>& target, const detail::TypedArguments<Roles...>& arguments,
+Kernel<Roles...> build(const detail::TargetFor<Extras...>& target, const detail::TypedArguments<Roles...>& arguments,
                        const Extras&... extras) {
   return Kernel<Roles...>(detail::build_erased(target, arguments.list, extras...));
 }
 
 template <std::same_as<ArgumentList> Erased, class... Extras>
-AnyKernel build(const detail::Located<Target>& target, const Erased& arguments, const Extras&... extras) {
+AnyKernel build(const detail::TargetFor<Extras...>& target, const Erased& arguments, const Extras&... extras) {
   return AnyKernel(detail::build_erased(target, arguments, extras...));
 }
 

@@ -37,7 +37,20 @@ struct Factor {
   Derivation derivation;
 };
 
+/// What a loop can be bound to.
+template <LoopKind Kind, std::size_t Direction> struct GpuIndex {};
+
 } // namespace detail
+
+inline constexpr detail::GpuIndex<detail::LoopKind::gpu_block, 0> block_x{};
+inline constexpr detail::GpuIndex<detail::LoopKind::gpu_block, 1> block_y{};
+inline constexpr detail::GpuIndex<detail::LoopKind::gpu_block, 2> block_z{};
+inline constexpr detail::GpuIndex<detail::LoopKind::gpu_thread, 0> thread_x{};
+inline constexpr detail::GpuIndex<detail::LoopKind::gpu_thread, 1> thread_y{};
+inline constexpr detail::GpuIndex<detail::LoopKind::gpu_thread, 2> thread_z{};
+/// Each real thread runs every iteration of such a loop, and they all share the block's cached tiles. Any number of
+/// loops may be bound to it.
+inline constexpr detail::GpuIndex<detail::LoopKind::gpu_virtual, 0> virtual_thread{};
 
 /// The name of a loop. One axis can serve any number of schedules.
 template <detail::Name Label> class Axis {

@@ -25,6 +25,9 @@ enum class Fault : std::uint8_t {
   second_annotation,
   reshaped_annotation,
   parallel_reduction,
+  bound_twice,
+  block_reduction,
+  cooperative_annotation,
   unknown_site,
   spatial_rfactor,
 };
@@ -45,14 +48,23 @@ template <Fault Found> void report() {
   static_assert(Found != Fault::mixed_roles,
                 "weft: a spatial loop cannot be fused with a reduction loop. Fuse two loops of the same kind.");
   static_assert(Found != Fault::second_annotation,
-                "weft: this loop already has an annotation (unroll, vectorize or parallel). Split it, and annotate "
-                "each part.");
+                "weft: this loop already has an annotation (unroll, vectorize, parallel, bind or cooperative). Split "
+                "it, and annotate each part.");
   static_assert(Found != Fault::reshaped_annotation,
-                "weft: a loop that has an annotation (unroll, vectorize or parallel) cannot be split or fused. "
-                "Annotate the resulting loops instead.");
+                "weft: a loop that has an annotation (unroll, vectorize, parallel, bind or cooperative) cannot "
+                "be split or fused. Annotate the resulting loops instead.");
   static_assert(Found != Fault::parallel_reduction,
                 "weft: a reduction loop cannot be parallel, since its iterations update the same element. Use rfactor "
                 "to make it a spatial loop first.");
+  static_assert(Found != Fault::bound_twice,
+                "weft: another loop of this schedule is already bound to this GPU index. Use another index, or fuse "
+                "the two loops.");
+  static_assert(Found != Fault::block_reduction,
+                "weft: a reduction loop cannot be bound to blocks or virtual threads. Bind it to a thread index, or "
+                "use rfactor to make it a spatial loop first.");
+  static_assert(Found != Fault::cooperative_annotation,
+                "weft: cooperative deals out all the spatial loops, so none may have an annotation and no loop may "
+                "be bound. Drop either those or cooperative.");
   static_assert(Found != Fault::unknown_site,
                 "weft: the consumer's schedule has no such loop to compute or store at. Use one of the loops that "
                 "remain in it.");
@@ -71,8 +83,10 @@ constexpr Fault first_fault(std::initializer_list<Requirement> requirements) {
   return Fault::none;
 }
 
-template <class Label, LoopRole Role, LoopKind Annotation = LoopKind::serial> struct NamedLoop {
+template <class Label, LoopRole Role, LoopKind Annotation = LoopKind::serial, std::size_t Direction = 0>
+struct NamedLoop {
   using Axis = Label;
+  static constexpr std::size_t direction = Direction;
   static constexpr LoopRole role = Role;
   static constexpr LoopKind kind = Annotation;
 };
@@ -124,12 +138,30 @@ template <class... Loops> struct LoopList {
                                                       {(... && has<As>), Fault::unknown_loop},
                                                       {all_distinct<As...>, Fault::reordered_twice}});
 
-  template <class A, LoopKind Annotation>
-  static constexpr Fault annotate_fault =
+  template <LoopKind Annotation, std::size_t Direction>
+  static constexpr bool is_taken = (Annotation == LoopKind::gpu_block || Annotation == LoopKind::gpu_thread) &&
+                                   (... || (Loops::kind == Annotation && Loops::direction == Direction));
+
+  template <class A, LoopKind Annotation, std::size_t Direction>
+  static constexpr Fault annotate_fault = first_fault(
+      {{sound, Fault::reported},
+       {has<A>, Fault::unknown_loop},
+       {Annotation != LoopKind::parallel || !reduces<A>, Fault::parallel_reduction},
+       {Annotation < LoopKind::gpu_block || Annotation == LoopKind::gpu_thread || !reduces<A>, Fault::block_reduction},
+       {is_plain<A>, Fault::second_annotation},
+       {!is_taken<Annotation, Direction>, Fault::bound_twice}});
+
+  static constexpr Fault cooperative_fault =
       first_fault({{sound, Fault::reported},
-                   {has<A>, Fault::unknown_loop},
-                   {Annotation != LoopKind::parallel || !reduces<A>, Fault::parallel_reduction},
-                   {is_plain<A>, Fault::second_annotation}});
+                   {(... && (Loops::kind == LoopKind::serial ||
+                             (Loops::role == LoopRole::reduction && Loops::kind < LoopKind::gpu_block))),
+                    Fault::cooperative_annotation}});
+
+  static auto cooperate() {
+    return LoopList<
+        std::conditional_t<Loops::role == LoopRole::spatial,
+                           NamedLoop<typename Loops::Axis, LoopRole::spatial, LoopKind::gpu_cooperative>, Loops>...>{};
+  }
 
   template <class A>
   static constexpr Fault site_fault = first_fault({{sound, Fault::reported}, {has<A>, Fault::unknown_site}});

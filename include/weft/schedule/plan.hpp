@@ -83,8 +83,17 @@ struct Plan {
   /// Storage lives where the stage is computed, unless one of these says otherwise.
   std::optional<Site> store_site;
   bool store_root = false;
+  /// Unused elements after each row of the storage.
+  std::int64_t padding = 0;
+  bool double_buffered = false;
+  /// How many neighbouring elements a thread takes at once, where the loops are cooperative.
+  std::int64_t cooperative_lanes = 1;
   List<Prefetch> prefetches;
   Redirections redirections;
+
+  bool has_loop(LoopKind kind) const {
+    return any_of(order, [&](LoopId id) { return loops[id].style.kind == kind; });
+  }
 };
 
 } // namespace weft::detail

@@ -72,6 +72,29 @@ inline Plan record_style(Plan plan, const std::string& loop, LoopStyle style) {
   return plan;
 }
 
+inline Plan record_cooperation(Plan plan, std::int64_t lanes, const Location& where) {
+  if (lanes < 1 || lanes > limits::lanes)
+    fail(where, "the threads cannot load '{}' with {} lanes each. Use 1 to {}.",
+         {plan.stage->name, lanes, limits::lanes});
+  for (const LoopId id : plan.order)
+    if (plan.loops[id].role == LoopRole::spatial) plan.loops[id].style.kind = LoopKind::gpu_cooperative;
+  plan.cooperative_lanes = lanes;
+  return plan;
+}
+
+inline Plan record_padding(Plan plan, std::int64_t elements, const Location& where) {
+  if (elements < 0 || elements > limits::padding)
+    fail(where, "cannot pad the rows of '{}' with {} elements. Use 0 to {}.",
+         {plan.stage->name, elements, limits::padding});
+  plan.padding = elements;
+  return plan;
+}
+
+inline Plan record_double_buffer(Plan plan) {
+  plan.double_buffered = true;
+  return plan;
+}
+
 inline Plan record_placement(Plan plan, Placement placement, std::optional<Site> site = {}) {
   plan.placement = placement;
   plan.compute_site = std::move(site);

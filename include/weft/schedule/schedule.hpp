@@ -44,6 +44,14 @@ concept AnySchedule = is_schedule<std::remove_cvref_t<T>>;
 template <class T>
 concept ScheduleOrList = AnySchedule<T> || std::same_as<T, Schedules>;
 
+/// Whether `T` is a schedule with a loop that only a CPU, or only a GPU, can run.
+template <class T> inline constexpr bool needs_cpu = false;
+template <class T> inline constexpr bool needs_gpu = false;
+template <class Scheduled, class... Loops>
+inline constexpr bool needs_cpu<Schedule<Scheduled, Loops...>> = (... || (Loops::kind == LoopKind::parallel));
+template <class Scheduled, class... Loops>
+inline constexpr bool needs_gpu<Schedule<Scheduled, Loops...>> = (... || (Loops::kind >= LoopKind::gpu_block));
+
 template <AnySchedule S> const Plan& plan_of(const S& schedule) { return ScheduleAccess::plan(schedule); }
 
 } // namespace detail
@@ -56,8 +64,8 @@ template <class Scheduled, class... Loops> class [[nodiscard]] Schedule {
   using Nest = detail::LoopList<Loops...>;
   using Location = detail::Location;
   using LoopKind = detail::LoopKind;
-  template <class A, class Like, LoopKind Annotation = LoopKind::serial>
-  using LoopLike = detail::NamedLoop<A, Nest::template role<Like>, Annotation>;
+  template <class A, class Like, LoopKind Annotation = LoopKind::serial, std::size_t Direction = 0>
+  using LoopLike = detail::NamedLoop<A, Nest::template role<Like>, Annotation, Direction>;
 
 public:
   /// Any factor suits any extent. `parts(n)` in its place fixes the extent of `outer`.
@@ -111,6 +119,29 @@ public:
     return annotate<LoopKind::parallel>(loop, distribution);
   }
 
+  /// Runs the loop across a GPU's blocks or threads. A thread loop needs a constant bound, and one of a reduction
+  /// reduces across the threads.
+  template <auto Label, LoopKind Kind, std::size_t Direction>
+  auto bind(Axis<Label> loop, detail::GpuIndex<Kind, Direction>) const {
+    return annotate<Kind, Direction>(loop);
+  }
+
+  /// Deals the stage's elements out to all the threads of a block, `lanes` neighbours at a time.
+  template <detail::Integer Lanes = int> auto cooperative(Lanes lanes = 1, Location where = Location::current()) const {
+    if constexpr (Nest::cooperative_fault != Fault::none) return Access::reject<Nest::cooperative_fault>(tensor_);
+    else
+      return Access::make(Nest::cooperate(), tensor_,
+                          detail::record_cooperation(plan_, detail::saturated(lanes), where));
+  }
+
+  /// Leaves `elements` unused after each row of the stage's storage, which spreads a column over memory banks.
+  template <detail::Integer Count> Schedule pad(Count elements, Location where = Location::current()) const {
+    return {tensor_, detail::record_padding(plan_, detail::saturated(elements), where)};
+  }
+
+  /// Keeps two tiles in a GPU's shared memory, and fetches that of the next iteration while this one's is in use.
+  Schedule double_buffer() const { return {tensor_, detail::record_double_buffer(plan_)}; }
+
   /// Computes, in each iteration of the consumer's `loop`, just what that iteration reads.
   template <class Consumer, class... Theirs, auto Label>
   Schedule compute_at(const Schedule<Consumer, Theirs...>& consumer, Axis<Label> loop,
@@ -149,13 +180,13 @@ private:
 
   Schedule(const Scheduled& tensor, detail::Plan plan) : tensor_(tensor), plan_(std::move(plan)) {}
 
-  template <LoopKind Annotation, class A>
+  template <LoopKind Annotation, std::size_t Direction = 0, class A>
   auto annotate(const A& loop, Distribution distribution = Distribution::chunked) const {
-    constexpr Fault fault = Nest::template annotate_fault<A, Annotation>;
+    constexpr Fault fault = Nest::template annotate_fault<A, Annotation, Direction>;
     if constexpr (fault != Fault::none) return Access::reject<fault>(tensor_);
     else
-      return Access::make(Nest::template replace<A, LoopLike<A, A, Annotation>>(), tensor_,
-                          detail::record_style(plan_, loop.name(), {Annotation, distribution}));
+      return Access::make(Nest::template replace<A, LoopLike<A, A, Annotation, Direction>>(), tensor_,
+                          detail::record_style(plan_, loop.name(), {Annotation, distribution, {}, Direction}));
   }
 
   template <class Consumer, class... Theirs, class A>

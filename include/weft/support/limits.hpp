@@ -28,6 +28,12 @@ inline constexpr std::size_t guards = 65'536;
 inline constexpr std::int64_t stack_buffer = std::int64_t{32} << 10;
 inline constexpr std::int64_t stack_total = std::int64_t{64} << 10;
 
+/// Unused elements after each row of a temporary.
+inline constexpr std::int64_t padding = 4'096;
+
+/// Bytes of a GPU thread's own memory that one temporary may take. A larger one goes to global memory.
+inline constexpr std::int64_t private_buffer = std::int64_t{4} << 10;
+
 /// Threads in one launch.
 inline constexpr int threads = 1'024;
 

@@ -1,0 +1,66 @@
+// The driver of lowering for GPUs: from a program to device functions, and the plan by which the host launches them.
+#pragma once
+
+#include "weft/lower/gpu/confine_checks.hpp"
+#include "weft/lower/gpu/form_kernels.hpp"
+#include "weft/lower/gpu/outline_kernels.hpp"
+#include "weft/lower/gpu/shape_thread_loops.hpp"
+#include "weft/lower/lowering.hpp"
+#include "weft/lower/plan_storage.hpp"
+#include "weft/lower/unroll_loops.hpp"
+
+#include <string>
+#include <utility>
+
+namespace weft::detail::gpu {
+
+inline std::string to_string(const LaunchPlan& plan) {
+  Module module = plan.host.module;
+  for (const DeviceFunction& function : plan.functions)
+    module.functions.push_back({function.name, function.buffers, function.scalars, {}, function.body});
+  return detail::to_string(module);
+}
+
+/// The host's scalars are all that it or a device function uses, and nothing defines.
+inline void list_host_scalars(LaunchPlan& plan) {
+  Function& host = plan.host.module.functions.front();
+  Function whole{{}, {}, host.scalars, {}, host.body};
+  for (const DeviceFunction& function : plan.functions) whole.body.push_back(Evaluate{bundle(function.scalars)});
+  find_captures(whole, {});
+  host.scalars = std::move(whole.scalars);
+}
+
+/// It must run on a large stack.
+inline LaunchPlan lower_for_gpu(const Program& program, Machine machine, const DeviceLimits& limits,
+                                const List<Rule>& target_rules, Scheduler schedule_the_rest) {
+  machine.is_gpu = true;
+  machine.subgroup = limits.subgroup;
+  machine.loads_vectors = limits.vector_bytes > 0;
+  machine.block_threads = std::min(limits.threads_in_block, limits.threads[0]);
+  Lowering run(program, machine, schedule_the_rest);
+  Facts& facts = run.facts;
+  LaunchPlan plan;
+  run.pass("confine_checks", [&](Block& body) { confine_checks(body); });
+  run.pass("form_kernels", [&](Block& body) {
+    drop_unread_temporaries(body);
+    form_kernels(body, limits, facts);
+  });
+  run.simplify();
+  run.pass("plan_storage", [&](Block& body) { share_heap_memory(body); });
+  run.pass("shape_thread_loops", [&](Block& body) {
+    unroll_for_registers(body, facts);
+    split_thread_tails(body, facts);
+  });
+  run.pass("unroll_loops", [&](Block& body) { unroll_loops(body); });
+  run.simplify();
+  run.select_operations(target_rules);
+  plan.host.module.aliases = run.lowered.module.aliases;
+  run.add_call_checks();
+  outline_kernels(run.lowered.module.functions.front().body, limits, plan, facts);
+  plan.host = std::move(run.lowered);
+  list_host_scalars(plan);
+  if (program.options.after_pass) program.options.after_pass("outline_kernels", to_string(plan));
+  return plan;
+}
+
+} // namespace weft::detail::gpu

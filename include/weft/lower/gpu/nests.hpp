@@ -1,0 +1,112 @@
+// The loops that mark work for a GPU, and the questions that several passes ask about them.
+#pragma once
+
+#include "weft/analysis/bounds.hpp"
+#include "weft/ir/operation.hpp"
+#include "weft/ir/statement.hpp"
+
+#include <algorithm>
+#include <span>
+#include <string>
+#include <utility>
+
+namespace weft::detail::gpu {
+
+inline constexpr const char* barrier_name = "barrier";
+inline constexpr const char* shuffle_name = "shuffle_xor";
+
+inline Value native_effect(const char* name, Type result, Values arguments) {
+  return call(share(Operation(name, Linkage::native, Effect::memory)), result, std::move(arguments));
+}
+
+inline Evaluate barrier() { return {native_effect(barrier_name, void_type, {})}; }
+
+inline bool is_native_call(const Value& value, const char* name) {
+  return value.is(Kind::call) && subject<Operation>(value).linkage == Linkage::native && name_of(value) == name;
+}
+
+inline bool is_barrier(const Statement& statement) {
+  return statement.as<Evaluate>() && is_native_call(statement.as<Evaluate>()->value, barrier_name);
+}
+
+inline bool is_shuffle(const Statement& statement) {
+  return statement.as<Let>() && is_native_call(statement.as<Let>()->value, shuffle_name);
+}
+
+inline bool is_loop(const Statement& statement, LoopKind kind) {
+  return statement.as<Loop>() && statement.as<Loop>()->style.kind == kind;
+}
+
+/// Whether different threads of a block have different work in the statement's own body.
+inline constexpr auto deals_out_work = [](const Statement& statement) {
+  return is_loop(statement, LoopKind::gpu_thread) || is_loop(statement, LoopKind::gpu_cooperative) ||
+         is_loop(statement, LoopKind::gpu_team);
+};
+
+/// Whether `test` holds of `root` or of a statement inside it.
+inline bool has_statement(Statement& root, FunctionRef<bool(const Statement&)> test) {
+  bool found = test(root);
+  for_each_block(root, [&](Block& block) {
+    found = found || any_of(block, [&](Statement& inner) { return has_statement(inner, test); });
+  });
+  return found;
+}
+
+inline Loop loop_of(LoopKind kind, const Span& span, Block body, std::size_t axis = 0) {
+  Loop loop = serial_loop(span, std::move(body));
+  loop.style.kind = kind;
+  loop.style.axis = axis;
+  if (loop.has_width()) loop.width = static_cast<std::int64_t>(as_integer(span.end).value_or(1));
+  return loop;
+}
+
+/// `body` inside a loop that runs once.
+inline Block marked(LoopKind kind, std::string name, Block body) {
+  return block_of(loop_of(kind, {variable(std::move(name)), index(0), index(1)}, std::move(body)));
+}
+
+inline Block only_if(const Value& condition, Block body) {
+  return is_true(condition) ? std::move(body) : block_of(If{condition, std::move(body), {}});
+}
+
+inline Value inside(const Span& span) { return both(le(span.begin, span.variable), lt(span.variable, span.end)); }
+
+/// Adds `offset` elements to the position of each access to `buffer`.
+inline void shift_accesses(Statement& root, const Ref<Buffer>& buffer, const Value& offset) {
+  const auto shifted = [&](const Value& position) {
+    const Value scalars = offset * buffer->components;
+    return position.is(Kind::ramp) ? ramp(position[0] + scalars, position[1], position.type().lanes)
+                                   : position + scalars;
+  };
+  for_each_statement(root, [&](Statement& statement) {
+    for_each_value(statement, [&](Value& value) {
+      value = rewrite(
+          value, [](const Value& node) { return node.has(Feature::load); },
+          [&](const Value& node) {
+            if (node->subject.get() != buffer.get()) return node;
+            Values operands = node->operands;
+            operands[0] = shifted(operands[0]);
+            return with_operands(node, std::move(operands));
+          });
+    });
+    if (auto* store = statement.as<Store>(); store && store->buffer == buffer)
+      store->position = shifted(store->position);
+  });
+}
+
+/// Lets `loop` run over a range that is the same in all the iterations of `around`, and gives the condition under
+/// which one of its iterations is real. `facts` hold outside `around`.
+inline Value widen_over(Loop& loop, std::span<const Span> around, Facts& facts) {
+  const Value real = inside(loop.span());
+  const Value begin = bounds_over(loop.begin, around, facts).low;
+  const Value end = loop.has_width() ? index(loop.width) : bounds_over(loop.end, around, facts).high;
+  if (reads_memory(loop.end - loop.begin) && !loop.has_width() && facts.upper(end) > limits::unrolled)
+    fail("the threads of a block must run loop '{}' together, since they share memory inside it, but its bounds "
+         "differ between them and depend on data.\nCompute the shared stage outside that loop.",
+         {name_of(loop.variable)});
+  loop.begin = begin;
+  loop.end = end;
+  return real;
+}
+
+} // namespace weft::detail::gpu

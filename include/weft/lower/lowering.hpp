@@ -1,0 +1,116 @@
+// The state of one lowering, and the runs of passes that CPUs and GPUs have in common.
+#pragma once
+
+#include "weft/intrinsics/dispatch.hpp"
+#include "weft/ir/print.hpp"
+#include "weft/lower/assume_numbers.hpp"
+#include "weft/lower/check_accesses.hpp"
+#include "weft/lower/check_directives.hpp"
+#include "weft/lower/choose_rules.hpp"
+#include "weft/lower/extract_checks.hpp"
+#include "weft/lower/find_in_place.hpp"
+#include "weft/lower/fuse_multiply_adds.hpp"
+#include "weft/lower/gather_stages.hpp"
+#include "weft/lower/place_stages.hpp"
+#include "weft/lower/simplify_loops.hpp"
+#include "weft/lower/vectorize_loops.hpp"
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace weft::detail {
+
+/// Gives a plan to each computed step that has none, and runs `inline_stages` on the way.
+using Scheduler = void (*)(Pipeline&, const Machine&, Math);
+
+/// Makes the entry function, still empty, with a buffer and strides for each tensor argument.
+inline Lowered declare_entry(const Pipeline& pipeline, const std::string& name) {
+  Lowered lowered{
+      {{Function{name, {}, {}, {}, {}}}, {}}, {}, find_in_place(pipeline), pipeline.sizes, pipeline.size_parameters};
+  Function& entry = lowered.module.functions.front();
+  Buffers by_parameter(pipeline.parameters.size());
+  for (std::size_t i = 0; i < pipeline.parameters.size(); ++i) {
+    const Parameter& parameter = pipeline.parameters[i];
+    if (parameter.direction == Direction::scalar) continue;
+    const Stage& original = parameter.stage->original();
+    Buffer buffer(original.name, parameter.stage->types[parameter.slot],
+                  parameter.direction == Direction::input ? BufferRole::input : BufferRole::output);
+    buffer.stage = parameter.stage;
+    buffer.alignment = std::max(buffer.alignment, parameter.alignment);
+    BoundTensor tensor{i, by_parameter[i] = share(std::move(buffer)), {}};
+    for (std::size_t axis = 0; axis + 1 < parameter.stage->shape.size(); ++axis)
+      tensor.strides.push_back(variable(text("{}.stride{}", {original.name, axis}), index_type, SymbolRole::parameter));
+    entry.buffers.push_back(tensor.buffer);
+    append(entry.scalars, tensor.strides);
+    lowered.tensors.push_back(std::move(tensor));
+  }
+  for (const InPlace& pair : lowered.in_place)
+    if (!pair.needs_copy) lowered.module.aliases.emplace_back(by_parameter[pair.input], by_parameter[pair.output]);
+  return lowered;
+}
+
+/// It recurses to the depth of the program, so it must run on a large stack.
+class Lowering {
+public:
+  /// Takes the program as far as loops.
+  Lowering(const Program& program, Machine machine, Scheduler schedule_the_rest)
+      : options_(program.options), machine_(std::move(machine)) {
+    Pipeline pipeline = gather_stages(program);
+    check_directives(program.plans, machine_);
+    lowered = declare_entry(pipeline, options_.name);
+    call_checks_ = check_accesses(pipeline);
+    schedule_the_rest(pipeline, machine_, options_.math);
+    facts = pipeline.facts_at_call();
+    pass("place_stages", [&](Block& body) { body = place_stages(pipeline, lowered.tensors, machine_); });
+    pass("extract_checks", [&](Block& body) { extract_checks(body); });
+  }
+
+  void pass(std::string_view name, FunctionRef<void(Block&)> run) {
+    run(lowered.module.functions.front().body);
+    if (options_.after_pass) options_.after_pass(name, to_string(lowered.module));
+  }
+
+  void simplify() {
+    pass("simplify", [&](Block& body) { simplify_loops(body, facts); });
+  }
+
+  void add_call_checks() {
+    pass("add_call_checks", [&](Block& body) {
+      append(call_checks_, std::move(body));
+      body = std::move(call_checks_);
+    });
+  }
+
+  /// Leaves only the target's own operations, on vectors where the schedule asks for them.
+  void select_operations(const List<Rule>& target_rules) {
+    if (machine_.fused_multiply_add && options_.math != Math::strict)
+      pass("fuse_multiply_adds", [&](Block& body) { fuse_multiply_adds(body); });
+    pass("lower_intrinsics", [&](Block& body) {
+      const List<Rule> rules = choose_rules(machine_, options_.math, target_rules);
+      ValueMap<Value> done;
+      for_each_statement(body, [&](Statement& statement) {
+        if (!is_for_host(statement))
+          for_each_value(statement, [&](Value& value) { value = lower_intrinsics(value, rules, machine_.name, done); });
+      });
+    });
+    pass("vectorize_loops", [&](Block& body) { vectorize_loops(body, machine_, facts); });
+    if (options_.math == Math::fast) pass("assume_numbers", [&](Block& body) { assume_numbers(body); });
+  }
+
+  Lowered lowered;
+  Facts facts;
+
+private:
+  /// The host of a GPU works out sizes and grids, with the reference meaning of each intrinsic.
+  bool is_for_host(const Statement& statement) const {
+    return machine_.is_gpu && (statement.as<Allocate>() || gpu::is_loop(statement, LoopKind::gpu_block));
+  }
+
+  const Options& options_;
+  Machine machine_;
+  Block call_checks_;
+};
+
+} // namespace weft::detail
