@@ -24,11 +24,23 @@ using Indices = std::vector<std::int64_t>;
 inline constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
 inline constexpr float infinity = std::numeric_limits<float>::infinity();
 
+/// The bits of each lane of each element.
+template <class T> std::vector<detail::Bits> bits_of(const std::vector<T>& elements) {
+  std::vector<detail::Bits> bits;
+  for (const T element : elements) {
+    if constexpr (detail::Primitive<T>) bits.push_back(detail::to_bits(element));
+    else
+      for (const auto lane : element) bits.push_back(detail::to_bits(lane));
+  }
+  return bits;
+}
+
 /// The elements' bits, with one pattern for all NaNs, so that `==` tells -0 from 0 and accepts NaN.
 template <class T> std::vector<detail::Bits> exactly(const std::vector<T>& elements) {
-  std::vector<detail::Bits> bits;
-  for (const T element : elements)
-    bits.push_back(detail::is_nan(static_cast<double>(element)) ? ~detail::Bits{0} : detail::to_bits(element));
+  std::vector<detail::Bits> bits = bits_of(elements);
+  for (detail::Bits& lane : bits)
+    if (detail::type_of<T>.is_float() && detail::is_nan(detail::floating_value(detail::type_of<T>, lane)))
+      lane = ~detail::Bits{0};
   return bits;
 }
 
@@ -59,9 +71,7 @@ public:
     storage_.push_back(array);
     declared_.push_back(tensor);
     given_.emplace_back(*array);
-    detail::Evaluator::Tuple bits;
-    for (const T element : data) bits.push_back(detail::to_bits(element));
-    evaluator_.bind(detail::handle_of(tensor).stage, bits);
+    evaluator_.bind(detail::handle_of(tensor).stage, bits_of(data));
     return tensor;
   }
 
@@ -76,7 +86,8 @@ public:
     const Indices shape = evaluator_.shape_of(*detail::handle_of(tensor).stage);
     std::copy(shape.begin(), shape.end(), extents.begin());
     Array<T, Rank> output(extents);
-    std::fill(output.begin(), output.end(), static_cast<T>(77));
+    using Lane = detail::ScalarOf<T>;
+    std::fill_n(reinterpret_cast<Lane*>(output.data()), output.size() * detail::lanes_of<T>, static_cast<Lane>(77));
     ArgumentList declared = declared_;
     declared.push_back(tensor);
     std::vector<AnyArgument> given = given_;
@@ -91,7 +102,11 @@ public:
     detail::Evaluator::Tuple bits;
     detail::on_large_stack([&] { bits = evaluator.elements(handle.stage, handle.slot); });
     std::vector<T> elements;
-    for (const detail::Bits element : bits) elements.push_back(detail::from_bits<T>(element));
+    for (auto next = bits.begin(); next != bits.end();) {
+      if constexpr (detail::Primitive<T>) elements.push_back(detail::from_bits<T>(*next++));
+      else
+        for (auto& lane : elements.emplace_back()) lane = detail::from_bits<detail::ScalarOf<T>>(*next++);
+    }
     return elements;
   }
 
@@ -106,7 +121,9 @@ private:
   template <class Scalar, class T> void add(const Scalar& scalar, T value) {
     declared_.push_back(scalar);
     given_.emplace_back(value);
-    evaluator_.bind(detail::value_of(scalar), detail::to_bits(value));
+    int lane = 0;
+    for (const detail::Bits bits : bits_of<T>({value}))
+      evaluator_.bind(detail::extract_lane(detail::value_of(scalar), lane++), bits);
   }
 
   ArgumentList declared_;

@@ -13,9 +13,11 @@ inline bool precedes(const Value& a, const Value& b) {
   if (a->depth != b->depth) return a->depth < b->depth;
   if (a->kind != b->kind) return a->kind < b->kind;
   if (a->payload != b->payload) return a->payload < b->payload;
-  if (a->subject != b->subject) return a->subject->serial < b->subject->serial;
+  if (!have_one_subject(*a.get(), *b.get())) return a->subject->serial < b->subject->serial;
   if (a.type().category != b.type().category) return a.type().category < b.type().category;
   if (a.type().bits != b.type().bits) return a.type().bits < b.type().bits;
+  if (a.type().lanes != b.type().lanes) return a.type().lanes < b.type().lanes;
+  if (a->operands.size() != b->operands.size()) return a->operands.size() < b->operands.size();
   for (std::size_t i = 0; i < a->operands.size(); ++i)
     if (a[i] != b[i]) return precedes(a[i], b[i]);
   return false;

@@ -78,6 +78,11 @@ inline Range node_range(const Value& node, FunctionRef<Range(const Value&)> rang
   case Kind::negate: return binary_range(Kind::sub, 0, {0, 0}, range(node[0]));
   case Kind::select: return hull(range(node[1]), range(node[2]));
   case Kind::broadcast: return range(node[0]);
+  case Kind::shuffle: {
+    Range all = range(node[0]);
+    for (const Value& operand : node->operands) all = hull(all, range(operand));
+    return all;
+  }
   case Kind::ramp:
     return binary_range(Kind::add, 0, range(node[0]), product_range(range(node[1]), {0, node.type().lanes - 1}));
   case Kind::size: return intersection(range(node[0]), size_range);

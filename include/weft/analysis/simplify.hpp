@@ -7,6 +7,7 @@
 #include "weft/analysis/facts.hpp"
 #include "weft/analysis/rules.hpp"
 #include "weft/ir/arithmetic.hpp"
+#include "weft/ir/lanes.hpp"
 #include "weft/ir/traverse.hpp"
 
 #include <algorithm>
@@ -39,7 +40,7 @@ private:
   /// One rewrite of a node whose operands are simple, or null.
   Value step(const Value& value) {
     const Type type = value.type();
-    if (type.is_vector()) return {};
+    if (type.is_vector()) return decided_vector(value);
     if (const Value constant = folded(value)) return constant;
     if (is_commutative(value) && value[0].is(Kind::constant)) return with_operands(value, {value[1], value[0]});
     if (type.is_integer() && !value.has(Feature::checked))
@@ -50,6 +51,12 @@ private:
     }
     if (const Value special = simplified_by_kind(value); special && special != value) return special;
     return by_rule(value);
+  }
+
+  /// Arithmetic on vectors is left to the target's compiler; this drops only what a condition rules out.
+  static Value decided_vector(const Value& value) {
+    if (value.is(Kind::select) && as_integer(value[0])) return value[is_true(value[0]) ? 1 : 2];
+    return (value.is(Kind::read) || value.is(Kind::load)) && is_zero(guard_of(value)) ? zero(value.type()) : Value();
   }
 
   static bool is_commutative(const Value& value) {
@@ -82,6 +89,7 @@ private:
                             value[0][0].type().is_integer() && !facts_.may_wrap(value[0]);
       return lossless ? convert(value.type(), value[0][0]) : Value();
     }
+    case Kind::shuffle: return pick_lanes(value->operands, subject<Lanes>(value).indices);
     case Kind::size: return facts_.range(value[0]).inside(size_range) ? value[0] : Value();
     case Kind::read:
     case Kind::load: return is_zero(guard_of(value)) ? zero(value.type()) : Value();

@@ -3,6 +3,7 @@
 //   clz(x)   ->   ctlz(x) on a CPU, or popcount(~(x | x >> 1 | ...)) and so on where there is no rule
 #pragma once
 
+#include "weft/intrinsics/lane_by_lane.hpp"
 #include "weft/intrinsics/portable.hpp"
 #include "weft/intrinsics/rule.hpp"
 #include "weft/ir/operation.hpp"
@@ -39,10 +40,11 @@ inline Value expand_user_rule(const Rule& chosen, const Value& node) {
 /// What a rule produces is not matched again, so a rule can wrap the built-in operation.
 inline Value apply_user_rules(const Value& root, const List<Rule>& rules) {
   if (rules.empty()) return root;
-  return rewrite(root, Feature::call, Kind::call, [&](const Value& node) {
+  const auto apply = [&](const Value& node) {
     const Rule* const chosen = is_intrinsic_call(node) ? find_rule(rules, node) : nullptr;
     return chosen ? expand_user_rule(*chosen, node) : node;
-  });
+  };
+  return rewrite(root, Feature::call, Kind::call, [&](const Value& node) { return lane_by_lane(node, apply); });
 }
 
 /// Leaves no intrinsic, and no arithmetic on 16-bit floats. It recurses once for each expansion that uses another,
@@ -68,7 +70,9 @@ inline Value lower_intrinsics(const Value& root, const List<Rule>& target_rules,
            {target_name, name_of(node), to_string(node[0].type())});
     return become(chosen->expand(node->operands));
   };
-  return rewrite(root, [](const Value& value) { return value->depth > 1; }, lower, done);
+  return rewrite(
+      root, [](const Value& value) { return value->depth > 1; },
+      [&](const Value& node) { return lane_by_lane(node, lower); }, done);
 }
 
 } // namespace weft::detail

@@ -72,11 +72,11 @@ template <IntrinsicTag Tag> const Ref<Operation>& operation_of() {
   return operation;
 }
 
-template <class Tag, class... Xs> using CallOf = Expr<ResultOf<Tag, Common<Xs...>>>;
+template <class Tag, class... Xs> using CallOf = Expr<Lanewise<ResultOf<Tag, CommonScalar<Xs...>>, Xs...>>;
 
 template <IntrinsicTag Tag, class... Xs> CallOf<Tag, Xs...> call_intrinsic(const Xs&... operands) {
-  using Result = ResultOf<Tag, Common<Xs...>>;
-  report<mixing_mistake<Xs...>() | unless(Tag::accepts(type_of<Common<Xs...>>), Mistake::intrinsic_operands)>();
+  using Result = ElementOf<CallOf<Tag, Xs...>>;
+  report<mixing_mistake<Xs...>() | unless(Tag::accepts(type_of<CommonScalar<Xs...>>), Mistake::intrinsic_operands)>();
   return as_expr<Result>(call(operation_of<Tag>(), type_of<Result>, mixed<Domain::anything>(operands...)));
 }
 

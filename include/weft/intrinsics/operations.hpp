@@ -112,16 +112,16 @@ inline constexpr detail::Ldexp ldexp{};
 
 /// x * 2^exponent, for an exponent of any integer type.
 template <class X, class N>
-  requires(detail::Operands<X, N> && detail::Integer<detail::ElementOf<N>>)
-Expr<detail::ElementOf<X>> ldexp(const X& x, const N& exponent) {
+  requires(detail::Operands<X, N> && detail::Integer<detail::ScalarOf<N>>)
+Expr<detail::Lanewise<detail::ScalarOf<X>, X, N>> ldexp(const X& x, const N& exponent) {
   using namespace detail;
-  if constexpr (std::same_as<ElementOf<X>, bf16> && sizeof(ElementOf<N>) > 1) {
+  if constexpr (std::same_as<ScalarOf<X>, bf16> && sizeof(ScalarOf<N>) > 1) {
     // A bf16 holds the integers only up to 256, and spans more powers of two. Scaling by the excess first is exact.
-    const Expr<float> whole = cast<float>(exponent);
-    const Expr<float> part = clamp(whole, -256, 256);
+    const auto whole = cast<float>(exponent);
+    const auto part = clamp(whole, -256, 256);
     return call_intrinsic<Ldexp>(call_intrinsic<Ldexp>(x, cast<bf16>(whole - part)), cast<bf16>(part));
   } else {
-    return call_intrinsic<Ldexp>(x, cast<ElementOf<X>>(exponent));
+    return call_intrinsic<Ldexp>(x, cast<ScalarOf<X>>(exponent));
   }
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "weft/ir/arithmetic.hpp"
+#include "weft/ir/lanes.hpp"
 #include "weft/ir/stage.hpp"
 
 #include <cstddef>
@@ -14,7 +15,8 @@
 
 namespace weft::detail {
 
-/// Recurses to the depth of the program: give deep ones a large stack.
+/// Recurses to the depth of the program: give deep ones a large stack. It computes one lane of a `Vec` at a time, and
+/// in a `Tuple` the lanes follow one another.
 class Evaluator {
 public:
   using Tuple = std::vector<Bits>;
@@ -45,7 +47,7 @@ public:
     Tuple result;
     if (std::find(extents.begin(), extents.end(), 0) != extents.end()) return result;
     for (Point point(extents.size(), 0);;) {
-      result.push_back(element(*stage, slot, point));
+      for (int lane = 0; lane < stage->types[slot].lanes; ++lane) result.push_back(element(*stage, slot, point, lane));
       std::size_t axis = point.size();
       while (axis > 0 && ++point[axis - 1] == extents[axis - 1]) point[--axis] = 0;
       if (axis == 0) return result;
@@ -69,18 +71,38 @@ private:
     case Kind::logical_and: return operand(0) ? operand(1) : 0;
     case Kind::logical_or: return operand(0) ? 1 : operand(1);
     case Kind::unchecked: return operand(0);
+    case Kind::read: return lane_of(value, 0, known);
+    case Kind::shuffle: return lane_of(value[source_of(value, 0).operand], source_of(value, 0).lane, known);
+    case Kind::bit_cast:
+      if (value[0].type().is_vector()) return lane_of(value, 0, known);
+      break;
     default: break;
     }
     const Tuple operands = evaluate_all(value->operands, known);
-    if (value.is(Kind::read))
-      return element(subject<Stage>(value), value->payload, Point(operands.begin(), operands.end() - 1));
     if (!is_computable(value)) fail("the reference evaluator cannot run code that belongs to a target.");
     return value_of(value, operands);
   }
 
+  Bits lane_of(const Value& value, int lane, ValueMap<Bits>& known) {
+    if (value.is(Kind::variable)) return variables_.at(extract_lane(value, lane));
+    if (!value.is(Kind::read))
+      return evaluate(
+          lane_from(value, lane, [](const Value& operand, int which) { return extract_lane(operand, which); }), known);
+    const Tuple indices = evaluate_all(indices_of(value), known);
+    return element(subject<Stage>(value), value->payload, Point(indices.begin(), indices.end()), lane);
+  }
+
+  void bind_all(const Values& variables, const Tuple& tuple) {
+    auto next = tuple.begin();
+    for (const Value& variable : variables)
+      for (int lane = 0; lane < variable.type().lanes; ++lane) bind(extract_lane(variable, lane), *next++);
+  }
+
   Tuple evaluate_all(const Values& values, ValueMap<Bits>& known) {
     Tuple result;
-    for (const Value& value : values) result.push_back(evaluate(value, known));
+    for (const Value& value : values)
+      for (int lane = 0; lane < value.type().lanes; ++lane)
+        result.push_back(evaluate(extract_lane(value, lane), known));
     return result;
   }
 
@@ -89,7 +111,7 @@ private:
     return evaluate_all(values, known);
   }
 
-  Bits element(const Stage& stage, std::size_t slot, const Point& point) {
+  Bits element(const Stage& stage, std::size_t slot, const Point& point, int lane) {
     const Point extents = shape_of(stage);
     std::size_t offset = 0;
     for (std::size_t axis = 0; axis < point.size(); ++axis) {
@@ -97,17 +119,21 @@ private:
         fail(stage.where, "index {} is outside dimension {} of '{}'.", {point[axis], axis, stage.name});
       offset = offset * static_cast<std::size_t>(extents[axis]) + static_cast<std::size_t>(point[axis]);
     }
+    const Type type = stage.types[slot];
+    offset = offset * type.lanes + static_cast<std::size_t>(lane);
     if (stage.source == Source::input) return inputs_.at(&stage).at(offset);
     if (stage.source == Source::constant) {
-      const auto bytes = static_cast<std::size_t>(stage.types[0].bytes());
+      const auto bytes = static_cast<std::size_t>(type.scalar().bytes());
       Bits bits = 0;
       std::memcpy(&bits, &stage.data[offset * bytes], bytes);
-      return wrap_to(stage.types[0], bits);
+      return wrap_to(type, bits);
     }
     Tuple& tuple = computed_[{&stage, point}];
     if (tuple.empty()) tuple = compute_element(stage.definition, point);
     const Type computed = stage.definition.values[slot].type();
-    return computed == stage.types[slot] ? tuple[slot] : apply_cast(stage.types[slot], computed, tuple[slot]);
+    auto position = static_cast<std::size_t>(lane);
+    for (std::size_t earlier = 0; earlier < slot; ++earlier) position += stage.types[earlier].lanes;
+    return computed == type ? tuple[position] : apply_cast(type, computed, tuple[position]);
   }
 
   /// Stages may share variables, so a reader's bindings are put back afterwards.
@@ -130,10 +156,8 @@ private:
       }
     } else if ((*this)(reduction.where)) {
       const Tuple next = evaluate_all(values);
-      for (std::size_t slot = 0; slot < next.size(); ++slot) {
-        bind(reduction.reducer.left[slot], so_far[slot]);
-        bind(reduction.reducer.right[slot], next[slot]);
-      }
+      bind_all(reduction.reducer.left, so_far);
+      bind_all(reduction.reducer.right, next);
       so_far = evaluate_all(reduction.reducer.combined);
     }
   }

@@ -1,9 +1,11 @@
 // Finds the conditions under which `select`, `&&` and `||` let a subexpression run.
 //
 //   select(c, f(x), y) && z      x runs under c, y under !c, and z under the select's result
+//
+// With a `Vec` for a condition, a side runs if any lane takes it.
 #pragma once
 
-#include "weft/ir/make.hpp"
+#include "weft/ir/lanes.hpp"
 #include "weft/ir/traverse.hpp"
 
 #include <algorithm>
@@ -121,7 +123,7 @@ private:
       Value operand = result_for(node[i]);
       if (!operand) {
         const bool if_true = i == 1 && !node.is(Kind::logical_or);
-        operand = (*this)({node[i]}, both(guard, if_true ? operands[0] : negation(operands[0])))[0];
+        operand = (*this)({node[i]}, both(guard, in_some_lane(operands[0], if_true)))[0];
       }
       operands.push_back(std::move(operand));
     }

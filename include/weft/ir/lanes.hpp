@@ -3,7 +3,7 @@
 #pragma once
 
 #include "weft/ir/make.hpp"
-#include "weft/support/function_ref.hpp"
+#include "weft/ir/traverse.hpp"
 
 #include <cstddef>
 #include <cstdint>
@@ -91,8 +91,31 @@ inline Value extract_lane(Value vector, int lane) {
     vector = Value(vector[source.operand]);
     lane = source.lane;
   }
-  if (vector.is(Kind::ramp)) return vector[0] + vector[1] * lane;
+  if (vector.is(Kind::ramp)) return lane == 0 ? vector[0] : vector[0] + vector[1] * lane;
   return vector.type().is_vector() ? shuffle({vector}, {lane}) : vector;
+}
+
+/// A shuffle, or the scalar that it comes to.
+inline Value pick_lanes(Values parts, List<int> picked) {
+  const Value shuffled = shuffle(std::move(parts), std::move(picked));
+  if (shuffled.type().is_vector()) return shuffled;
+  const LaneSource source = source_of(shuffled, 0);
+  return extract_lane(shuffled[source.operand], source.lane);
+}
+
+/// Computes each lane apart. `root` reads nothing, and its variables are scalars.
+inline Value scalarized(const Value& root) {
+  const auto is_vector = [](const Value& value) { return value.type().is_vector(); };
+  const auto split = [&](const Value& node) {
+    if (!is_vector(node) && !any_of(node->operands, is_vector)) return node;
+    if (node.is(Kind::call) && node[0].type().lanes != node.type().lanes) return node; // it takes whole vectors
+    Values lanes;
+    for (int lane = 0; lane < node.type().lanes; ++lane)
+      lanes.push_back(
+          lane_from(node, lane, [](const Value& operand, int which) { return extract_lane(operand, which); }));
+    return concatenated(std::move(lanes));
+  };
+  return rewrite(root, [](const Value& node) { return node->depth > 1; }, split);
 }
 
 /// Each lane of `vector`, `copies` times in a row.
@@ -106,10 +129,14 @@ inline Value stretched(const Value& vector, int copies) {
   return shuffle({vector}, std::move(picked));
 }
 
-/// Joins the lanes of `vector` with the binary operation `kind`, from first to last.
-inline Value across_lanes(Kind kind, const Value& vector) {
-  Value result = extract_lane(vector, 0);
-  for (int lane = 1; lane < vector.type().lanes; ++lane) result = binary(kind, result, extract_lane(vector, lane));
+/// Whether some lane of `condition` has the value `wanted`.
+inline Value in_some_lane(const Value& condition, bool wanted) {
+  if (condition.is(Kind::broadcast)) return in_some_lane(condition[0], wanted);
+  Value result = literal(false);
+  for (int lane = 0; lane < condition.type().lanes; ++lane) {
+    const Value own = extract_lane(condition, lane);
+    result = either(result, wanted ? own : negation(own));
+  }
   return result;
 }
 

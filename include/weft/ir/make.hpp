@@ -20,7 +20,7 @@ inline Value from_pattern(Type type, Bits bits) {
   return broadcast(make(Kind::constant, type.scalar(), {}, {}, wrap_to(type, bits)), type.lanes);
 }
 
-template <Element T> Value literal(T value) { return from_pattern(type_of<T>, to_bits(value)); }
+template <Primitive T> Value literal(T value) { return from_pattern(type_of<T>, to_bits(value)); }
 inline Value integer(Type type, Wide value) { return from_pattern(type, static_cast<Bits>(value)); }
 inline Value index(std::int64_t value) { return literal(value); }
 inline Value zero(Type type) { return from_pattern(type, 0); }
@@ -63,6 +63,8 @@ inline Value convert(Type type, const Value& value) {
 }
 
 inline Value reinterpret(Type type, const Value& value) {
+  if (value.is(Kind::bit_cast) && value[0].type() == type && !type.is_bool() && !value.type().is_bool())
+    return value[0];
   return value.type() == type ? value : make(Kind::bit_cast, type, {value});
 }
 
@@ -94,7 +96,9 @@ inline Value ne(const Value& a, const Right& b) { return b.after(Kind::not_equal
 inline Value lt(const Value& a, const Right& b) { return b.after(Kind::less, a); }
 inline Value le(const Value& a, const Right& b) { return b.after(Kind::less_equal, a); }
 
+/// The guard of a `Vec`'s load stays the broadcast of one condition.
 inline Value both(const Value& a, const Value& b) {
+  if (!a.type().is_vector() && b.is(Kind::broadcast)) return broadcast(both(a, b[0]), b.type().lanes);
   return is_true(a) ? b : is_true(b) ? a : binary(Kind::logical_and, a, b);
 }
 
@@ -128,18 +132,22 @@ inline Value within(const Value& position, const Value& extent) {
   return both(le(index(0), position), lt(position, extent));
 }
 
+/// A scalar `condition` is for all lanes.
 inline Value choose(const Value& condition, const Value& if_true, const Value& if_false) {
   expect(if_true.type() == if_false.type(), "alternatives of one type");
-  return make(Kind::select, if_true.type(), {condition, if_true, if_false});
+  return make(Kind::select, if_true.type(),
+              {broadcast(condition, if_true.type().lanes / condition.type().lanes), if_true, if_false});
 }
 
 inline Value ramp(const Value& base, const Value& stride, std::int64_t lanes) {
   return make(Kind::ramp, base.type().with_lanes(lanes), {base, stride});
 }
 
-inline Value shuffle(Values vectors, List<int> lanes) {
+inline Value shuffle(Values vectors, List<int> lanes, std::string name = {}) {
   const Type type = vectors.front().type().with_lanes(static_cast<std::int64_t>(lanes.size()));
-  return make(Kind::shuffle, type, std::move(vectors), share(Lanes(std::move(lanes))));
+  Bits digest = 0;
+  for (const int lane : lanes) digest = digest * 131 + to_bits(lane);
+  return make(Kind::shuffle, type, std::move(vectors), share(Lanes(std::move(lanes), std::move(name))), digest);
 }
 
 /// The condition under which a read, a load or a checked index takes place.

@@ -41,6 +41,8 @@ struct Buffer : Entity {
   Ref<Stage> stage;
 
   Type held() const { return element.with_lanes(components); }
+  /// The position of the tensor's element whose first scalar is at `start`.
+  Value element_at(const Value& start) const { return components == 1 ? start : ramp(start, index(1), components); }
   bool accumulates() const { return role == BufferRole::accumulator || role == BufferRole::partial; }
 };
 

@@ -2,9 +2,12 @@
 #pragma once
 
 #include "weft/support/half.hpp"
+#include "weft/support/limits.hpp"
+#include "weft/support/vec.hpp"
 
 #include <bit>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <type_traits>
@@ -72,9 +75,15 @@ concept Floating = std::same_as<T, float> || std::same_as<T, double> || Half<T>;
 template <class T>
 concept Number = Integer<T> || Floating<T>;
 
+template <class T>
+concept Primitive = (Number<T> || std::same_as<T, bool>) && std::same_as<T, std::remove_cv_t<T>>;
+
+template <class T> inline constexpr bool is_valid_vec = false;
+template <Primitive T, std::size_t N> inline constexpr bool is_valid_vec<Vec<T, N>> = N >= 2 && N <= limits::components;
+
 /// What an expression or a tensor may hold.
 template <class T>
-concept Element = (Number<T> || std::same_as<T, bool>) && std::same_as<T, std::remove_cv_t<T>>;
+concept Element = Primitive<T> || is_valid_vec<T>;
 
 template <Element T>
 inline constexpr Type type_of = std::same_as<T, bool>   ? Type{Category::boolean, 1}
@@ -82,6 +91,10 @@ inline constexpr Type type_of = std::same_as<T, bool>   ? Type{Category::boolean
                                 : Floating<T>           ? Type{Category::floating, sizeof(T) * 8}
                                 : std::is_signed_v<T>   ? Type{Category::signed_integer, sizeof(T) * 8}
                                                         : Type{Category::unsigned_integer, sizeof(T) * 8};
+
+template <Primitive T, std::size_t N>
+  requires is_valid_vec<Vec<T, N>>
+inline constexpr Type type_of<Vec<T, N>> = type_of<T>.with_lanes(N);
 
 inline constexpr Type bool_type = type_of<bool>;
 inline constexpr Type index_type = type_of<std::int64_t>;
@@ -92,14 +105,14 @@ inline constexpr Type void_type{};
 /// signedness; a floating-point number keeps its bit pattern in the low bits.
 using Bits = std::uint64_t;
 
-template <Element T> constexpr Bits to_bits(T value) {
+template <Primitive T> constexpr Bits to_bits(T value) {
   if constexpr (std::same_as<T, float>) return std::bit_cast<std::uint32_t>(value);
   else if constexpr (std::same_as<T, double>) return std::bit_cast<Bits>(value);
   else if constexpr (Half<T>) return value.bits;
   else return static_cast<Bits>(static_cast<std::int64_t>(value));
 }
 
-template <Element T> constexpr T from_bits(Bits bits) {
+template <Primitive T> constexpr T from_bits(Bits bits) {
   if constexpr (std::same_as<T, float>) return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
   else if constexpr (std::same_as<T, double>) return std::bit_cast<double>(bits);
   else if constexpr (Half<T>) return std::bit_cast<T>(static_cast<std::uint16_t>(bits));

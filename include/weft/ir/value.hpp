@@ -96,8 +96,9 @@ struct Symbol : Entity {
   SymbolRole role;
 };
 
+/// The one subject that compares by its contents, of which a shuffle's payload is a digest.
 struct Lanes : Entity {
-  explicit Lanes(List<int> picked) : indices(std::move(picked)) {}
+  explicit Lanes(List<int> picked, std::string label = {}) : Entity(std::move(label)), indices(std::move(picked)) {}
   List<int> indices;
 };
 
@@ -152,6 +153,12 @@ template <std::derived_from<Entity> T> const T& subject(const Value& value) {
   return static_cast<const T&>(*value->subject);
 }
 
+/// For two nodes of one kind.
+inline bool have_one_subject(const Node& a, const Node& b) {
+  if (a.kind != Kind::shuffle) return a.subject == b.subject;
+  return static_cast<const Lanes&>(*a.subject).indices == static_cast<const Lanes&>(*b.subject).indices;
+}
+
 inline bool Value::operator==(const Value& other) const {
   if (node_ == other.node_) return true;
   if (!node_ || !other.node_ || node_->hash != other->hash) return false;
@@ -160,7 +167,7 @@ inline bool Value::operator==(const Value& other) const {
   while (!pending.empty()) {
     const auto [a, b] = pending.back();
     pending.pop_back();
-    if (a->kind != b->kind || a->type != b->type || a->payload != b->payload || a->subject != b->subject ||
+    if (a->kind != b->kind || a->type != b->type || a->payload != b->payload || !have_one_subject(*a, *b) ||
         a->operands.size() != b->operands.size())
       return false;
     constexpr std::uint32_t shallow = 4;
@@ -199,7 +206,7 @@ inline Value make(Kind kind, Type type, Values operands, Ref<Entity> entity = {}
   mix(Bits{static_cast<std::uint8_t>(kind)} << 32 | Bits{static_cast<std::uint8_t>(type.category)} << 24 |
       Bits{type.bits} << 16 | type.lanes);
   mix(payload);
-  if (entity) mix(entity->serial);
+  if (entity && kind != Kind::shuffle) mix(entity->serial);
   node.features = own_features(kind);
   for (const Value& operand : operands) {
     mix(operand->hash);

@@ -24,14 +24,15 @@ inline Value fold_inside(Boundary boundary, const Value& position, const Value& 
   return choose(within(position, extent), position, clamped(minimum(phase, period - 1 - phase)));
 }
 
-inline Value read_anywhere(const TensorHandle& tensor, Boundary boundary, const Value& exterior, Values indices) {
+inline Value read_anywhere(const TensorHandle& tensor, Boundary boundary, const Value& exterior, Type type,
+                           Values indices) {
   Value inside = always();
   for (std::size_t i = 0; i < indices.size(); ++i) {
     const Value& extent = tensor.stage->shape[i];
     if (boundary == Boundary::constant_exterior) inside = both(inside, within(indices[i], extent));
     else indices[i] = fold_inside(boundary, indices[i], extent);
   }
-  const Value element = read(tensor.stage, tensor.slot, std::move(indices));
+  const Value element = convert(type, read(tensor.stage, tensor.slot, std::move(indices)));
   return is_true(inside) ? element : choose(inside, element, exterior);
 }
 
@@ -58,7 +59,7 @@ private:
   friend Access;
 
   Value element(Values indices) const {
-    return read_anywhere(handle_of(tensor_), boundary_, exterior_, std::move(indices));
+    return read_anywhere(handle_of(tensor_), boundary_, exterior_, type_of<T>, std::move(indices));
   }
 
   Tensor<T, Rank> tensor_;

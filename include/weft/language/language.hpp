@@ -8,3 +8,4 @@
 #include "weft/language/reductions.hpp"
 #include "weft/language/shape.hpp"
 #include "weft/language/tensor.hpp"
+#include "weft/language/vec.hpp"

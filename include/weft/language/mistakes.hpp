@@ -11,6 +11,8 @@ enum class Mistake : std::uint8_t {
   lossy_mix,
   lossy_conversion,
   floating_scalar,
+  lane_count,
+  missing_lane,
   bit_cast_size,
   needs_number,
   needs_integer,
@@ -37,8 +39,9 @@ enum class Mistake : std::uint8_t {
 /// one, which keeps other errors from following.
 template <Mistake found> void report() {
   using enum Mistake;
-  static_assert(found != element_type,
-                "weft: this is not an element type. Use bool, an integer of 8 to 64 bits, f16, bf16, float or double.");
+  static_assert(
+      found != element_type,
+      "weft: this is not an element type. Use bool, an integer of 8 to 64 bits, f16, bf16, float, double, or a Vec of 2 to 64 of those.");
   static_assert(found != lossy_mix,
                 "weft: neither of these types holds every value of the other. Convert one with cast<T>(e).");
   static_assert(found != lossy_conversion,
@@ -46,6 +49,11 @@ template <Mistake found> void report() {
   static_assert(found != floating_scalar,
                 "weft: a floating-point scalar cannot take the type of an integer or bool expression. "
                 "Convert the expression with cast<float>(e), or use an integer.");
+  static_assert(
+      found != lane_count,
+      "weft: the numbers of lanes differ. Take a lane with v[k], or make a Vec of the right length with make_vec or shuffle.");
+  static_assert(found != missing_lane,
+                "weft: shuffle names a lane that its operands do not have. Count from 0, through all the operands.");
   static_assert(found != bit_cast_size,
                 "weft: bit_cast needs two number types of the same size. To convert the value, use cast<T>(e).");
   static_assert(found != needs_number,

@@ -3,7 +3,9 @@
 
 #include "weft/language/expr.hpp"
 
+#include <algorithm>
 #include <concepts>
+#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 #include <utility>
@@ -40,15 +42,29 @@ template <class X> struct Mix<X> {
 template <class A, class B, class... Rest>
 struct Mix<A, B, Rest...> : Mix<typename decltype(dominant<A, B>())::type, Rest...> {};
 
+/// An operand like `X`, but for one of its lanes.
+template <class X> using LaneOperand = std::conditional_t<Expression<X>, Expr<ScalarOf<X>>, ScalarOf<X>>;
+
+template <class... Xs> using CommonScalar = typename Mix<LaneOperand<Xs>...>::type;
+template <class... Xs> inline constexpr std::size_t most_lanes = std::max({lanes_of<Xs>...});
+
+/// The scalar type `T` with the lanes of the operands.
+template <class T, class... Xs> using Lanewise = WithLanes<T, most_lanes<Xs...>>;
+
+template <class... Xs>
+inline constexpr Mistake lane_mistake =
+    unless(((lanes_of<Xs> == 1 || lanes_of<Xs> == most_lanes<Xs...>) && ...), Mistake::lane_count);
+
 /// The element type in which operands meet, and an expression of that type.
-template <class... Xs> using Common = typename Mix<Xs...>::type;
+template <class... Xs> using Common = Lanewise<CommonScalar<Xs...>, Xs...>;
 template <class... Xs> using Mixed = Expr<Common<Xs...>>;
 
 template <class... Xs> constexpr Mistake mixing_mistake() {
   using T = Common<Xs...>;
-  if (!(Expression<Xs> || ...)) return Mistake::none;
-  if ((Floating<Xs> || ...) && !((Expression<Xs> && Floating<ElementOf<Xs>>) || ...)) return Mistake::floating_scalar;
-  return unless(((Expression<Xs> && std::same_as<ElementOf<Xs>, T>) || ...) &&
+  if (lane_mistake<Xs...> != Mistake::none || !(Expression<Xs> || ...)) return lane_mistake<Xs...>;
+  if ((Floating<LaneOperand<Xs>> || ...) && !((Expression<Xs> && Floating<ScalarOf<Xs>>) || ...))
+    return Mistake::floating_scalar;
+  return unless(((Expression<Xs> && std::same_as<ScalarOf<Xs>, ScalarOf<T>>) || ...) &&
                     ((conversion_mistake<T, Xs>() == Mistake::none) && ...),
                 Mistake::lossy_mix);
 }
@@ -58,14 +74,14 @@ enum class Domain : std::uint8_t { anything, numbers, ordered, integers, bits, c
 
 template <Domain domain, class... Xs> constexpr Mistake domain_mistake() {
   constexpr bool any_bool =
-      ((Expression<Xs> && std::same_as<ElementOf<Xs>, bool>) || ...) || (std::same_as<Xs, bool> && ...);
-  constexpr bool any_float = (Floating<ElementOf<Xs>> || ...);
+      ((Expression<Xs> && std::same_as<ScalarOf<Xs>, bool>) || ...) || (std::same_as<ScalarOf<Xs>, bool> && ...);
+  constexpr bool any_float = (Floating<ScalarOf<Xs>> || ...);
   switch (domain) {
   case Domain::numbers: return unless(!any_bool, Mistake::needs_number);
   case Domain::ordered: return unless(!any_bool, Mistake::chained_comparison);
   case Domain::integers: return unless(!any_bool && !any_float, Mistake::needs_integer);
   case Domain::bits: return unless(!any_float, Mistake::needs_integer);
-  case Domain::conditions: return unless((std::same_as<ElementOf<Xs>, bool> && ...), Mistake::needs_condition);
+  case Domain::conditions: return unless((std::same_as<ScalarOf<Xs>, bool> && ...), Mistake::needs_condition);
   default: return Mistake::none;
   }
 }
@@ -87,9 +103,9 @@ template <Domain domain, class A, class B> Mixed<A, B> apply_binary(Kind kind, c
   return as_expr<Common<A, B>>(binary(kind, operands[0], operands[1]));
 }
 
-template <Domain domain, class A, class B> Expr<bool> apply_test(Kind kind, const A& a, const B& b) {
+template <Domain domain, class A, class B> Expr<Lanewise<bool, A, B>> apply_test(Kind kind, const A& a, const B& b) {
   const Values operands = mixed<domain>(a, b);
-  return as_expr<bool>(binary(kind, operands[0], operands[1]));
+  return as_expr<Lanewise<bool, A, B>>(binary(kind, operands[0], operands[1]));
 }
 
 /// The count takes the type of `value`, in such a way that one outside [0, width) stays outside.
@@ -102,14 +118,27 @@ inline Value shifted(Kind kind, const Value& value, const Value& count) {
   return binary(kind, value, convert(type, minimum(magnitude, type.bits)));
 }
 
-template <class A, class B> Expr<ElementOf<A>> apply_shift(Kind kind, const A& a, const B& count) {
-  return as_expr<ElementOf<A>>(shifted(kind, mixed<Domain::integers>(a)[0], mixed<Domain::integers>(count)[0]));
+/// `value` with as many lanes as the operands `Xs` have.
+template <class... Xs> Value in_lanes_of(const Value& value) {
+  report<lane_mistake<Xs...>>();
+  return spread_to(value.type().with_lanes(most_lanes<Xs...>), value);
+}
+
+template <class A, class B> using Shifted = Lanewise<ScalarOf<A>, A, B>;
+
+template <class A, class B> Expr<Shifted<A, B>> apply_shift(Kind kind, const A& a, const B& count) {
+  return as_expr<Shifted<A, B>>(shifted(kind, in_lanes_of<A, B>(mixed<Domain::integers>(a)[0]),
+                                        in_lanes_of<A, B>(mixed<Domain::integers>(count)[0])));
 }
 
 template <class A, class B, class C> Mixed<A, B, C> clamped(const A& value, const B& low, const C& high) {
   const Values operands = mixed<Domain::numbers>(value, low, high);
   return as_expr<Common<A, B, C>>(minimum(maximum(operands[0], operands[1]), operands[2]));
 }
+
+/// What `cast<U>` makes of an `X`. A scalar `U` is the type of each lane.
+template <class U, class X>
+using CastOf = std::conditional_t<lanes_of<ElementOr<U>> == 1, Lanewise<ElementOr<U>, X>, U>;
 
 template <class Target, class B>
 concept Updatable = Expression<std::remove_cvref_t<Target>> && Operand<B>;
@@ -154,7 +183,7 @@ WEFT_BINARY(max, max, numbers)
 #define WEFT_TEST(symbol, kind, domain, left, right)                                                                   \
   template <class A, class B>                                                                                          \
     requires detail::Operands<A, B>                                                                                    \
-  Expr<bool> operator symbol(const A & a, const B & b) {                                                               \
+  Expr<detail::Lanewise<bool, A, B>> operator symbol(const A & a, const B & b) {                                       \
     return detail::apply_test<detail::Domain::domain>(detail::Kind::kind, left, right);                                \
   }
 
@@ -170,13 +199,13 @@ WEFT_TEST(||, logical_or, conditions, a, b)
 
 template <class A, class B>
   requires detail::Operands<A, B>
-Expr<detail::ElementOf<A>> operator<<(const A& a, const B& count) {
+Expr<detail::Shifted<A, B>> operator<<(const A& a, const B& count) {
   return detail::apply_shift(detail::Kind::shift_left, a, count);
 }
 
 template <class A, class B>
   requires detail::Operands<A, B>
-Expr<detail::ElementOf<A>> operator>>(const A& a, const B& count) {
+Expr<detail::Shifted<A, B>> operator>>(const A& a, const B& count) {
   return detail::apply_shift(detail::Kind::shift_right, a, count);
 }
 
@@ -211,8 +240,9 @@ template <detail::Expression X> Expr<detail::ElementOf<X>> operator~(const X& op
   return detail::apply_unary<detail::Domain::integers>(detail::Kind::bit_not, operand);
 }
 
-template <detail::Expression X> Expr<bool> operator!(const X& condition) {
-  return detail::as_expr<bool>(detail::negation(detail::mixed<detail::Domain::conditions>(condition)[0]));
+template <detail::Expression X> Expr<detail::Lanewise<bool, X>> operator!(const X& condition) {
+  return detail::as_expr<detail::Lanewise<bool, X>>(
+      detail::negation(detail::mixed<detail::Domain::conditions>(condition)[0]));
 }
 
 /// `min(max(value, low), high)`.
@@ -235,23 +265,32 @@ template <detail::Expression X> detail::Mixed<X, X> clamp(const X& value, const 
   return detail::clamped(value, low, high);
 }
 
-/// Only the chosen side reads tensors.
+/// Only the chosen side reads tensors. A `Vec` condition chooses lane by lane, and a side reads if any lane takes it.
 template <detail::Operand Condition, detail::Operand A, detail::Operand B>
-detail::Mixed<A, B> select(const Condition& condition, const A& if_true, const B& if_false) {
-  const detail::Value test = detail::mixed<detail::Domain::conditions>(condition)[0];
-  const detail::Values sides = detail::mixed<detail::Domain::anything>(if_true, if_false);
-  return detail::as_expr<detail::Common<A, B>>(detail::choose(test, sides[0], sides[1]));
+Expr<detail::Lanewise<detail::CommonScalar<A, B>, Condition, A, B>> select(const Condition& condition, const A& if_true,
+                                                                           const B& if_false) {
+  using namespace detail;
+  const Value test = mixed<Domain::conditions>(condition)[0];
+  const Values sides = mixed<Domain::anything>(if_true, if_false);
+  return as_expr<Lanewise<CommonScalar<A, B>, Condition, A, B>>(
+      choose(test, in_lanes_of<Condition, A, B>(sides[0]), in_lanes_of<Condition, A, B>(sides[1])));
 }
 
-/// Converts a value. Integers wrap; a floating-point number truncates and saturates.
-template <class U, detail::Operand X> Expr<detail::ElementOr<U>> cast(const X& operand) {
-  return detail::as_expr<detail::ElementOr<U>>(detail::convert(detail::checked_type<U>(), detail::own_value(operand)));
+/// Converts a value. Integers wrap; a floating-point number truncates and saturates. For a `Vec`, `U` may
+/// be the type of the result or that of its lanes.
+template <class U, detail::Operand X> Expr<detail::CastOf<U, X>> cast(const X& operand) {
+  using namespace detail;
+  using Result = CastOf<U, X>;
+  report<unless(Element<U>, Mistake::element_type) |
+         unless(lanes_of<X> == 1 || lanes_of<X> == lanes_of<Result>, Mistake::lane_count)>();
+  return as_expr<Result>(spread_to(type_of<Result>, own_value(operand)));
 }
 
-/// Reads the bits of a number as another type of the same size.
+/// Reads the bits of a number as another type of the same size. The first lane of a `Vec` has the lowest bits.
 template <class U, detail::Expression X> Expr<detail::ElementOr<U>> bit_cast(const X& operand) {
   using T = detail::ElementOf<X>;
-  detail::report<detail::unless(detail::Number<U> && detail::Number<T> && sizeof(U) == sizeof(T),
+  detail::report<detail::unless(detail::Element<U> && detail::Number<detail::ScalarOf<U>> &&
+                                    detail::Number<detail::ScalarOf<T>> && sizeof(U) == sizeof(T),
                                 detail::Mistake::bit_cast_size)>();
   using Result = detail::ElementOr<U>;
   return detail::as_expr<Result>(detail::reinterpret(detail::type_of<Result>, detail::own_value(operand)));

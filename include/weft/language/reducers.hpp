@@ -60,7 +60,8 @@ inline Value offset_from(const Value& position, const Value& begin) {
 inline Value comes_first(const Values& next, const Values& so_far, const Value& begin) {
   // As an unsigned offset, the identity's `begin - 1` comes after every real position.
   const auto rank = [&](const Value& position) {
-    return convert(type_of<std::uint64_t>, offset_from(position, begin));
+    const int lanes = position.type().lanes;
+    return convert(type_of<std::uint64_t>.with_lanes(lanes), offset_from(position, broadcast(begin, lanes)));
   };
   Value first = literal(false);
   for (std::size_t i = next.size(); i-- > 1;) {
@@ -75,7 +76,7 @@ inline Reducer position_reducer(Kind kind, Type type, const List<Span>& axes) {
   Values identity{identity_of(kind, type)};
   for (const Span& axis : axes) {
     const bool has_one_begin = !depends_on_any(axis.begin, variables_of(axes));
-    identity.push_back(has_one_begin && !is_zero(axis.begin) ? axis.begin - 1 : index(-1));
+    identity.push_back(broadcast(has_one_begin && !is_zero(axis.begin) ? axis.begin - 1 : index(-1), type.lanes));
   }
   Reducer reducer = start_reducer(std::move(identity), Order::free);
   const Value& old = reducer.left[0];
@@ -119,7 +120,7 @@ inline Value reduce_with(const std::string& name, Kind kind, const Value& value,
 /// The position of the extreme along each of `axes`.
 inline Values position_of(const std::string& name, Kind kind, const Value& value, const List<Span>& axes) {
   Values candidate{value};
-  append(candidate, variables_of(axes));
+  for (const Span& axis : axes) candidate.push_back(broadcast(axis.variable, value.type().lanes));
   const Values members = reduce_over(name, {axes, position_reducer(kind, value.type(), axes)}, candidate);
   return {members.begin() + 1, members.end()};
 }

@@ -52,16 +52,17 @@ Expr<ElementOf<X>> reduce_plainly(const char* name, Kind kind, const X& operand,
 template <class Named, class Default> using Accumulator = std::conditional_t<std::is_void_v<Named>, Default, Named>;
 
 template <class X>
-inline constexpr bool is_narrow = !Floating<ElementOf<X>> && sizeof(ElementOf<X>) < sizeof(std::int32_t);
+inline constexpr bool is_narrow = !Floating<ScalarOf<X>> && sizeof(ScalarOf<X>) < sizeof(std::int32_t);
 
 template <class Named, class X>
-using SumOf = ElementOr<Accumulator<Named, std::conditional_t<is_narrow<X>, std::int32_t, ElementOf<X>>>>;
+using SumOf = CastOf<Accumulator<Named, std::conditional_t<is_narrow<X>, std::int32_t, ElementOf<X>>>, X>;
 
-template <class> using IndexFor = Index;
+template <class X, class> using IndexFor = Expr<Lanewise<std::int64_t, X>>;
 
-/// An index for one axis, and a tuple of them for several.
-template <class First, class... Rest>
-using PositionIn = std::conditional_t<sizeof...(Rest) == 0, Index, std::tuple<Index, IndexFor<Rest>...>>;
+/// An index for one axis, and a tuple of them for several, with the lanes of `X`.
+template <class X, class First, class... Rest>
+using PositionIn =
+    std::conditional_t<sizeof...(Rest) == 0, IndexFor<X, First>, std::tuple<IndexFor<X, First>, IndexFor<X, Rest>...>>;
 
 template <class X, class... Axes>
 Values find_extreme(const char* name, Kind kind, const X& operand, const Axes&... axes) {
@@ -102,7 +103,7 @@ Expr<detail::SumOf<Accumulator, X>> sum(const X& term, const Axes&... axes) {
 }
 
 template <class Accumulator = void, detail::Operand X, class... Axes>
-Expr<detail::ElementOr<detail::Accumulator<Accumulator, detail::ElementOf<X>>>> product(const X& factor,
+Expr<detail::CastOf<detail::Accumulator<Accumulator, detail::ElementOf<X>>, X>> product(const X& factor,
                                                                                         const Axes&... axes) {
   using T = detail::Accumulator<Accumulator, detail::ElementOf<X>>;
   return detail::reduce_plainly<detail::Domain::numbers>("product", detail::Kind::mul, cast<T>(factor), axes...);
@@ -116,12 +117,14 @@ template <detail::Operand X, class... Axes> Expr<detail::ElementOf<X>> reduce_ma
   return detail::reduce_plainly<detail::Domain::numbers>("reduce_max", detail::Kind::max, value, axes...);
 }
 
-template <detail::Operand X, class... Axes> Expr<bool> any(const X& condition, const Axes&... axes) {
+template <detail::Operand X, class... Axes>
+Expr<detail::Lanewise<bool, X>> any(const X& condition, const Axes&... axes) {
   return cast<bool>(
       detail::reduce_plainly<detail::Domain::conditions>("any", detail::Kind::logical_or, condition, axes...));
 }
 
-template <detail::Operand X, class... Axes> Expr<bool> all(const X& condition, const Axes&... axes) {
+template <detail::Operand X, class... Axes>
+Expr<detail::Lanewise<bool, X>> all(const X& condition, const Axes&... axes) {
   return cast<bool>(
       detail::reduce_plainly<detail::Domain::conditions>("all", detail::Kind::logical_and, condition, axes...));
 }
@@ -129,14 +132,14 @@ template <detail::Operand X, class... Axes> Expr<bool> all(const X& condition, c
 /// The first index of the least value, or of the first NaN; `begin - 1` if the range is empty.
 /// Several axes give a tuple of indices.
 template <detail::Operand X, class First, class... Rest>
-detail::PositionIn<First, Rest...> argmin(const X& value, const First& axis, const Rest&... more) {
-  return detail::as_exprs<detail::PositionIn<First, Rest...>>(
+detail::PositionIn<X, First, Rest...> argmin(const X& value, const First& axis, const Rest&... more) {
+  return detail::as_exprs<detail::PositionIn<X, First, Rest...>>(
       detail::find_extreme("argmin", detail::Kind::min, value, axis, more...));
 }
 
 template <detail::Operand X, class First, class... Rest>
-detail::PositionIn<First, Rest...> argmax(const X& value, const First& axis, const Rest&... more) {
-  return detail::as_exprs<detail::PositionIn<First, Rest...>>(
+detail::PositionIn<X, First, Rest...> argmax(const X& value, const First& axis, const Rest&... more) {
+  return detail::as_exprs<detail::PositionIn<X, First, Rest...>>(
       detail::find_extreme("argmax", detail::Kind::max, value, axis, more...));
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/ir/arithmetic.hpp"
+#include "weft/ir/lanes.hpp"
 #include "weft/ir/traverse.hpp"
 #include "weft/language/expr.hpp"
 
@@ -55,7 +56,7 @@ template <std::size_t Rank> Shape<Rank> as_shape(const Values& extents) {
 inline Value folded(const Value& value) {
   if (value->level != 0 || value->features != 0) return value;
   return rewrite(
-      value, [](const Value& node) { return !node.is(Kind::constant); },
+      scalarized(value), [](const Value& node) { return !node.is(Kind::constant); },
       [](const Value& node) {
         if (node.is(Kind::unchecked)) return node[0];
         List<Bits> operands;
@@ -72,7 +73,7 @@ inline Values checked_shape(Values extents, const std::string& name, const Locat
            "extent {} of '{}' depends on an index or on a tensor's elements.\n"
            "Make shapes of integers, Dims and integer params only.",
            {dimension, name});
-    extent = folded(extent);
+    extent = folded(scalarized(extent));
     if (const auto size = as_integer(extent); size && (*size < 0 || *size >= limits::size))
       fail(where, "extent {} of '{}' is {}, but an extent cannot be negative, or 2^47 or more.",
            {dimension, name, static_cast<std::int64_t>(*size)});

@@ -43,7 +43,8 @@ private:
     for_each_load(statement, [&](const Value& access) {
       if (!depends_on(access, lane)) return;
       const auto* size = sizes_.find(buffer_of(access).get());
-      harmless = harmless && size && facts_.proves(within(access[0], integer(index_type, size->second)));
+      harmless =
+          harmless && size && facts_.proves(within(extract_lane(access[0], 0), integer(index_type, size->second)));
     });
     return harmless;
   }

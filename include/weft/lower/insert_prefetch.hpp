@@ -35,13 +35,13 @@ inline void insert_prefetch(Loop& loop, const Region& region, std::int64_t dista
   constexpr Wide most_unrolled = 16;
   // A gather may read anywhere, and fetching all of a tensor in each iteration would take quadratic time.
   if (!any_of(region, [&](const Span& span) { return depends_on(span.begin, loop.variable); })) return;
-  const std::int64_t line = machine.cache_line_bytes / layout.buffer->element.bytes();
+  const std::int64_t line = std::max<std::int64_t>(machine.cache_line_bytes / layout.buffer->held().bytes(), 1);
   const Values steps = fresh_axes(region.size());
   const Substitution ahead(loop.variable, loop.variable + distance);
   Values indices;
   for (std::size_t axis = 0; axis < region.size(); ++axis)
     indices.push_back(ahead(region[axis].begin) + steps[axis] * (axis + 1 == region.size() ? line : 1));
-  Block block = block_of(prefetch_of(layout.buffer, layout.position(indices)));
+  Block block = block_of(prefetch_of(layout.buffer, extract_lane(layout.position(indices), 0)));
   for (std::size_t axis = region.size(); axis-- > 0;) {
     const Value count =
         simplify(ceil_div(region[axis].end - region[axis].begin, axis + 1 == region.size() ? line : 1), facts);

@@ -38,7 +38,7 @@ struct Layout {
       const auto& [origin, stride, fold] = dimensions[axis];
       sum = sum + (fold ? floor_mod(indices[axis], fold) : indices[axis] - origin) * stride;
     }
-    return buffer->components == 1 ? sum : ramp(sum * buffer->components, index(1), buffer->components);
+    return buffer->components == 1 ? sum : buffer->element_at(sum * buffer->components);
   }
 };
 

@@ -12,15 +12,17 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 
 namespace weft::detail {
 
-/// The lanes that fill a vector register with the narrowest type that `definition` loads or stores.
+/// The lanes that fill a vector register with the narrowest type that `definition` loads or stores. A `Vec` of
+/// three lanes fills three registers.
 inline std::int64_t natural_lanes(const Definition& definition, const Machine& machine) {
-  std::int64_t narrowest = 8;
+  std::int64_t narrowest = machine.vector_bytes;
   Values accessed = definition.reads();
   append(accessed, definition.values);
-  for (const Value& value : accessed) narrowest = std::min(narrowest, value.type().bytes());
+  for (const Value& value : accessed) narrowest = std::gcd(narrowest, value.type().bytes());
   return machine.vector_bytes / narrowest;
 }
 

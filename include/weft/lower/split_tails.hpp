@@ -67,8 +67,8 @@ private:
     for (Statement& statement : block) {
       for_each_load(statement, [&](const Value& access) {
         if (access.is(Kind::address)) return;
-        prefer_interior(access[0]);
-        prefer(guard_of(access));
+        prefer_interior(extract_lane(access[0], 0));
+        prefer(extract_lane(guard_of(access), 0));
       });
       if (const auto* branch = statement.as<If>()) prefer(branch->condition);
       const Loop* loop = statement.as<Loop>();

@@ -47,7 +47,7 @@ inline Value streaming_condition(Loop& loop, const Buffers& read_back, const Mac
     if (store->value.type().bytes() % streaming_alignment != 0 ||
         as_integer(simplify(substitute(first, loop.variable, loop.variable + 1) - first, facts)) != step)
       return {};
-    Value bytes = index(element);
+    Value bytes = index(store->buffer->held().bytes());
     for (const Value& extent : store->buffer->stage->shape) bytes = bytes * extent;
     const Value start =
         convert(type_of<std::uint64_t>, address(store->buffer, substitute(first, loop.variable, loop.begin)));

@@ -26,11 +26,11 @@ public:
     Block output;
     for (const Statement& statement : block) {
       if (const auto* let = statement.as<Let>()) {
-        const Value name = variable(name_of(let->variable), let->variable.type().with_lanes(lanes_));
+        const Value name = variable(name_of(let->variable), vector(let->value).type());
         output.push_back(Let{name, vector(let->value)});
         widen_.bind(let->variable, name);
       } else if (const auto* store = statement.as<Store>()) {
-        output.push_back(vector_store(*store));
+        append(output, vector_store(*store));
       } else if (const auto* check = statement.as<Check>()) {
         const Value active = both(tail_, condition_);
         const Value holds = vector(check->condition);
@@ -44,22 +44,61 @@ public:
   }
 
 private:
-  Value vector(const Value& value) { return widen_.vector(widen_(value)); }
+  Value vector(const Value& value) { return widen_.vector(widen_(value), value.type().lanes); }
 
   /// Masks would keep a private buffer out of registers, and it is harmless to touch all the lanes.
   bool is_private(const Ref<Buffer>& buffer, const Value& position) {
     const auto* found = buffers_.find(buffer.get());
     return found && position.is(Kind::ramp) && is_true(position[1]) &&
-           facts_.proves(within(position[0], integer(index_type, found->second - lanes_ + 1)));
+           facts_.proves(within(position[0], integer(index_type, found->second - position.type().lanes + 1)));
   }
 
-  Store vector_store(const Store& store) {
-    const Value position = vector(store.position);
+  /// The position of all the scalars of the elements at `starts`, or null for `Vec`s that are not side by side.
+  Value whole_position(const Buffer& buffer, const Value& starts) const {
+    if (buffer.components == 1) return starts;
+    const bool is_dense = starts.is(Kind::ramp) && as_integer(starts[1]) == buffer.components;
+    return is_dense ? ramp(starts[0], index(1), lanes_ * buffer.components) : Value();
+  }
+
+  Value vector_load(const Ref<Buffer>& buffer, const Value& starts, const Value& guard) {
+    const Value mask = both(tail_, guard);
+    if (const Value position = whole_position(*buffer, starts))
+      return is_true(guard) && is_private(buffer, position)
+                 ? load(buffer, position)
+                 : load(buffer, position, stretched(mask, buffer->components));
+    Values elements;
+    for (int lane = 0; lane < lanes_; ++lane)
+      elements.push_back(load(buffer, buffer->element_at(extract_lane(starts, lane)), extract_lane(mask, lane)));
+    return concatenated(std::move(elements));
+  }
+
+  Block vector_store(const Store& store) {
+    const Value starts = vector(extract_lane(store.position, 0));
+    if (const Value position = whole_position(*store.buffer, starts)) return block_of(whole_store(store, position));
+    // All is computed first, since a store may change what the lanes load.
+    Block block;
+    const auto named = [&](const char* name, const Value& value) {
+      if (!value.has(Feature::load)) return value;
+      block.push_back(Let{variable(name, value.type()), value});
+      return block.back().as<Let>()->variable;
+    };
+    const Value values = named("values", vector(store.value));
+    const Value places = named("starts", starts);
+    const Value mask = named("mask", both(tail_, condition_));
+    const int components = store.buffer->components;
+    for (int lane = 0; lane < lanes_; ++lane)
+      block.push_back(Store{store.buffer, store.buffer->element_at(extract_lane(places, lane)),
+                            shuffle({values}, consecutive_lanes(lane * components, components)),
+                            broadcast(extract_lane(mask, lane), components)});
+    return block;
+  }
+
+  Store whole_store(const Store& store, const Value& position) {
     const Value value = vector(store.value);
-    Value mask = both(tail_, condition_);
+    Value mask = stretched(both(tail_, condition_), store.buffer->components);
     if (is_true(mask) || !is_private(store.buffer, position)) return {store.buffer, position, value, mask};
     // Lanes beyond the tail of a spatial loop have accumulators that nothing will read.
-    if (store.buffer->role == BufferRole::accumulator) mask = condition_;
+    if (store.buffer->role == BufferRole::accumulator) mask = stretched(condition_, store.buffer->components);
     return {store.buffer, position, is_true(mask) ? value : choose(mask, value, load(store.buffer, position))};
   }
 
@@ -88,8 +127,7 @@ private:
   struct Loader {
     BodyVectorizer& self;
     Value operator()(const Ref<Buffer>& buffer, const Value& position, const Value& guard) const {
-      if (is_true(guard) && self.is_private(buffer, position)) return load(buffer, position);
-      return load(buffer, position, both(self.tail_, guard));
+      return self.vector_load(buffer, position, guard);
     }
   };
 

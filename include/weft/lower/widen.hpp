@@ -1,9 +1,11 @@
 // Rewrites a scalar expression to compute all the lanes of a vectorized loop. What does not depend on
-// the lane stays scalar, and an index that is linear in it stays a ramp.
+// the lane stays scalar, and an index that is linear in it stays a ramp. The lanes of a `Vec` stay together, as they
+// are in memory: four iterations on `Vec<float, 3>` make a vector of twelve.
 #pragma once
 
 #include "weft/analysis/simplify.hpp"
 
+#include <cstddef>
 #include <cstdint>
 #include <utility>
 
@@ -13,7 +15,8 @@ class Widener {
 public:
   using Loader = FunctionRef<Value(const Ref<Buffer>&, const Value& position, const Value& guard)>;
 
-  /// `facts` hold outside the loop. `loader` makes each load whose position or guard has lanes.
+  /// `facts` hold outside the loop. `loader` makes each load whose position or guard has lanes, given those of its
+  /// elements: of a `Vec`, where it starts.
   Widener(const Value& lane, std::int64_t lanes, Facts& facts, Loader loader)
       : lanes_(lanes), facts_(facts), simplifier_(facts), loader_(loader) {
     bind(lane, ramp(index(0), index(1), lanes));
@@ -24,17 +27,22 @@ public:
     done_[variable] = vector;
   }
 
-  /// A vector, or a scalar if all lanes agree.
+  /// A vector, or a value of the same type if all lanes agree.
   Value operator()(const Value& value) {
     if (value->level < lowest_level_) return value;
     if (const auto* known = done_.find(value)) return known->second;
+    if (value.is(Kind::load)) return done_[value] = widened_load(value);
     Values operands = transformed(value->operands, [&](const Value& operand) { return (*this)(operand); });
-    const bool varies = any_of(operands, [](const Value& operand) { return operand.type().is_vector(); });
+    bool varies = false;
+    for (std::size_t i = 0; i < operands.size(); ++i) varies = varies || operands[i].type() != value[i].type();
     const Value result = varies ? widened(value, std::move(operands)) : with_operands(value, std::move(operands));
     return done_[value] = result;
   }
 
-  Value vector(const Value& value) const { return value.type().is_vector() ? value : broadcast(value, lanes_); }
+  /// `value` is the result for something of `components` lanes.
+  Value vector(const Value& value, int components = 1) const {
+    return value.type().lanes > components ? value : broadcast(value, lanes_);
+  }
 
 private:
   static bool is_linear(const Value& value) { return value.is(Kind::ramp) || !value.type().is_vector(); }
@@ -45,12 +53,37 @@ private:
     return ramp(simplifier_(base), simplifier_(stride), lanes_);
   }
 
+  Value widened_load(const Value& access) {
+    const Value start = (*this)(extract_lane(access[0], 0));
+    const Value guard = (*this)(extract_lane(access[1], 0));
+    if (start.type().is_vector() || guard.type().is_vector())
+      return loader_(buffer_of(access), vector(start), vector(guard));
+    return load(buffer_of(access), buffer_of(access)->element_at(start), guard);
+  }
+
+  /// Does to the lanes of each iteration what the shuffle or broadcast `node` does to those of one.
+  Value rearranged(const Value& node, Values operands) const {
+    List<int> starts{0};
+    for (const Value& operand : operands) starts.push_back(starts.back() + operand.type().lanes);
+    List<int> picked;
+    for (int iteration = 0; iteration < lanes_; ++iteration) {
+      for (int own = 0; own < node.type().lanes; ++own) {
+        const auto [operand, lane] =
+            node.is(Kind::shuffle) ? source_of(node, own) : LaneSource{0, own % node[0].type().lanes};
+        const Type each = node[operand].type();
+        picked.push_back(starts[operand] + lane + (operands[operand].type() == each ? 0 : iteration * each.lanes));
+      }
+    }
+    return shuffle(std::move(operands), std::move(picked));
+  }
+
   Value widened(const Value& node, Values operands) {
-    if (node.is(Kind::load)) return loader_(buffer_of(node), vector(operands[0]), vector(operands[1]));
+    if (node.is(Kind::shuffle) || node.is(Kind::broadcast)) return rearranged(node, std::move(operands));
     if (all_of(operands, is_linear) && operands[0].type().is_integer())
       if (const Value result = of_ramps(node, operands)) return result;
-    operands = transformed(std::move(operands), [&](const Value& operand) { return vector(operand); });
-    return make(node->kind, node.type().with_lanes(lanes_), std::move(operands), node->subject, node->payload);
+    for (std::size_t i = 0; i < operands.size(); ++i) operands[i] = vector(operands[i], node[i].type().lanes);
+    return make(node->kind, node.type().with_lanes(lanes_ * node.type().lanes), std::move(operands), node->subject,
+                node->payload);
   }
 
   /// Sums, multiples and narrowing casts of ramps are ramps, even where they wrap.

@@ -29,7 +29,11 @@ template <class T, std::size_t Rank> Declared<In<T, Rank>> declare(const Input<T
   return {tensor_parameter(Direction::input, handle_of(input))};
 }
 template <class T, std::size_t Rank> Declared<Out<T, Rank>> declare(const Tensor<T, Rank>& output) {
-  return {tensor_parameter(Direction::output, handle_of(output))};
+  const TensorHandle& handle = handle_of(output);
+  if (handle.stage->types[handle.slot] != type_of<T>)
+    fail(handle.stage->where, "'{}' holds partial sums in float, so it cannot be an output. Copy it with compute.",
+         {handle.stage->name});
+  return {tensor_parameter(Direction::output, handle)};
 }
 template <class T> Declared<T> declare(const Param<T>& scalar) {
   return {{.direction = Direction::scalar, .scalar = value_of(scalar)}};

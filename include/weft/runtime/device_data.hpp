@@ -68,7 +68,7 @@ public:
     check(count);
     if (count == 0) return;
     const bool by_value = host_.actual.form == Form::value && direction_ == Transfer::upload;
-    const void* const data = by_value ? &host_.bits : host_.data;
+    const void* const data = by_value ? host_.bytes.data() : host_.data;
     if (!data) fail("cannot {} a null pointer.", {verb()});
     const List<Bits> given = host_.actual.form == Form::shaped ? words_of(data, host_.geometry) : dense_words(data);
     const Strided host(formal_, given.data());

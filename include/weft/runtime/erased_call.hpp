@@ -83,14 +83,14 @@ private:
     const Actual& actual = argument.actual;
     check_type(formal, actual);
     if (formal.direction == Direction::scalar) {
-      words_[formal.first] = convert_scalar(built_, formal.position, actual.type, argument.bits);
+      for (std::size_t lane = 0; lane < formal.type.lanes; ++lane)
+        words_[formal.first + lane] = convert_scalar(built_, formal.position, actual.type, argument.lane(lane));
       return;
     }
     if (formal.rank == 0 && actual.form == Form::range && argument.geometry[0] != 1)
       reject_length(built_, formal.position, static_cast<std::size_t>(argument.geometry[0]));
-    // A value's low bytes come first, on all the hosts that have a target.
     const bool by_value = actual.form == Form::value && formal.direction == Direction::input;
-    words_[formal.first] = by_value ? reinterpret_cast<std::uintptr_t>(&argument.bits) : argument.address();
+    words_[formal.first] = by_value ? reinterpret_cast<std::uintptr_t>(argument.bytes.data()) : argument.address();
     for (std::size_t i = 0; i < 2 * formal.rank; ++i) words_[formal.extent(0) + i] = to_bits(argument.geometry[i]);
   }
 

@@ -10,6 +10,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <iterator>
 #include <span>
 #include <type_traits>
@@ -92,6 +93,8 @@ struct Expected {
   Direction direction = Direction::scalar;
   Type type{};
   std::size_t rank = 0;
+
+  constexpr std::size_t words() const { return direction == Direction::scalar ? type.lanes : 1 + 2 * rank; }
 };
 
 enum class Mismatch : std::uint8_t {
@@ -108,6 +111,7 @@ enum class Mismatch : std::uint8_t {
 constexpr Mismatch mismatch(const Expected& expected, const Actual& actual) {
   if (expected.direction == Direction::scalar) {
     if (actual.form != Form::value) return Mismatch::not_scalar;
+    if (actual.type.lanes != expected.type.lanes) return Mismatch::element_type;
     const bool converts = actual.type == expected.type || (actual.type.is_integer() && !expected.type.is_bool()) ||
                           (actual.type.is_float() && expected.type.is_float());
     return converts ? Mismatch::none : Mismatch::lossy_scalar;
@@ -129,10 +133,18 @@ struct ErasedData {
   Actual actual;
   bool transient = false;
   const void* data = nullptr;
-  Bits bits = 0;
+  /// A copy of a value.
+  List<std::byte> bytes{};
   /// Extents, then strides.
   List<std::int64_t> geometry{};
   DeviceMemory memory{};
+
+  Bits lane(std::size_t which) const {
+    const auto size = static_cast<std::size_t>(actual.type.scalar().bytes());
+    Bits bits = 0; // its low bytes come first, on all the hosts that have a target
+    std::memcpy(&bits, &bytes[which * size], size);
+    return wrap_to(actual.type, bits);
+  }
 
   Bits address() const { return actual.form == Form::resident ? memory.address() : reinterpret_cast<Bits>(data); }
 };
@@ -148,7 +160,8 @@ public:
   AnyArgument(Given&& given) : erased_{detail::actual_of<Given>, detail::is_transient<Given>} {
     constexpr detail::Actual actual = detail::actual_of<Given>;
     if constexpr (actual.form == detail::Form::value) {
-      erased_.bits = detail::to_bits(given);
+      erased_.bytes.resize(sizeof(given));
+      std::memcpy(erased_.bytes.data(), &given, sizeof(given));
       if constexpr (actual.writable) erased_.data = &given;
     } else if constexpr (actual.form == detail::Form::range) {
       erased_.data = detail::first_of(given);

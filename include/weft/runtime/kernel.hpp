@@ -72,7 +72,10 @@ template <class Role, class Given>
 [[gnu::always_inline]] inline Bits* pack(Bits* words, const Built* built, std::size_t position, Given& given) {
   constexpr std::size_t rank = expected_of<Role>.rank;
   constexpr Form form = actual_of<Given&>.form;
-  if constexpr (expected_of<Role>.direction == Direction::scalar) {
+  if constexpr (is_valid_vec<Role>) {
+    for (std::size_t lane = 0; lane < Role::size(); ++lane)
+      words[lane] = convert_scalar(built, position, actual_of<Given&>.type, to_bits(given[lane]));
+  } else if constexpr (expected_of<Role>.direction == Direction::scalar) {
     if constexpr (Floating<Role> || holds(type_of<Role>, actual_of<Given&>.type))
       words[0] = to_bits(static_cast<Role>(given));
     else words[0] = convert_scalar(built, position, actual_of<Given&>.type, to_bits(given));
@@ -90,7 +93,8 @@ template <class Role, class Given>
       reject_length(built, position, length_of(given));
     }
   }
-  return words + (1 + 2 * rank);
+  constexpr std::size_t count = expected_of<Role>.words();
+  return words + count;
 }
 
 /// A variable that stands for a tensor is passed by its address, since earlier work on a stream may yet write it.
@@ -146,7 +150,7 @@ public:
       detail::call_erased(built(), std::array{detail::erase_as<Roles>(std::forward<Given>(given))...});
     } else {
       const detail::Built* const kernel = built();
-      detail::Bits words[(1 + ... + (1 + 2 * detail::expected_of<Roles>.rank))];
+      detail::Bits words[(1 + ... + detail::expected_of<Roles>.words())];
       detail::Bits* next = words;
       std::size_t position = 0;
       ((next = detail::pack<Roles>(next, kernel, position++, given)), ...);

@@ -1,7 +1,7 @@
 // What a call must check and work out before a kernel runs, prepared once by `build`.
 //
 // A call works on one flat array of words. It starts with what the caller gave, in the order of `args`: a scalar's
-// bits, or a tensor's address, extents and strides. The tape computes the rest.
+// bits, one word for each lane, or a tensor's address, extents and strides. The tape computes the rest.
 #pragma once
 
 #include "weft/ir/value.hpp"

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "weft/ir/arithmetic.hpp"
-#include "weft/ir/make.hpp"
+#include "weft/ir/lanes.hpp"
 #include "weft/ir/print.hpp"
 #include "weft/ir/traverse.hpp"
 #include "weft/lower/lowered.hpp"
@@ -82,16 +82,17 @@ private:
       formal.type = parameter.scalar.type();
       formal.name = name_of(parameter.scalar);
       if (words_.contains(parameter.scalar)) fail(program_.where, "args lists '{}' twice.", {formal.name});
-      define(parameter.scalar, formal.first, formal);
+      for (int lane = 0; lane < formal.type.lanes; ++lane)
+        define(extract_lane(parameter.scalar, lane), signature_.total_words++, formal);
     } else {
       formal.type = parameter.stage->types[parameter.slot];
       formal.name = parameter.stage->original().name;
       formal.rank = parameter.stage->shape.size();
       formal.element_bytes = to_bits(formal.type.bytes());
       formal.dense = parameter.dense;
-      formal.alignment_mask = static_cast<Bits>(std::max(parameter.alignment, formal.type.bytes()) - 1);
+      formal.alignment_mask = static_cast<Bits>(std::max(parameter.alignment, formal.type.scalar().bytes()) - 1);
+      signature_.total_words += 1 + 2 * formal.rank;
     }
-    signature_.total_words += 1 + 2 * formal.rank;
   }
 
   void define(const Value& variable, Word word, const Formal& source) {

@@ -102,17 +102,23 @@ inline bool may_share_bytes(const Strided& a, const Strided& b) {
   return true;
 }
 
-template <std::size_t Bytes> void copy_row(Bits to, Bits to_step, Bits from, Bits from_step, std::int64_t count) {
+/// `Known` is `bytes`, which makes the copy a single move, or else 0.
+template <std::size_t Known>
+void copy_row(Bits to, Bits to_step, Bits from, Bits from_step, std::int64_t count, Bits bytes) {
   for (; count > 0; --count, to += to_step, from += from_step)
     // NOLINTNEXTLINE(performance-no-int-to-ptr): a call's words hold addresses as integers
-    std::memcpy(reinterpret_cast<void*>(to), reinterpret_cast<const void*>(from), Bytes);
+    std::memcpy(reinterpret_cast<void*>(to), reinterpret_cast<const void*>(from), Known ? Known : bytes);
 }
 
 /// The two have the same type, and `from` has at least the extents of `to`.
 inline void copy_elements(const Strided& to, const Strided& from) {
   const Bits element = to.formal.element_bytes;
-  const auto copy = element == 1 ? copy_row<1> : element == 2 ? copy_row<2> : element == 4 ? copy_row<4> : copy_row<8>;
-  if (to.formal.rank == 0) return copy(to.address, 0, from.address, 0, 1);
+  const auto copy = element == 1   ? copy_row<1>
+                    : element == 2 ? copy_row<2>
+                    : element == 4 ? copy_row<4>
+                    : element == 8 ? copy_row<8>
+                                   : copy_row<0>;
+  if (to.formal.rank == 0) return copy(to.address, 0, from.address, 0, 1, element);
   const std::size_t last = to.formal.rank - 1;
   const auto step = [&](const Strided& tensor, std::size_t axis) { return to_bits(tensor.strides[axis]) * element; };
   List<Bits> point(last, 0);
@@ -123,7 +129,7 @@ inline void copy_elements(const Strided& to, const Strided& from) {
       target += point[axis] * step(to, axis);
       source += point[axis] * step(from, axis);
     }
-    copy(target, step(to, last), source, step(from, last), to.extents[last]);
+    copy(target, step(to, last), source, step(from, last), to.extents[last], element);
     std::size_t axis = last;
     while (axis > 0 && ++point[axis - 1] == to_bits(to.extents[axis - 1])) point[--axis] = 0;
     more = axis > 0;

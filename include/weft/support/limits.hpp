@@ -21,6 +21,9 @@ inline constexpr std::int64_t unrolled = 16'384;
 /// Lanes in one vector. A longer vectorized loop becomes a loop over vectors.
 inline constexpr std::int64_t lanes = 128;
 
+/// Lanes in a `Vec`.
+inline constexpr std::size_t components = 64;
+
 /// Distinct combinations of conditions that may guard the reads of one stage.
 inline constexpr std::size_t guards = 65'536;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/ir/arithmetic.hpp"
+#include "weft/targets/cpu/emit_shuffle.hpp"
 #include "weft/targets/cpu/halves.hpp"
 #include "weft/targets/cpu/writer.hpp"
 
@@ -149,27 +150,6 @@ inline LLVMValueRef emit_ramp(const Writer& out, Type type, LLVMValueRef base, L
   return LLVMBuildAdd(out, out.splat(base, type.lanes), offsets, "");
 }
 
-/// Takes `picked` from the concatenation of one or two operands of the type `from`.
-inline LLVMValueRef emit_shuffle(const Writer& out, Type from, Registers operands, const List<int>& picked) {
-  expect(operands.size() <= 2, "a shuffle of one or two vectors");
-  if (!from.is_vector())
-    for (LLVMValueRef& operand : operands)
-      operand = out.with_lane(LLVMGetPoison(LLVMVectorType(out.type(from), 1)), 0, operand);
-  if (picked.size() == 1)
-    return out.lane(operands[static_cast<std::size_t>(picked[0] / from.lanes)], picked[0] % from.lanes);
-  Registers mask;
-  mask.reserve(picked.size());
-  for (const int lane : picked) mask.push_back(out.constant(lane));
-  return LLVMBuildShuffleVector(out, operands.front(), operands.back(), LLVMConstVector(mask.data(), length(mask)), "");
-}
-
-inline LLVMValueRef emit_broadcast(const Writer& out, Type to, Type from, LLVMValueRef value) {
-  if (!from.is_vector()) return out.splat(value, to.lanes);
-  List<int> picked;
-  for (int lane = 0; lane < to.lanes; ++lane) picked.push_back(lane % from.lanes);
-  return emit_shuffle(out, from, {value}, picked);
-}
-
 /// The calls that lowering makes, and those that targets/cpu/intrinsics.hpp names.
 inline LLVMValueRef emit_native(const Writer& out, const std::string& name, const Registers& arguments) {
   for (const char* plain : {"fma", "sqrt", "ctpop", "floor", "ceil", "trunc", "rint", "copysign", "fabs"})
@@ -200,7 +180,7 @@ inline LLVMValueRef emit_operation(const Writer& out, const Value& node, const R
     return emit_native(out, name_of(node), operands);
   case Kind::ramp: return emit_ramp(out, type, operands[0], operands[1]);
   case Kind::broadcast: return emit_broadcast(out, type, node[0].type(), operands[0]);
-  case Kind::shuffle: return emit_shuffle(out, node[0].type(), operands, subject<Lanes>(node).indices);
+  case Kind::shuffle: return emit_shuffle(out, node, operands);
   default: break;
   }
   expect(operands.size() == 2, "an operation that lowering leaves to the emitter");
