@@ -6,9 +6,14 @@ option(WEFT_BUILD_BENCHMARKS "Build the benchmarks, which need OpenBLAS, Halide,
 option(WEFT_WARNINGS_AS_ERRORS "Fail on a warning in weft's own code" OFF)
 
 set(WEFT_WARNINGS -Wall -Wextra -Wpedantic -Wshadow -Wconversion $<$<BOOL:${WEFT_WARNINGS_AS_ERRORS}>:-Werror>)
-foreach(library IN ITEMS weft_runtime_compiled weft_cpu_compiled)
-  target_compile_options(${library} PRIVATE ${WEFT_WARNINGS})
+foreach(name IN ITEMS runtime gpu ${WEFT_TARGETS})
+  target_compile_options(weft_${name}_compiled PRIVATE ${WEFT_WARNINGS})
 endforeach()
+
+if(NOT TARGET weft::cpu)
+  message(STATUS "weft: the tests, examples and benchmarks need weft::cpu, so they are left out")
+  return()
+endif()
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
@@ -20,6 +25,8 @@ if(NOT WEFT_HANA_INCLUDE_DIR IN_LIST CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES)
   list(APPEND WEFT_USER_FLAGS "-isystem${WEFT_HANA_INCLUDE_DIR}")
 endif()
 
+# A program for the CPU. Linking it with WEFT_EVERY_TARGET adds the others that were found.
+list(TRANSFORM WEFT_TARGETS REPLACE ".+" "weft_\\0_compiled" OUTPUT_VARIABLE WEFT_EVERY_TARGET)
 function(weft_add_program name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE weft_cpu_compiled)

@@ -26,6 +26,14 @@ is_present() {
     doctest) has_header doctest/doctest.h ;;
     openblas | mpfr | sleef) pkg-config --exists "$1" 2>/dev/null ;;
     halide) has_header Halide.h || compgen -G '/usr/include/halide*/Halide.h' >/dev/null ;;
+    opencl) pkg-config --exists OpenCL 2>/dev/null ;;
+    clhpp) has_header CL/opencl.hpp ;;
+    opencl-driver) compgen -G '/etc/OpenCL/vendors/*.icd' >/dev/null ;;
+    vulkan) has_header vulkan/vulkan_core.h ;;
+    spirv-headers) has_header spirv/unified1/spirv.h ;;
+    spirv-tools) has_header spirv-tools/libspirv.h ;;
+    vulkan-driver) compgen -G '/usr/share/vulkan/icd.d/lvp*.json' >/dev/null || [[ -n ${VK_ICD_FILENAMES:-} ]] ;;
+    vulkan-layers) [[ -f /usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json ]] ;;
     *) has "$1" ;;
   esac
 }
@@ -39,6 +47,12 @@ describe() {
     openblas) echo "OpenBLAS, with its headers and pkg-config file" ;;
     mpfr | sleef) echo "${1^^}, with its headers and pkg-config file" ;;
     halide) echo "Halide 14 or later, with its headers" ;;
+    opencl) echo "OpenCL's C headers and loader" ;;
+    clhpp) echo "OpenCL's C++ headers" ;;
+    opencl-driver) echo "an OpenCL driver, such as PoCL" ;;
+    vulkan) echo "Vulkan's headers and loader" ;;
+    vulkan-driver) echo "Mesa's lavapipe, or any Vulkan driver named in VK_ICD_FILENAMES" ;;
+    vulkan-layers) echo "Vulkan's validation layers" ;;
     *) echo "$1" ;;
   esac
 }
@@ -53,6 +67,12 @@ packages_for() {
     doctest) echo doctest-dev ;;
     openblas | mpfr | sleef) echo "lib$1-dev" ;;
     halide) echo libhalide{14-0,17-1,19,21}-dev libhalide-dev ;;
+    opencl) echo ocl-icd-opencl-dev ;;
+    clhpp) echo opencl-clhpp-headers ;;
+    opencl-driver) echo pocl-opencl-icd ;;
+    vulkan) echo libvulkan-dev ;;
+    vulkan-driver) echo mesa-vulkan-drivers ;;
+    vulkan-layers) echo vulkan-validationlayers ;;
     *) echo "$1" ;;
   esac
 }
@@ -100,6 +120,10 @@ need() {
 # Needs what every build does, and its arguments too.
 need_to_build() { need compiler cmake ninja pkg-config hana llvm "$@"; }
 
+# What building the GPU targets needs, and running them without a GPU. The CUDA toolkit is too large to install unasked:
+# without it, CMake leaves weft::cuda out, and the tests on that target fail.
+gpu_needs=(opencl clhpp opencl-driver oclgrind vulkan spirv-headers spirv-tools vulkan-driver vulkan-layers)
+
 # Configures the build folder; the arguments go to CMake.
 configure() {
   local options=()
@@ -115,3 +139,10 @@ build_targets() { cmake --build "$build" --parallel "$jobs" --target "$@"; }
 cached() { sed -n "s/^$1:[A-Z]*=//p" "$build/CMakeCache.txt"; }
 
 llvm_config() { "$(cached WEFT_LLVM_CONFIG)" "$@"; }
+
+# Prints the flags with which a file sees all four targets, one a line.
+target_flags() {
+  printf '%s\n' -DWEFT_{CPU,CUDA,OPENCL,VULKAN} "-isystem$(llvm_config --includedir)"
+  # Naming /usr/include again would hide the C library's headers from the C++ library's.
+  cached 'WEFT_\(CUDA\|OPENCL\|VULKAN\|SPIRV\|SPIRV_TOOLS\)_INCLUDE_DIR' | sed -n '\|^/usr/include$|!s/^/-isystem/p'
+}

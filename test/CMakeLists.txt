@@ -4,13 +4,43 @@ if(NOT doctest_FOUND OR NOT TARGET PkgConfig::MPFR)
   return()
 endif()
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cpp)
+set(WEFT_TEST_TARGETS cpu cuda opencl oclgrind vulkan CACHE STRING
+  "Where the suite 'portable' runs. A target that is listed and missing fails.")
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *_test.cpp)
+foreach(target IN ITEMS cuda opencl vulkan)
+  if(NOT target IN_LIST WEFT_TARGETS)
+    list(FILTER sources EXCLUDE REGEX ${target})
+  endif()
+endforeach()
 weft_add_program(weft_tests main.cpp ${sources})
 target_include_directories(weft_tests PRIVATE . ../examples)
-target_link_libraries(weft_tests PRIVATE doctest::doctest PkgConfig::MPFR weft::llvm)
+target_link_libraries(weft_tests PRIVATE ${WEFT_EVERY_TARGET} doctest::doctest PkgConfig::MPFR)
+foreach(target IN LISTS WEFT_TARGETS)
+  target_link_libraries(weft_tests PRIVATE ${WEFT_NEEDS_${target}})
+endforeach()
 
-add_test(NAME unit COMMAND weft_tests)
-add_test(NAME must_not_compile
-  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/must_not_compile/run" "${CMAKE_CXX_COMPILER}" ${WEFT_USER_FLAGS}
-          -DWEFT_COMPILE_ONCE)
-set_tests_properties(unit must_not_compile PROPERTIES TIMEOUT 900)
+set(environment "POCL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/pocl")
+if(TARGET weft::cuda)
+  add_subdirectory(cuda)
+  add_dependencies(weft_tests weft_cuda_stand_ins)
+  string(JOIN ":" library_path "${WEFT_CUDA_STAND_INS}" $ENV{LD_LIBRARY_PATH})
+  list(APPEND environment "LD_LIBRARY_PATH=${library_path}")
+endif()
+
+function(weft_add_test name target)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "${environment};WEFT_TEST_TARGET=${target}")
+endfunction()
+
+weft_add_test(unit cpu weft_tests --test-suite-exclude=portable)
+foreach(target IN LISTS WEFT_TEST_TARGETS)
+  if(target STREQUAL "oclgrind")
+    weft_add_test(portable_oclgrind opencl "${CMAKE_CURRENT_SOURCE_DIR}/under_oclgrind" $<TARGET_FILE:weft_tests>
+                  --test-suite=portable --test-case-exclude=heavy:*)
+  else()
+    weft_add_test(portable_${target} ${target} weft_tests --test-suite=portable)
+  endif()
+endforeach()
+weft_add_test(must_not_compile cpu "${CMAKE_CURRENT_SOURCE_DIR}/must_not_compile/run" "${CMAKE_CXX_COMPILER}"
+              ${WEFT_USER_FLAGS} -DWEFT_COMPILE_ONCE)

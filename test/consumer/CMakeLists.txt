@@ -1,4 +1,5 @@
-# A user's project of two files. WEFT_FROM says how it gets weft: subdirectory, fetch or package.
+# A user's project of two files. WEFT_FROM says how it gets weft: subdirectory, fetch or package. WEFT_LINKED
+# lists its targets.
 cmake_minimum_required(VERSION 3.21)
 project(consumer LANGUAGES CXX)
 
@@ -10,7 +11,7 @@ elseif(WEFT_FROM STREQUAL "fetch")
   FetchContent_Declare(weft SOURCE_DIR "${checkout}")
   FetchContent_MakeAvailable(weft)
 else()
-  find_package(weft 0.1 REQUIRED)
+  find_package(weft 0.1 REQUIRED COMPONENTS ${WEFT_LINKED})
 endif()
 
 if(TARGET weft_tests OR TARGET clz)
@@ -18,4 +19,5 @@ if(TARGET weft_tests OR TARGET clz)
 endif()
 
 add_executable(consumer main.cpp square.cpp)
-target_link_libraries(consumer PRIVATE weft::cpu)
+list(TRANSFORM WEFT_LINKED PREPEND weft::)
+target_link_libraries(consumer PRIVATE ${WEFT_LINKED})

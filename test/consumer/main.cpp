@@ -1,4 +1,4 @@
-// Runs a kernel from this file on the result of a kernel from another.
+// Runs a kernel from this file on the result of a kernel from another, on every device.
 #include "square.hpp"
 
 #include <vector>
@@ -7,10 +7,13 @@ using namespace weft;
 
 int main() {
   auto A = placeholder<int>({Dim{"n"}});
-  auto increment = build(Cpu{}, args(A, compute(A.shape(), [&](auto i) { return A[i] + 1; })));
+  auto B = compute(A.shape(), [&](auto i) { return A[i] + 1; });
 
-  std::vector<int> values{1, 2, 3};
-  build_square()(values, values);
-  increment(values, values);
-  return values == std::vector{2, 5, 10} ? 0 : 1;
+  for (const Target& target : devices()) {
+    std::vector<int> values{1, 2, 3};
+    build_square(target)(values, values);
+    build(target, args(A, B))(values, values);
+    if (values != std::vector{2, 5, 10}) return 1;
+  }
+  return devices().empty() ? 1 : 0;
 }

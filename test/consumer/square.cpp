@@ -3,7 +3,7 @@
 
 using namespace weft;
 
-Kernel<In<int, 1>, Out<int, 1>> build_square() {
+Kernel<In<int, 1>, Out<int, 1>> build_square(const Target& target) {
   auto A = placeholder<int>({Dim{"n"}});
-  return build(Cpu{}, args(A, compute(A.shape(), [&](auto i) { return A[i] * A[i]; })));
+  return build(target, args(A, compute(A.shape(), [&](auto i) { return A[i] * A[i]; })));
 }

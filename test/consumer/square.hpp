@@ -3,4 +3,4 @@
 
 #include <weft/weft.hpp>
 
-weft::Kernel<weft::In<int, 1>, weft::Out<int, 1>> build_square();
+weft::Kernel<weft::In<int, 1>, weft::Out<int, 1>> build_square(const weft::Target& target);
