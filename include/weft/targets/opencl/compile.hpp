@@ -21,10 +21,8 @@ public:
   ClDriver(const OpenCL& target, Math math) : device_(open_device(target)), preamble_(target.preamble), math_(math) {}
 
   Machine machine() const override {
-    Machine machine;
-    machine.name = "OpenCL";
-    machine.fused_multiply_add = device_->features.fast_fma;
-    return machine;
+    const Features& features = device_->features;
+    return {.name = "OpenCL", .fused_multiply_add = features.fast_fma, .rounded_division = features.rounded_division};
   }
 
   gpu::DeviceLimits limits() const override { return device_->features.limits; }
