@@ -8,7 +8,6 @@
 #include "weft/support/entry.hpp"
 #include "weft/support/error.hpp"
 
-#include <charconv>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -51,15 +50,7 @@ template <> struct Backend<Cuda> {
   using NativeBuffer = cuda::Address;
   using NativeQueue = CUstream_st*;
 
-  static Cuda parse(std::string_view option) {
-    Cuda target;
-    const char* const end = option.data() + option.size();
-    const auto [stop, error] = std::from_chars(option.data(), end, target.device);
-    if (!option.empty() && (stop != end || error != std::errc() || target.device < 0))
-      fail("the target 'cuda' takes the number of a device, as in 'cuda:1', but got '{}'.", {option});
-    return target;
-  }
-
+  static Cuda parse(std::string_view option) { return {.device = parse_device_number(name, option)}; }
   static bool available(const Cuda& target) noexcept { return cuda::is_available(target); }
   static List<std::string> devices() { return cuda::device_names(); }
   static Ref<Device> device(const Cuda& target) { return cuda::device_of(target); }

@@ -194,6 +194,8 @@ inline float rsqrtf(float x) { return 1 / __builtin_sqrt(x); }
 inline double exp10(double x) { return __builtin_powl(10, x); }
 inline float exp10f(float x) { return __builtin_pow(10, x); }
 inline float __expf(float x) { return exp2f(x * 1.442695f); }
+inline float __exp10f(float x) { return exp2f(x * 3.321928f); }
+inline float __fdividef(float a, float b) { return fabsf(b) > 0x1p126f ? a * 0 : a * (1 / b); }
 inline float __logf(float x) { return log2f(x) * 0.6931472f; }
 inline float __sinf(float x) { return sinf(x); }
 inline float __cosf(float x) { return cosf(x); }

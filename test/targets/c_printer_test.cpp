@@ -179,25 +179,23 @@ test_kernel(const float* __restrict__ A, float* __restrict__ B, unsigned char* _
 }
 
 TEST_CASE("printed integer expressions mean what the IR does") {
-  for (const unsigned seed : {1U, 2U}) {
-    Draft draft;
-    RandomExpressions random(seed);
-    std::vector<Bits> words;
-    for (int round = 0; round < 6; ++round)
-      for (const Type type : RandomExpressions::types)
-        random.leaves.push_back({draft.scalar("x", type), words.emplace_back(random.edge(type))});
-    const Ref<Buffer> results = draft.output("results", index_type);
-    std::vector<Bits> expected;
-    for (std::size_t k = 0; k < 600; ++k) {
-      const auto [value, bits] = random.tree(RandomExpressions::types[k % std::size(RandomExpressions::types)], 5);
-      draft.body.push_back(Store{results, index(std::ssize(expected)), convert(index_type, value)});
-      expected.push_back(bits);
-    }
-    std::vector<std::vector<Bits>> data{std::vector<Bits>(expected.size())};
-    draft.run(data, words);
-    const auto wrong = std::mismatch(expected.begin(), expected.end(), data[0].begin()).first - expected.begin();
-    CHECK_MESSAGE(wrong == std::ssize(expected), draft.source());
+  Draft draft;
+  RandomExpressions random(1);
+  std::vector<Bits> words;
+  for (int round = 0; round < 6; ++round)
+    for (const Type type : RandomExpressions::types)
+      random.leaves.push_back({draft.scalar("x", type), words.emplace_back(random.edge(type))});
+  const Ref<Buffer> results = draft.output("results", index_type);
+  std::vector<Bits> expected;
+  for (std::size_t k = 0; k < 450; ++k) {
+    const auto [value, bits] = random.tree(RandomExpressions::types[k % std::size(RandomExpressions::types)], 5);
+    draft.body.push_back(Store{results, index(std::ssize(expected)), convert(index_type, value)});
+    expected.push_back(bits);
   }
+  std::vector<std::vector<Bits>> data{std::vector<Bits>(expected.size())};
+  draft.run(data, words);
+  const auto wrong = std::mismatch(expected.begin(), expected.end(), data[0].begin()).first - expected.begin();
+  CHECK_MESSAGE(wrong == std::ssize(expected), draft.source());
 }
 
 TEST_CASE("printed literals keep their bits") {

@@ -86,7 +86,7 @@ class CudaDriver final : public gpu::Driver {
 public:
   explicit CudaDriver(const Cuda& target) : target_(target), architecture_(architecture_of(target)) {}
 
-  Machine machine() const override { return {.name = "Cuda", .fused_multiply_add = true}; }
+  Machine machine() const override { return {.name = "Cuda", .fused_multiply_add = true, .rounded_division = true}; }
 
   /// These are the same for every compute capability that NVRTC knows.
   gpu::DeviceLimits limits() const override {
@@ -98,7 +98,7 @@ public:
             .vector_bytes = 16};
   }
 
-  List<Rule> rules(Math) const override { return native_rules(architecture_.capability); }
+  List<Rule> rules(Math math) const override { return native_rules(architecture_.capability, math); }
   std::string source(const gpu::Functions& functions) const override { return print(functions).code; }
   Ref<Device> device() const override { return Ref<Device>(&find_gpu(target_.device)); }
 

@@ -3,6 +3,7 @@
 
 #include "weft/intrinsics/table.hpp"
 #include "weft/language/operators.hpp"
+#include "weft/lower/program.hpp"
 
 #include <cstdint>
 #include <string>
@@ -91,10 +92,23 @@ inline List<Rule> floating_rules() {
   return rules;
 }
 
-inline List<Rule> native_rules(int capability) {
+/// The guide bounds __expf by 2 + 1.173 |x| ULP and __exp10f by 2 + 2.97 |x|, which stay below the 128 of Math::fast.
+/// Near their zeros, __logf, __sinf and the like have only absolute bounds.
+inline List<Rule> fast_rules() {
+  const auto logistic = [](const Expr<float>& x) {
+    return native<float>("__fdividef", 1.F, 1.F + native<float>("__expf", -x));
+  };
+  List<Rule> rules = erase_table(boost::hana::make_map(row(op::sigmoid, logistic)));
+  append(rules, {calling(Exp::name, type_of<float>, "__expf"), calling(Exp10::name, type_of<float>, "__exp10f")});
+  return rules;
+}
+
+/// A later rule wins over an earlier one.
+inline List<Rule> native_rules(int capability, Math math) {
   List<Rule> rules = bit_count_rules();
   append(rules, integer_rules(capability));
   append(rules, floating_rules());
+  if (math == Math::fast) append(rules, fast_rules());
   rules.push_back(calling(Rarely::name, bool_type, Rarely::name));
   return rules;
 }

@@ -52,6 +52,7 @@ public:
   /// For where C converts to the right type by itself.
   Phrase converted(const Value& value) {
     const Type type = in_registers(value.type());
+    if (value.is(Kind::cast) && type.is_integer() && holds(type, value[0].type())) return converted(value[0]);
     if (!value.is(Kind::constant) || !type.is_integer()) return print(value);
     const Wide number = integer_value(type, value->payload);
     const bool is_int = number > INT32_MIN && number <= INT32_MAX;
@@ -61,7 +62,7 @@ public:
   /// What can be read or assigned: an element, or a vector of them.
   Phrase place(const Buffer& buffer, const Value& position, std::string_view qualifier = "") {
     if (is_single(buffer)) return {identifier(buffer)};
-    if (!position.is(Kind::ramp)) return {text("{}[{}]", {identifier(buffer), subscript(position)})};
+    if (!position.is(Kind::ramp)) return {text("{}[{}]", {identifier(buffer), converted(position).code})};
     const bool is_shared = buffer.scope == Scope::shared;
     const std::string_view space = is_shared                    ? dialect_.words.shared_pointer
                                    : globals_.contains(&buffer) ? dialect_.words.global_pointer
@@ -138,13 +139,10 @@ private:
     return value.is(Kind::constant) && !other.is(Kind::constant) ? converted(value) : print(value);
   }
 
-  std::string subscript(const Value& position) {
-    const bool widens = position.is(Kind::cast) && holds(position.type(), position[0].type());
-    return widens ? subscript(position[0]) : converted(position).code;
-  }
-
   /// With the very type of `value`, on which the choice among overloads depends.
   std::string argument(const Value& value) {
+    if (value.is(Kind::bit_cast) && in_registers(value.type()) == in_registers(value[0].type()))
+      return argument(value[0]);
     const bool is_promoted = value.type().bits < 32 && !value.is(Kind::variable) && !value.is(Kind::cast) &&
                              !(value.is(Kind::load) && is_assumed(guard_of(value))) && !may_wrap(value);
     return (is_promoted ? cast(value.type(), print(value)) : print(value)).code;
@@ -198,7 +196,20 @@ private:
     return conditional(print(value[0]), if_true, beside(value[2], value[1]));
   }
 
+  /// The vector that `shuffle` only takes apart and puts together again, or null.
+  static Value reassembled(const Value& shuffle) {
+    const List<int>& order = subject<Lanes>(shuffle).indices;
+    if (!shuffle[0].is(Kind::shuffle) || shuffle[0][0].type() != shuffle.type()) return {};
+    for (std::size_t lane = 0; lane < order.size(); ++lane) {
+      const Value& part = shuffle[static_cast<std::size_t>(order[lane])];
+      if (!part.is(Kind::shuffle) || part[0] != shuffle[0][0]) return {};
+      if (subject<Lanes>(part).indices.front() != static_cast<int>(lane)) return {};
+    }
+    return shuffle[0][0];
+  }
+
   Phrase shuffle(const Value& value) {
+    if (const Value whole = value.type().is_vector() ? reassembled(value) : Value()) return print(whole);
     const int width = value[0].type().lanes;
     Strings lanes;
     for (const int lane : subject<Lanes>(value).indices) {

@@ -37,24 +37,36 @@ public:
   /// An identifier that differs from all those in scope. Without a usable label it is t0, t1 and so on.
   std::string fresh(std::string_view label) {
     const std::string stem = stem_of(label);
+    const int repeats = repeats_[stem];
     std::string name = is_reserved(stem) ? stem + "_" : stem;
     while (name.empty() || reserved_.contains(name) || !in_scope_.insert(name)) {
       const int earlier = repeats_[stem]++;
       name = stem.empty() ? text("t{}", {earlier}) : text("{}_{}{}", {stem, earlier + 2, is_reserved(stem) ? "_" : ""});
     }
-    return declared_.emplace_back(name);
+    declared_.push_back({name, stem, repeats});
+    return name;
   }
 
-  /// Identifiers that `action` makes can be used again after it.
+  /// Identifiers that `action` makes can be used again after it, except for the numbered ones without a label.
   void in_scope(FunctionRef<void()> action) {
     const std::size_t outer = declared_.size();
     action();
-    for (; declared_.size() > outer; declared_.pop_back()) in_scope_.erase(declared_.back());
+    for (; declared_.size() > outer; declared_.pop_back()) {
+      const Declared& last = declared_.back();
+      in_scope_.erase(last.name);
+      if (!last.stem.empty()) repeats_[last.stem] = last.repeats_before;
+    }
   }
 
-  void restart_numbering() { repeats_.clear(); }
+  void restart_numbering() { repeats_.erase(""); }
 
 private:
+  struct Declared {
+    std::string name;
+    std::string stem;
+    int repeats_before;
+  };
+
   static constexpr std::string_view common_words =
       "alignas alignof and and_eq asm assert auto bitand bitor bool break case catch char char8_t char16_t char32_t "
       "class co_await co_return co_yield compl concept const const_cast consteval constexpr constinit continue "
@@ -96,7 +108,7 @@ private:
   HashSet<std::string> reserved_;
   List<std::string> prefixes_;
   HashSet<std::string> in_scope_;
-  List<std::string> declared_;
+  List<Declared> declared_;
   HashMap<std::string, int> repeats_;
 };
 

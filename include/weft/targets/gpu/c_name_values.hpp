@@ -97,6 +97,7 @@ private:
   /// Says that a name must stay, because its value is used again or may not move.
   Value keep(const Value& name) {
     kept_.insert(name);
+    for (const Value& part : name->operands) keep(part);
     return name;
   }
 

@@ -31,16 +31,16 @@ public:
       const std::string signature = text("{}{}(", {dialect_.function_head(function_), name});
       const Strings list = parameters();
       const std::size_t length = signature.size() - (signature.rfind('\n') + 1) + join(list).size();
-      const std::string head = signature + (length < columns ? join(list) : "\n    " + join(list, ",\n    "));
+      const std::string head = signature + (length + 3 <= columns ? join(list) : "\n    " + join(list, ",\n    "));
       indices();
-      statements(body_);
+      statements(std::move(body_));
       output_ = head + ") {\n" + output_ + "}\n";
     });
     return std::move(output_);
   }
 
 private:
-  static constexpr std::size_t columns = 116;
+  static constexpr std::size_t columns = 120;
 
   void note_access(const Buffer& buffer, const Value& position) {
     std::int64_t& widest = widest_access_[&buffer];
@@ -54,7 +54,14 @@ private:
     for (const Value& operand : tree->operands) survey(operand);
   }
 
-  void line(const std::string& code) { output_.append(2 * depth_, ' ').append(code) += '\n'; }
+  /// A long assignment goes on after its `=`.
+  void line(std::string code) {
+    const std::string indent(2 * depth_, ' ');
+    const std::size_t equals = code.find(" = ");
+    if (indent.size() + code.size() > columns && equals < code.find('"'))
+      code.replace(equals + 2, 1, "\n    " + indent);
+    output_.append(indent).append(code) += '\n';
+  }
 
   /// Returns the type and the new identifier.
   std::string declare(const Value& variable, Type type) {
@@ -96,11 +103,24 @@ private:
         define(thread, dialect_.thread_index(axis));
   }
 
-  void statements(const Block& block) {
-    for (std::size_t i = 0; i < block.size(); ++i) {
-      if (const auto* allocate = block[i].as<Allocate>())
-        i += allocation(*allocate, i + 1 < block.size() ? block[i + 1].as<Store>() : nullptr);
-      else block[i].visit([this](const auto& content) { this->statement(content); });
+  /// An array of one thread is declared just before its first use.
+  void statements(Block block) {
+    List<const Allocate*> waiting;
+    for (Statement& next : block) {
+      if (const auto* allocate = next.as<Allocate>()) {
+        if (allocate->tenants.front()->scope == Scope::shared) allocation(*allocate, nullptr);
+        else waiting.push_back(allocate);
+        continue;
+      }
+      const Buffers needed = waiting.empty() ? Buffers() : buffers_used(next);
+      const Allocate* last = nullptr;
+      erase_if(waiting, [&](const Allocate* allocate) {
+        if (!contains(needed, allocate->tenants.front())) return false;
+        if (const Allocate* earlier = std::exchange(last, allocate)) allocation(*earlier, nullptr);
+        return true;
+      });
+      const bool is_printed = last && allocation(*last, next.as<Store>());
+      if (!is_printed) next.visit([this](const auto& content) { this->statement(content); });
     }
   }
 
@@ -110,8 +130,8 @@ private:
     --depth_;
   }
 
-  /// Returns 1 if the store that comes next has become the initializer, and otherwise 0.
-  std::size_t allocation(const Allocate& allocate, const Store* next) {
+  /// Returns whether the store that comes next has become the initializer.
+  bool allocation(const Allocate& allocate, const Store* next) {
     const Buffer& buffer = *allocate.tenants.front();
     expect(allocate.tenants.size() == 1 && as_integer(allocate.bytes), "one array of a constant size");
     const auto count =
@@ -123,14 +143,14 @@ private:
       const bool starts = next && next->buffer.get() == &buffer && is_true(next->guard);
       line(text("{} {}{};",
                 {value_.type_name(buffer.element), name, starts ? " = " + value_.converted(next->value).code : ""}));
-      return starts ? 1 : 0;
+      return starts;
     }
     value_.name(buffer, name);
     const std::int64_t widest = widest_access_[&buffer];
     line(text("{}{}{} {}[{}];", {is_shared ? dialect_.words.shared_array : "",
                                  widest > buffer.element.bytes() ? dialect_.aligned(widest) : "",
                                  value_.type_name(in_memory(buffer.element)), name, count}));
-    return 0;
+    return false;
   }
 
   void statement(const Let& let) { define(let.variable, value_.converted(let.value).code); }
@@ -173,6 +193,13 @@ private:
   }
 
   void statement(const If& branch, std::string_view opening = "if") {
+    if (branch.then_block.size() == 1 && branch.else_block.empty()) {
+      const Statement& only = branch.then_block.front();
+      if (const auto* inner = only.as<If>(); inner && inner->else_block.empty())
+        return statement(If{both(branch.condition, inner->condition), inner->then_block, {}}, opening);
+      if (const auto* store = only.as<Store>(); store && opening == "if" && !store->guard.type().is_vector())
+        return statement(Store{store->buffer, store->position, store->value, both(branch.condition, store->guard)});
+    }
     line(text("{} ({}) {", {opening, value_.print(branch.condition).code}));
     indented(branch.then_block);
     if (const If* next = branch.else_block.size() == 1 ? branch.else_block.front().as<If>() : nullptr)
