@@ -1,6 +1,9 @@
 // The language, its schedules, and the targets that the program is linked with.
 #pragma once
 
+#include "weft/intrinsics/declare.hpp"
+#include "weft/intrinsics/extern.hpp"
+#include "weft/intrinsics/hints.hpp"
 #include "weft/intrinsics/operations.hpp"
 #include "weft/intrinsics/rule.hpp"
 #include "weft/language/language.hpp"

@@ -75,7 +75,7 @@ inline Region region_read(Block block, const Stage& stage, const Value& evaluate
   Substitution reveal;
   Simplifier simplifier(facts); // so that two spellings of one read match
   walk(simplifier(evaluated), [&](const Value& node) {
-    if (!node.is(Kind::read)) return true;
+    if (!node.is(Kind::read) && !node.is(Kind::invoke)) return true;
     reveal.bind(hidden[node] = variable("loaded", node.type(), SymbolRole::parameter), node);
     return false;
   });

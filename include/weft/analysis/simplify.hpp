@@ -22,7 +22,8 @@ public:
 
   Value operator()(const Value& root) {
     return rewrite(
-        root, [](const Value& value) { return !value.is(Kind::constant); },
+        // Copies of an `invoke` run as one only while they look alike.
+        root, [](const Value& value) { return !value.is(Kind::constant) && !value.is(Kind::invoke); },
         [&](const Value& value) {
           const Value next = step(value);
           if (!next || next == value || ++steps_ > most_steps) return value;

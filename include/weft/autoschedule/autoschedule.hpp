@@ -79,7 +79,8 @@ inline void complete_plans(Pipeline& pipeline, FunctionRef<Plan(const Step&, Pla
 
 inline void autoschedule(Pipeline& pipeline, const Machine& machine, Math math) {
   complete_plans(pipeline, [&](const Step& step, Placement placement, Freedom freedom) {
-    if (freedom != Freedom::any_loops) return default_plan(step);
+    // Effects keep the order of the elements, on one thread.
+    if (freedom != Freedom::any_loops || step.has_effects) return default_plan(step);
     return LoopChooser(step, machine, math).choose(placement);
   });
 }

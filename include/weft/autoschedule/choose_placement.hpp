@@ -85,7 +85,9 @@ private:
     const Values& shape = step.stage->shape;
     if (any_of(shape, [](const Value& extent) { return as_integer(extent) == open_extent; }))
       return {Placement::at_site};
-    const bool can_inline = !step.definition.reduction && !kept_[i] && depths_[i] < limits::depth / 4;
+    if (step.is_addressed) return {Placement::root};
+    const bool can_inline =
+        !step.definition.reduction && !step.has_effects && !kept_[i] && depths_[i] < limits::depth / 4;
     if (required_[i])
       return can_inline && uses.size() < most_uses ? Choice{Placement::inlined}
                                                    : Choice{Placement::at_site, required_[i]};

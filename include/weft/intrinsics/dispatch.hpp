@@ -1,4 +1,4 @@
-// Replaces calls to intrinsics: by the user's rule, else the target's, else the portable expansion.
+// Replaces the calls to intrinsics that the user's rules left: by the target's rule, else the portable expansion.
 //
 //   clz(x)   ->   ctlz(x) on a CPU, or popcount(~(x | x >> 1 | ...)) and so on where there is no rule
 #pragma once
@@ -6,7 +6,7 @@
 #include "weft/intrinsics/lane_by_lane.hpp"
 #include "weft/intrinsics/portable.hpp"
 #include "weft/intrinsics/rule.hpp"
-#include "weft/ir/operation.hpp"
+#include "weft/ir/invoke.hpp"
 #include "weft/ir/traverse.hpp"
 
 #include <string>
@@ -24,29 +24,6 @@ inline const Rule* find_rule(const List<Rule>& rules, const Value& node) {
   return nullptr;
 }
 
-/// The rule sees stand-ins for the operands, which shows what it adds of its own.
-inline Value expand_user_rule(const Rule& chosen, const Value& node) {
-  const Values stand_ins = transformed(node->operands, [](const Value& x) { return variable("x", x.type()); });
-  const Value result = chosen.expand(stand_ins);
-  if (result.has(Feature::reduce))
-    fail("the rule for '{}' has a reduction in it. Write its terms out in a C++ loop.", {chosen.operation});
-  for (const Value& used : variables_in(result))
-    if (!is_known_at_call(used) && !contains(stand_ins, used))
-      fail("the rule for '{}' uses the index '{}'. Compute its result from its operands.",
-           {chosen.operation, name_of(used)});
-  return Substitution(stand_ins, node->operands)(result);
-}
-
-/// What a rule produces is not matched again, so a rule can wrap the built-in operation.
-inline Value apply_user_rules(const Value& root, const List<Rule>& rules) {
-  if (rules.empty()) return root;
-  const auto apply = [&](const Value& node) {
-    const Rule* const chosen = is_intrinsic_call(node) ? find_rule(rules, node) : nullptr;
-    return chosen ? expand_user_rule(*chosen, node) : node;
-  };
-  return rewrite(root, Feature::call, Kind::call, [&](const Value& node) { return lane_by_lane(node, apply); });
-}
-
 /// Leaves no intrinsic, and no arithmetic on 16-bit floats. It recurses once for each expansion that uses another,
 /// never along `root`.
 inline Value lower_intrinsics(const Value& root, const List<Rule>& target_rules, const std::string& target_name,
@@ -59,6 +36,10 @@ inline Value lower_intrinsics(const Value& root, const List<Rule>& target_rules,
       return lower_intrinsics(expansion, target_rules, target_name, done, expansions + 1);
     };
     if (const Value in_float = halves::arithmetic(given)) return become(in_float);
+    // These two are left only in shapes, which `gather_stages` and `check_accesses` do not rewrite.
+    if (is_marker(given, Marker::assume)) return given[1];
+    if (is_intrinsic_call(given) && subject<Operation>(given).declaration)
+      fail("a shape cannot use '{}'. Make shapes of the built-in operations.", {name_of(given)});
     const bool is_fmod = given.is(Kind::mod) && given.type().is_float();
     Value node = is_fmod ? call(operation_of<Fmod>(), given.type(), given->operands) : given;
     if (!is_intrinsic_call(node)) return node;

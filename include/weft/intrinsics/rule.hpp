@@ -5,7 +5,9 @@
 
 #include <concepts>
 #include <cstddef>
+#include <initializer_list>
 #include <string>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -19,8 +21,18 @@ struct Rule {
   /// A `Held` lambda, and the function that knows its type.
   Ref<Counted> lambda;
   Value (*apply)(const Counted& lambda, const Values& operands);
+  /// For an intrinsic that a user declared, the types of all the operands.
+  List<Type> signature{};
+  /// If not empty, the name of the one target that it is for.
+  std::string target{};
 
   Value expand(const Values& operands) const { return apply(*lambda, operands); }
+};
+
+/// What the operation of an intrinsic that a user declared points to.
+struct Declaration : Counted {
+  explicit Declaration(List<Rule> own) : rules(std::move(own)) {}
+  List<Rule> rules;
 };
 
 template <class Lambda> struct Held : Counted {
@@ -43,6 +55,22 @@ public:
   /// Changes nothing.
   Rules() = default;
 
+  /// All of `parts`. Where several apply, one for the target beats one for all targets, and otherwise the last wins.
+  Rules(std::initializer_list<Rules> parts) {
+    for (const Rules& part : parts) detail::append(inside_, part.inside_);
+  }
+
+  /// The same rules, ignored by every target but the one named `target`, such as "cuda".
+  [[nodiscard]] Rules only_for(const std::string& target, detail::Location where = detail::Location::current()) const {
+    if (target != "cpu" && target != "cuda" && target != "opencl" && target != "vulkan")
+      detail::fail(where, "there is no target named '{}'. Use cpu, cuda, opencl or vulkan.", {target});
+    Rules result = *this;
+    detail::erase_if(result.inside_,
+                     [&](const detail::Rule& own) { return !own.target.empty() && own.target != target; });
+    for (detail::Rule& own : result.inside_) own.target = target;
+    return result;
+  }
+
 private:
   friend detail::Access;
   Rules(detail::Access, detail::List<detail::Rule> rules) : inside_(std::move(rules)) {}
@@ -56,26 +84,51 @@ inline const List<Rule>& rules_of(const Rules& rules) { return Access::inside(ru
 
 template <class T, std::size_t> using Repeated = T;
 
-template <class Lambda, class T, class Positions> struct RuleProbe;
+/// One way to call `Tag`. `Entry` is from its `Accepted`: the type of all the operands, or a whole signature.
+template <class Tag, class Entry, class Positions = typename Tag::Positions> struct Overload;
 
-/// Adds an overload that needs a conversion. An exact match in `Lambda` beats it, but one that needs
-/// a conversion too is ambiguous, so a rule for `Expr<double>` does not capture `float`.
-template <class Lambda, class T, std::size_t... Is> struct RuleProbe<Lambda, T, std::index_sequence<Is...>> {
-  struct Converted {
-    Converted(const Expr<T>&);
-  };
-  struct Contest : Lambda {
+template <class Tag, class T, std::size_t... Is> struct Overload<Tag, T, std::index_sequence<Is...>> {
+  using Result = ResultOf<Tag, T>;
+  using Parameters = Types<Repeated<T, Is>...>;
+  using Positions = std::index_sequence<Is...>;
+  static Rule key() { return {Tag::name, type_of<T>, {}, nullptr}; }
+};
+
+template <class Tag, class R, class First, class... Rest> struct Overload<Tag, R(First, Rest...), void> {
+  using Result = R;
+  using Parameters = Types<First, Rest...>;
+  using Positions = std::index_sequence_for<First, Rest...>;
+  static Rule key() { return {Tag::name, type_of<First>, {}, nullptr, {type_of<First>, type_of<Rest>...}}; }
+};
+
+template <class T> struct Converted {
+  Converted(const Expr<T>&);
+};
+
+template <class... Parameters> struct Rival {
+  Types<> operator()(Parameters...) const;
+};
+
+template <class Lambda, class Parameters, class Positions, class... Name> struct RuleProbe;
+
+/// Adds, for each operand, a rival overload that needs a conversion there. Only an exact match in `Lambda` beats them
+/// all, so a rule for `Expr<double>` does not capture `float`. `Name` is `std::string` or nothing.
+template <class Lambda, class... Ts, std::size_t... Is, class... Name>
+struct RuleProbe<Lambda, Types<Ts...>, std::index_sequence<Is...>, Name...> {
+  template <std::size_t At>
+  struct RivalAt : Rival<Name..., std::conditional_t<Is == At, Converted<Ts>, Expr<Ts>>...> {};
+  struct Contest : Lambda, RivalAt<Is>... {
     using Lambda::operator();
-    Converted operator()(Repeated<Converted, Is>...) const;
+    using RivalAt<Is>::operator()...;
   };
 
   static constexpr bool takes() {
-    if constexpr (!std::is_invocable_v<const Contest&, Repeated<Expr<T>, Is>...>) return false;
-    else return !std::same_as<std::invoke_result_t<const Contest&, Repeated<Expr<T>, Is>...>, Converted>;
+    if constexpr (!std::is_invocable_v<const Contest&, Name..., Expr<Ts>...>) return false;
+    else return !std::same_as<std::invoke_result_t<const Contest&, Name..., Expr<Ts>...>, Types<>>;
   }
 
-  static decltype(auto) apply(const Lambda& lambda, const Values& operands) {
-    return lambda(as_expr<T>(operands[Is])...);
+  static decltype(auto) apply(const Lambda& lambda, [[maybe_unused]] const char* name, const Values& operands) {
+    return lambda(Name(name)..., as_expr<Ts>(operands[Is])...);
   }
 };
 
@@ -84,25 +137,39 @@ template <class Result, class Returned> constexpr bool is_expression_of() {
   else return false;
 }
 
-template <class Probe, class Lambda> Value apply_held(const Counted& held, const Values& operands) {
-  return own_value(Probe::apply(static_cast<const Held<Lambda>&>(held).lambda, operands));
+template <class Tag, class Probe, class Lambda> Value apply_held(const Counted& held, const Values& operands) {
+  return own_value(Probe::apply(static_cast<const Held<Lambda>&>(held).lambda, Tag::name, operands));
 }
 
-template <class Tag, class T, class Lambda> void add_rule(List<Rule>& rules, const Ref<Counted>& held) {
-  using Probe = RuleProbe<Lambda, T, typename Tag::Positions>;
+template <class Tag, class Entry, class Lambda, class... Name>
+using ProbeFor =
+    RuleProbe<Lambda, typename Overload<Tag, Entry>::Parameters, typename Overload<Tag, Entry>::Positions, Name...>;
+
+template <class Tag, class Entry, class Lambda, class... Name>
+void add_rule(List<Rule>& rules, const Ref<Counted>& held) {
+  using Probe = ProbeFor<Tag, Entry, Lambda, Name...>;
   if constexpr (Probe::takes()) {
-    using Returned = std::remove_cvref_t<decltype(Probe::apply(std::declval<const Lambda&>(), {}))>;
-    constexpr bool right = is_expression_of<ResultOf<Tag, T>, Returned>();
+    using Returned = std::remove_cvref_t<decltype(Probe::apply(std::declval<const Lambda&>(), "", {}))>;
+    constexpr bool right = is_expression_of<typename Overload<Tag, Entry>::Result, Returned>();
     report<unless(right, Mistake::rule_result)>();
-    if constexpr (right) rules.push_back({Tag::name, type_of<T>, held, apply_held<Probe, Lambda>});
+    if constexpr (right) {
+      Rule& added = rules.emplace_back(Overload<Tag, Entry>::key());
+      added.lambda = held;
+      added.apply = apply_held<Tag, Probe, Lambda>;
+    }
   }
 }
 
-/// Adds a rule for each of the types `Ts` that `lambda` takes.
-template <class Tag, class Lambda, class... Ts> void add_rules(List<Rule>& rules, const Lambda& lambda, Types<Ts...>) {
-  report<unless((RuleProbe<Lambda, Ts, typename Tag::Positions>::takes() || ...), Mistake::rule_operands)>();
+template <class Tag, class Lambda, class Entry, class Names> inline constexpr bool takes_entry = false;
+template <class Tag, class Lambda, class Entry, class... Name>
+inline constexpr bool takes_entry<Tag, Lambda, Entry, Types<Name...>> = ProbeFor<Tag, Entry, Lambda, Name...>::takes();
+
+/// Adds a rule for each of `Entries` that `lambda` takes.
+template <class Tag, class... Name, class Lambda, class... Entries>
+void add_rules(List<Rule>& rules, const Lambda& lambda, Types<Entries...>) {
+  report<unless((takes_entry<Tag, Lambda, Entries, Types<Name...>> || ...), Mistake::rule_operands)>();
   const Ref<Counted> held(new Held<Lambda>(lambda));
-  (add_rule<Tag, Ts, Lambda>(rules, held), ...);
+  (add_rule<Tag, Entries, Lambda, Name...>(rules, held), ...);
 }
 
 } // namespace detail
@@ -118,6 +185,14 @@ template <detail::IntrinsicTag Tag, class Lambda> [[nodiscard]] Rules rule(Tag, 
 template <detail::IntrinsicTag Tag, class Result, class... Parameters>
 [[nodiscard]] Rules rule(Tag tag, Result (*function)(Parameters...)) {
   return rule(tag, [function](Parameters... operands) { return function(operands...); });
+}
+
+/// One rule for several intrinsics. Before the operands, `lambda` takes the intrinsic's name as a `std::string`.
+template <detail::IntrinsicTag... Tags, class Lambda>
+[[nodiscard]] Rules rule(const std::tuple<Tags...>&, const Lambda& lambda) {
+  detail::List<detail::Rule> rules;
+  (detail::add_rules<Tags, std::string>(rules, lambda, typename Tags::Accepted{}), ...);
+  return detail::Access::make<Rules>(std::move(rules));
 }
 
 } // namespace weft

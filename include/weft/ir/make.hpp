@@ -150,7 +150,7 @@ inline Value shuffle(Values vectors, List<int> lanes, std::string name = {}) {
   return make(Kind::shuffle, type, std::move(vectors), share(Lanes(std::move(lanes), std::move(name))), digest);
 }
 
-/// The condition under which a read, a load or a checked index takes place.
+/// The condition under which a read, a load, an `invoke` or a checked index takes place.
 inline const Value& guard_of(const Value& access) { return access->operands.back(); }
 
 inline Value with_guard(const Value& access, Value guard) {

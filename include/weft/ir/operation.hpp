@@ -3,6 +3,7 @@
 
 #include "weft/ir/value.hpp"
 
+#include <cstddef>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -25,6 +26,12 @@ enum class Effect : std::uint8_t {
   memory, ///< runs exactly where it is written, as a prefetch or an atomic update does
 };
 
+/// A C++ function object that a CPU kernel calls.
+struct Callable : Counted {
+  /// `frame` holds the operands one after another, with no padding, and receives the result at its start.
+  virtual void run(std::byte* frame) const = 0;
+};
+
 struct Operation : Entity {
   /// The reference meaning, given the type of the first operand.
   using Meaning = Bits (*)(Type, std::span<const Bits>);
@@ -37,6 +44,10 @@ struct Operation : Entity {
   Meaning meaning;
   /// The text around the operands of the native call `print_name`.
   List<std::string> pieces;
+  /// If not null, an external call runs this, and the name is only a label.
+  Ref<Callable> callable;
+  /// For an intrinsic that a user declared, its `Declaration`.
+  Ref<Counted> declaration;
 };
 
 /// The debugging print: a native call with `Effect::memory` and no result, which is the whole value of an

@@ -155,6 +155,7 @@ private:
     case Kind::bit_cast: return applied("bit_cast<" + to_string(value.type()) + ">");
     case Kind::call:
     case Kind::reduce: return applied(name_of(value));
+    case Kind::invoke: return guarded(text("{}({})", {name_of(value), list(indices_of(value))}), guard_of(value));
     case Kind::read: {
       const std::string slot = value->payload ? "." + std::to_string(value->payload) : "";
       return guarded(text("{}{}({})", {name(*value->subject), slot, list(indices_of(value))}), guard_of(value));

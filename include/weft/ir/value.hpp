@@ -55,6 +55,7 @@ enum class Kind : std::uint8_t {
   read,      ///< (indices..., guard): the subject is a Stage, and the payload one of its slots
   reduce,    ///< see `ir/reduction.hpp`
   unchecked, ///< (index): waives the check
+  invoke,    ///< (operands..., guard): a call that must not run unless asked for; see `ir/invoke.hpp`
   checked,   ///< (index, extent, guard): the index, once tested; the subject is a Failure
 
   bundle, ///< several expressions, so that one traversal covers them all; never part of a program
@@ -68,7 +69,7 @@ enum class Kind : std::uint8_t {
 };
 
 /// What an expression contains, cached in each node so that traversals can skip the rest.
-enum class Feature : std::uint8_t { read = 1, reduce = 2, load = 4, call = 8, checked = 16 };
+enum class Feature : std::uint8_t { read = 1, reduce = 2, load = 4, call = 8, checked = 16, invoke = 32 };
 
 /// Something with an identity of its own that nodes refer to.
 struct Entity : Counted {
@@ -192,6 +193,9 @@ inline std::uint8_t own_features(Kind kind) {
   case Kind::address: return static_cast<std::uint8_t>(Feature::load);
   case Kind::call: return static_cast<std::uint8_t>(Feature::call);
   case Kind::checked: return static_cast<std::uint8_t>(Feature::checked);
+  case Kind::invoke: // like a read, it may not be moved, repeated or evaluated ahead of the kernel
+    return static_cast<std::uint8_t>(own_features(Kind::read) | own_features(Kind::call) |
+                                     static_cast<std::uint8_t>(Feature::invoke));
   default: return 0;
   }
 }

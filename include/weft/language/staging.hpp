@@ -7,6 +7,7 @@
 #pragma once
 
 #include "weft/ir/guards.hpp"
+#include "weft/ir/invoke.hpp"
 #include "weft/ir/stage.hpp"
 #include "weft/language/reducers.hpp"
 #include "weft/language/shape.hpp"
@@ -175,7 +176,9 @@ private:
   Value read_reduction(const Value& node, const Context& context, const Value& guard, const Values& other_guards) {
     const Value whole = whole_reduction(node);
     const Value guards = bundle({bundle(context.guard), guard, bundle(other_guards)});
-    const Indices used = indices_used(bundle({whole, open_reads(guards, context.indices)}), context.indices);
+    const Indices used = has_effects(whole)
+                             ? context.indices
+                             : indices_used(bundle({whole, open_reads(guards, context.indices)}), context.indices);
     List<Conditions> cases{conditions_for(whole, used, context, guard)};
     List<Inner>& made = inner_[key_of(whole, used)];
     for (const Inner& inner : made)

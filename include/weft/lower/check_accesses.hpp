@@ -9,6 +9,8 @@
 
 #include "weft/analysis/bounds.hpp"
 #include "weft/ir/guards.hpp"
+#include "weft/lower/assumptions.hpp"
+#include "weft/lower/guard_calls.hpp"
 #include "weft/lower/pipeline.hpp"
 
 #include <cstddef>
@@ -113,7 +115,8 @@ public:
     facts_.assume(where_);
   }
 
-  Values operator()(const Values& roots, const Value& guard) {
+  Values operator()(Values roots, const Value& guard) {
+    assumptions_ = Assumptions::take_from(roots, guard, facts_);
     const auto is_unsafe = [&](const Value& node) {
       if (!node.is(Kind::read)) return node.is(Kind::unchecked);
       const auto& stage = subject<Stage>(node);
@@ -122,7 +125,7 @@ public:
       return false;
     };
     const auto secure = [&](const Value& node, const Value& own_guard) {
-      return node.is(Kind::read) ? secured(node, own_guard) : node;
+      return node.is(Kind::read) ? secured(node, without_rarely(own_guard)) : node;
     };
     return transformed(GuardedRewriter(is_unsafe, secure)(roots, guard), without_waivers);
   }
@@ -165,6 +168,7 @@ private:
     for (std::size_t axis = 0; axis < indices.size(); ++axis) {
       Value& position = indices[axis];
       if (is_waived(position) || is_proved(position, stage, axis)) continue;
+      if (assumptions_.prove(within(position, stage.shape[axis]), guard, facts_)) continue;
       const Stage& reader = step_.stage->original();
       const auto failure =
           share(Failure(text("'{}' reads '{}' out of range: index {} in dimension {}, whose extent is {}.",
@@ -183,6 +187,7 @@ private:
   Facts& facts_;
   Facts::Scope scope_;
   Prologue& prologue_;
+  Assumptions assumptions_;
 };
 
 /// The loops that `value` needs. A schedule may evaluate it outside all the others, even empty ones.
@@ -218,6 +223,7 @@ inline Block check_accesses(Pipeline& pipeline) {
     AccessChecker checker(step, step.domain(), reduction ? reduction->where : always(), facts, prologue);
     definition.values = checker(definition.values, guard);
     if (reduction) reduction->reducer.combined = checker(reduction->reducer.combined, guard);
+    guard_calls(step);
     definition.guard = always();
   }
   return std::move(prologue.block);

@@ -2,8 +2,8 @@
 // and rfactor and the user's rules applied, and gives each its schedule.
 #pragma once
 
-#include "weft/intrinsics/dispatch.hpp"
 #include "weft/lower/pipeline.hpp"
+#include "weft/lower/resolve_calls.hpp"
 
 #include <algorithm>
 #include <string>
@@ -118,6 +118,14 @@ inline void attach_plan(Pipeline& pipeline, const Plan& plan, const Redirector& 
     fail(plan.where,
          "cannot {} '{}': it is an output, so all of it must be stored.\nCompute it at root, or use cache_write.",
          {plan.placement == Placement::inlined ? "inline" : "use compute_at on", name});
+  if (plan.placement == Placement::inlined && step.has_effects)
+    fail(plan.where,
+         "cannot inline '{}': each read of it would repeat its call_extern or print.\n"
+         "Compute it at root, or use call_pure_extern.",
+         {name});
+  if (plan.placement != Placement::root && step.is_addressed)
+    fail(plan.where, "cannot {} '{}': address_of or prefetch needs all of it in memory.\nCompute it at root.",
+         {plan.placement == Placement::inlined ? "inline" : "use compute_at on", name});
   step.plan = plan;
   for (Prefetch& prefetch : step.plan->prefetches) prefetch.tensor = redirector.resolve(prefetch.tensor);
 }
@@ -133,8 +141,17 @@ inline void note_sizes(Pipeline& pipeline, const Ref<Stage>& stage) {
   }
 }
 
+inline void note_calls(Pipeline& pipeline, Step& step) {
+  const Value all = bundle(step.definition.expressions());
+  if (!all.has(Feature::invoke)) return;
+  step.has_effects = has_effects(all);
+  for (const Value& node : collect(all, Feature::call, Kind::call))
+    if (is_marker(node, Marker::address_of)) pipeline[stage_of(node[0])].is_addressed = true;
+}
+
 inline Pipeline gather_stages(const Program& program) {
   check_parameters(program);
+  if (!program.imports.empty()) require_cpu(program, "imported LLVM IR");
   Redirector redirector(program.plans);
   Pipeline pipeline;
   pipeline.parameters = program.parameters;
@@ -145,8 +162,9 @@ inline Pipeline gather_stages(const Program& program) {
   HashMap<const Stage*, Definition> definitions;
   const Stages order = in_dependency_order(listed, [&](const Ref<Stage>& stage) {
     Definition& definition = definitions[stage.get()] = stage->definition;
+    CallResolver calls(program);
     definition.transform([&](const Value& value) {
-      return rewrite(apply_user_rules(value, program.rules), Feature::read, Kind::read,
+      return rewrite(calls(value), Feature::read, Kind::read,
                      [&](const Value& access) { return redirector(access, stage); });
     });
     return producers_of(definition);
@@ -158,6 +176,7 @@ inline Pipeline gather_stages(const Program& program) {
     pipeline.positions[stage.get()] = pipeline.steps.size();
     pipeline.steps.push_back({stage, std::move(definitions.at(stage.get()))});
     note_sizes(pipeline, stage);
+    note_calls(pipeline, pipeline.steps.back());
   }
   for (const Parameter& parameter : pipeline.parameters)
     if (parameter.direction == Direction::output) pipeline[parameter.stage].is_output = true;

@@ -14,7 +14,8 @@ inline Value under_guard(const Value& root, const Value& guard) {
   return rewrite(
       root, [](const Value& node) { return node.has(Feature::read) || node.has(Feature::checked); },
       [&](const Value& node) {
-        return node.is(Kind::read) || node.is(Kind::checked) ? with_guard(node, both(guard, guard_of(node))) : node;
+        const bool is_guarded = node.is(Kind::read) || node.is(Kind::checked) || node.is(Kind::invoke);
+        return is_guarded ? with_guard(node, both(guard, guard_of(node))) : node;
       });
 }
 

@@ -20,9 +20,16 @@ struct Step {
   bool is_output = false;
   /// The names of its loops at which other stages are computed or stored.
   List<std::string> sites{};
+  /// Whether computing an element does more than give its value.
+  bool has_effects = false;
+  /// Whether a call receives the address of an element, through which it may read any other.
+  bool is_addressed = false;
 
   bool hosts(const std::string& loop) const { return std::find(sites.begin(), sites.end(), loop) != sites.end(); }
   bool is_inlined() const { return plan && plan->placement == Placement::inlined; }
+
+  /// Whether all its elements are to be computed, once, whichever of them are read.
+  bool is_wanted_whole() const { return (has_effects && stage->source != Source::inner) || is_addressed; }
 
   /// All its loops before any schedule: the spatial ones, then those of the reduction.
   List<Span> domain() const {

@@ -24,7 +24,7 @@ public:
     note_sites();
     for (std::size_t i = pipeline_.steps.size(); i-- > 0;) {
       Step& step = pipeline_.steps[i];
-      if (step.is_inlined() || (readers_[i].empty() && !step.is_output)) continue;
+      if (step.is_inlined() || (readers_[i].empty() && !step.is_output && !step.is_wanted_whole())) continue;
       if (step.stage->is_computed()) place(step);
       else bind_reads(step, {layout_of(step, 0, {}, Scope::global)}, root_);
       for (const Ref<Stage>& producer : producers_of(step.definition))
@@ -196,7 +196,7 @@ private:
 
   Window window_of(const Step& step, const Path& path, const List<Span>& between, Block& block) {
     Region region = whole_region(*step.stage);
-    if (!step.is_output) {
+    if (!step.is_output && !(step.is_wanted_whole() && path.loops.empty())) {
       const Facts::Scope scope(facts_);
       for (const Span& loop : between) facts_.enter(loop);
       // An open extent is too large to fall back on, so its bounds may use what those of the loops around it read.

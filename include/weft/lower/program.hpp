@@ -50,12 +50,22 @@ struct InPlace {
   bool needs_copy = false;
 };
 
+/// LLVM IR, as text or as bitcode.
+struct Import {
+  /// For errors: the file's path, if there is one.
+  std::string label;
+  std::string bytes;
+};
+
 struct Program {
   List<Parameter> parameters;
   List<Plan> plans;
   List<Rule> rules;
   Options options;
   Location where;
+  /// As `Target::name` gives it.
+  std::string target = "cpu";
+  List<Import> imports{};
 };
 
 } // namespace detail

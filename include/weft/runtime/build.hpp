@@ -4,6 +4,7 @@
 #include "weft/intrinsics/rule.hpp"
 #include "weft/lower/program.hpp"
 #include "weft/runtime/arguments.hpp"
+#include "weft/runtime/import.hpp"
 #include "weft/runtime/kernel.hpp"
 #include "weft/runtime/target.hpp"
 #include "weft/schedule/schedule.hpp"
@@ -16,10 +17,12 @@ namespace weft {
 namespace detail {
 
 template <class T>
-concept BuildExtra = AnySchedule<T> || std::same_as<T, Schedules> || std::same_as<T, Rules> || std::same_as<T, Options>;
+concept BuildExtra = AnySchedule<T> || std::same_as<T, Schedules> || std::same_as<T, Rules> ||
+                     std::same_as<T, Options> || std::same_as<T, LlvmModule>;
 
 template <BuildExtra T> void add_extra(Program& program, const T& extra) {
   if constexpr (std::same_as<T, Options>) program.options = extra;
+  else if constexpr (std::same_as<T, LlvmModule>) program.imports.push_back(Access::inside(extra));
   else if constexpr (std::same_as<T, Rules>)
     for (const Rule& rule : rules_of(extra)) program.rules.push_back(rule);
   else if constexpr (std::same_as<T, Schedules>)
@@ -51,16 +54,16 @@ template <class... Extras> using TargetFor = SuitedTarget<(... || needs_cpu<Extr
 template <class... Extras>
 Ref<Built> build_erased(const Located<Target>& target, const ArgumentList& arguments, const Extras&... extras) {
   constexpr bool known = (BuildExtra<Extras> && ...);
-  static_assert(known, "weft: after args(...), pass build only schedules, Schedules, rules and Options.");
+  static_assert(known, "weft: after args(...), pass build only schedules, Schedules, rules, imports and Options.");
   static_assert(!known || (0 + ... + int{std::same_as<Extras, Options>}) <= 1, "weft: pass build at most one Options.");
-  Program program{parameters_of(arguments), {}, {}, {}, target.where};
+  Program program{parameters_of(arguments), {}, {}, {}, target.where, target.value.name()};
   if constexpr (known) (add_extra(program, extras), ...);
   return build_program(target.value, program);
 }
 
 } // namespace detail
 
-/// `extras` are schedules, `Schedules`, rules and `Options`, in any order.
+/// `extras` are schedules, `Schedules`, rules, imported LLVM IR and `Options`, in any order.
 template <class... Roles, class... Extras>
 Kernel<Roles...> build(const detail::TargetFor<Extras...>& target, const detail::TypedArguments<Roles...>& arguments,
                        const Extras&... extras) {

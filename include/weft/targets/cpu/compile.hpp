@@ -26,8 +26,9 @@ WEFT_ENTRY Compiled compile_for_cpu(const Cpu& target, const Program& program) {
     append(rules, cpu::half_rules(cpu::host_processor()));
     Lowered lowered = lower(program, machine, rules, autoschedule);
     compiled.signature = make_signature(program, lowered);
-    compiled.executable = std::make_unique<cpu::HostExecutable>(std::move(lowered.module), program.options.name,
-                                                                target.threads, program.where);
+    compiled.executable =
+        std::make_unique<cpu::HostExecutable>(std::move(lowered.module), program.options.name, target.threads,
+                                              program.where, cpu::host_processor(), program.imports);
   };
   at_location(program.where, [&] { on_large_stack(compile); });
   return compiled;

@@ -1,15 +1,15 @@
 // Emits the expressions of one function, each shared node once for as long as its value stays usable.
 #pragma once
 
+#include "weft/ir/known_values.hpp"
 #include "weft/ir/operation.hpp"
 #include "weft/ir/statement.hpp"
 #include "weft/targets/cpu/buffers.hpp"
 #include "weft/targets/cpu/emit_access.hpp"
+#include "weft/targets/cpu/emit_extern.hpp"
 #include "weft/targets/cpu/emit_operation.hpp"
 
-#include <cstddef>
 #include <cstdint>
-#include <utility>
 
 namespace weft::detail::cpu {
 
@@ -18,10 +18,10 @@ public:
   ExpressionEmitter(const Writer& out, ModuleBuffers& buffers) : out_(out), buffers_(buffers) {}
 
   LLVMValueRef operator()(const Value& value) {
-    if (const auto* known = known_.find(value); known && is_current(value, known->second)) return known->second.result;
+    if (const LLVMValueRef* known = known_.find(value)) return *known;
     expect(!value.is(Kind::variable), "a variable that is in scope");
     LLVMValueRef result = compute(value);
-    if (!value.is(Kind::call) || subject<Operation>(value).effect == Effect::none) remember(value, result);
+    if (!value.is(Kind::call) || subject<Operation>(value).effect == Effect::none) known_.remember(value, result);
     return result;
   }
 
@@ -32,9 +32,8 @@ public:
   }
 
   void bind(const Value& variable, LLVMValueRef value) {
-    if (known_.contains(variable)) rebound_at_ = ++clock_;
     Writer::label(value, name_of(variable));
-    remember(variable, value);
+    known_.bind(variable, value);
   }
 
   void place(const Buffer& buffer, LLVMValueRef pointer, std::int64_t private_bytes = 0) {
@@ -49,34 +48,12 @@ public:
   }
 
   /// Call wherever memory may change, which includes the top of a loop.
-  void forget_loads() { stored_at_ = ++clock_; }
+  void forget_loads() { known_.forget_loads(); }
 
   /// Runs `action`, which writes code that does not dominate what follows.
-  void in_scope(FunctionRef<void()> action) {
-    const std::size_t outer = undo_.size();
-    action();
-    for (; undo_.size() > outer; undo_.pop_back()) {
-      const auto& [value, previous] = undo_.back();
-      if (previous.result) known_[value] = previous;
-      else known_.erase(value);
-    }
-  }
+  void in_scope(FunctionRef<void()> action) { known_.in_scope(action); }
 
 private:
-  struct Known {
-    LLVMValueRef result = nullptr;
-    std::uint64_t time = 0;
-  };
-
-  bool is_current(const Value& value, const Known& known) const {
-    if (value.is(Kind::variable)) return true;
-    return known.time >= rebound_at_ && (!value.has(Feature::load) || known.time >= stored_at_);
-  }
-
-  void remember(const Value& value, LLVMValueRef result) {
-    undo_.emplace_back(value, std::exchange(known_[value], {result, clock_}));
-  }
-
   AccessEmitter access(const Buffer& buffer, const Value& position, const Value& guard) {
     return {out_, buffer, placement(buffer), position, guard, [this](const Value& value) { return (*this)(value); }};
   }
@@ -105,18 +82,14 @@ private:
     if (value.is(Kind::address)) return access(subject<Buffer>(value), value[0], always()).address();
     Registers operands;
     for (const Value& operand : value->operands) operands.push_back((*this)(operand));
+    if (is_foreign_call(value)) return emit_foreign_call(out_, value, operands);
     return emit_operation(out_, value, operands);
   }
 
   const Writer& out_;
   ModuleBuffers& buffers_;
   HashMap<const Buffer*, Placement> placements_;
-  ValueMap<Known> known_;
-  List<std::pair<Value, Known>> undo_;
-  std::uint64_t clock_ = 0;
-  std::uint64_t stored_at_ = 0;
-  /// Copies of one block define the same variable again, which outdates what was computed from it.
-  std::uint64_t rebound_at_ = 0;
+  KnownValues<LLVMValueRef> known_;
 };
 
 } // namespace weft::detail::cpu

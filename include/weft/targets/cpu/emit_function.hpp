@@ -6,6 +6,7 @@
 #include "weft/targets/cpu/emit_expression.hpp"
 #include "weft/targets/cpu/invocation.hpp"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -167,12 +168,29 @@ private:
     for (; live_on_stack_.size() > outer; live_on_stack_.pop_back()) mark_lifetime("end", live_on_stack_.back());
   }
 
-  void statement(const Let& let) { value_.bind(let.variable, value_(let.value)); }
+  void statement(const Let& let) { value_.bind(let.variable, evaluate(let.value)); }
   void statement(const Store& store) { value_.store(store); }
 
-  void statement(const Evaluate& evaluate) {
-    value_(evaluate.value);
+  void statement(const Evaluate& action) {
+    evaluate(action.value);
     value_.forget_loads();
+  }
+
+  /// A callable may throw, so it is called only as the whole of a statement, where the function can be left.
+  LLVMValueRef evaluate(const Value& value) {
+    const Callable* callable = value.is(Kind::call) ? subject<Operation>(value).callable.get() : nullptr;
+    if (!callable) return value_(value);
+    std::int64_t bytes = 0;
+    for (const Value& operand : value->operands) bytes += operand.type().bytes();
+    LLVMValueRef frame = bytes_in_frame(static_cast<std::size_t>(std::max(bytes, value.type().bytes())), alignof(Bits));
+    std::size_t used = 0;
+    for (const Value& operand : value->operands) {
+      write_packed(out_, out_.at_byte(frame, used), operand.type(), value_(operand));
+      used += static_cast<std::size_t>(operand.type().bytes());
+    }
+    LLVMValueRef pointer = out_.constant(pointer_type, reinterpret_cast<std::uintptr_t>(callable));
+    require(LLVMBuildIsNull(out_, call_runtime(offsetof(Invocation, call), type_of<int>, {pointer, frame}), ""), [] {});
+    return value.type() == void_type ? nullptr : read_packed(out_, frame, value.type());
   }
 
   void statement(const Check& check) {

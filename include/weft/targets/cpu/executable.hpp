@@ -10,6 +10,7 @@
 
 #include <bit>
 #include <cstddef>
+#include <exception>
 #include <string>
 #include <utility>
 
@@ -19,12 +20,13 @@ class HostExecutable final : public Executable {
 public:
   /// Needs `on_large_stack`. `where` is the user's call of `build`.
   HostExecutable(Module module, std::string name, int threads, const Location& where,
-                 Processor processor = host_processor())
+                 Processor processor = host_processor(), List<Import> imports = {})
       : module_(std::move(module)), name_(std::move(name)), threads_(threads), where_(where),
-        processor_(std::move(processor)) {
+        imports_(std::move(imports)), processor_(std::move(processor)) {
     Jit& jit = immortal<Jit>();
     const std::string symbol = jit.unique_symbol();
-    Translation translation(module_, processor_, symbol, Names::dropped);
+    Translation translation(module_, processor_, symbol, Names::dropped, imports_);
+    translation.require_symbols();
     sites_ = translation.sites();
     code_.reset(jit.new_tracker());
     entry_ = std::bit_cast<EntryPoint>(jit.load(translation.generate(LLVMObjectFile), symbol, code_.get()));
@@ -33,13 +35,15 @@ public:
   void run(const Bits* words) const override {
     Invocation invocation(heap_, threads_);
     if (entry_(words, &invocation) == 0) return;
+    if (invocation.thrown) std::rethrow_exception(invocation.thrown);
     at_location(where_, [&] { sites_.at(static_cast<std::size_t>(invocation.failed_site.load())).raise(invocation); });
   }
 
   /// Few kernels are ever read, so this translates again rather than have every build print.
   std::string source() const override {
     std::string result;
-    on_large_stack([&] { result = Translation(module_, processor_, identifier(name_), Names::kept).source(); });
+    on_large_stack(
+        [&] { result = Translation(module_, processor_, identifier(name_), Names::kept, imports_).source(); });
     return result;
   }
 
@@ -54,6 +58,7 @@ private:
   std::string name_;
   int threads_;
   Location where_;
+  List<Import> imports_;
   Processor processor_;
   List<FailureSite> sites_;
   LoadedCode code_;

@@ -1,6 +1,7 @@
 // The state of one call of a kernel, through which generated code reaches the runtime.
 #pragma once
 
+#include "weft/ir/operation.hpp"
 #include "weft/ir/statement.hpp"
 #include "weft/runtime/raise.hpp"
 #include "weft/runtime/thread_pool.hpp"
@@ -9,6 +10,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <string>
 #include <type_traits>
 
@@ -17,6 +19,7 @@ namespace weft::detail::cpu {
 /// Generated code calls the function pointers, so an object file needs no symbol of weft's.
 struct Invocation {
   static constexpr std::int64_t no_failure = -1;
+  static constexpr std::int64_t callable_threw = -2;
 
   Invocation(Heap& memory, int team) : heap(&memory), threads(team) {}
 
@@ -42,11 +45,26 @@ struct Invocation {
     return run_tasks({tasks, count}, self, self->threads);
   };
 
+  /// Returns 0 unless the kernel must stop. No exception may pass through generated code.
+  int (*call)(Invocation*, const Callable*, std::byte* frame) = [](Invocation* self, const Callable* callable,
+                                                                   std::byte* frame) noexcept {
+    if (self->failed_site.load(std::memory_order_relaxed) != no_failure) return 1;
+    try {
+      callable->run(frame);
+      return 0;
+    } catch (...) {
+      std::int64_t expected = no_failure;
+      if (self->failed_site.compare_exchange_strong(expected, callable_threw)) self->thrown = std::current_exception();
+      return 1;
+    }
+  };
+
   Heap* heap;
   int threads;
   std::atomic<std::int64_t> failed_site{no_failure};
   Bits first_number = 0;
   Bits second_number = 0;
+  std::exception_ptr thrown;
 };
 
 static_assert(std::is_standard_layout_v<Invocation> && std::is_standard_layout_v<Task>);

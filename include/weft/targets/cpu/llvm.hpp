@@ -5,11 +5,13 @@
 #include "weft/support/immortal.hpp"
 #include "weft/support/owned.hpp"
 
+#include <llvm-c/Analysis.h>
 #include <llvm-c/Core.h>
 #include <llvm-c/Error.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 
+#include <cstddef>
 #include <string>
 
 namespace weft::detail::cpu {
@@ -33,6 +35,27 @@ inline std::string take_message(LLVMErrorRef error) {
 
 inline void throw_if(LLVMErrorRef error, const char* action) {
   if (error) fail("LLVM cannot {}: {}", {action, take_message(error)});
+}
+
+inline std::string symbol_of(LLVMValueRef value) {
+  std::size_t length = 0;
+  const char* name = LLVMGetValueName2(value, &length);
+  return {name, length};
+}
+
+inline List<LLVMValueRef> functions_of(LLVMModuleRef module) {
+  List<LLVMValueRef> functions;
+  for (LLVMValueRef next = LLVMGetFirstFunction(module); next; next = LLVMGetNextFunction(next))
+    functions.push_back(next);
+  return functions;
+}
+
+/// What LLVM's verifier says, which is nothing for a valid module.
+inline std::string problems_in(LLVMModuleRef module) {
+  char* message = nullptr;
+  const bool broken = LLVMVerifyModule(module, LLVMReturnStatusAction, &message) != 0;
+  const std::string problems = take_message(message);
+  return broken ? problems : "";
 }
 
 } // namespace weft::detail::cpu

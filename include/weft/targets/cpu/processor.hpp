@@ -27,6 +27,11 @@ struct Processor {
     return ("," + features + ",").find(",+" + feature + ",") != std::string::npos;
   }
 
+  /// Unlike `!has`, this is false for a name that is not a feature's.
+  bool lacks(const std::string& feature) const {
+    return ("," + features + ",").find(",-" + feature + ",") != std::string::npos;
+  }
+
   Architecture architecture() const {
     if (triple.starts_with("x86_64")) return Architecture::x86_64;
     return triple.starts_with("aarch64") || triple.starts_with("arm64") ? Architecture::aarch64 : Architecture::other;
@@ -49,7 +54,7 @@ inline std::int64_t host_cache_bytes() {
 /// The processor that this program runs on. Making one readies LLVM's back end for it.
 struct Host {
   Host() {
-    if (LLVMInitializeNativeTarget() || LLVMInitializeNativeAsmPrinter())
+    if (LLVMInitializeNativeTarget() || LLVMInitializeNativeAsmPrinter() || LLVMInitializeNativeAsmParser())
       fail("this build of LLVM cannot generate code for this processor.");
   }
 

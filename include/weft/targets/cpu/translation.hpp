@@ -3,10 +3,12 @@
 
 #include "weft/ir/statement.hpp"
 #include "weft/targets/cpu/emit_function.hpp"
+#include "weft/targets/cpu/fatal_errors.hpp"
+#include "weft/targets/cpu/link_imports.hpp"
 #include "weft/targets/cpu/llvm.hpp"
 #include "weft/targets/cpu/processor.hpp"
 
-#include <llvm-c/Analysis.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 
 #include <cstdint>
@@ -41,6 +43,12 @@ public:
 
   LLVMTargetMachineRef get() const { return held_.front().machine.get(); }
 
+  /// Keeps the machine from being used or destroyed.
+  void abandon() {
+    held_.front().machine.release();
+    held_.clear();
+  }
+
 private:
   struct Entry {
     Processor processor;
@@ -73,20 +81,48 @@ enum class Names : std::uint8_t { dropped, kept };
 inline constexpr const char* llvm_passes =
     "function(sroa,early-cse,instcombine<no-verify-fixpoint>,loop-mssa(licm),simplifycfg)";
 
+/// Imported functions may be unoptimised, and once they are inlined the loops over lanes can become vectors again.
+inline constexpr const char* llvm_passes_for_imports = "default<O2>";
+
 /// The constructor recurses through expressions, so it needs `on_large_stack`.
 class Translation {
 public:
-  Translation(const Module& module, const Processor& processor, const std::string& symbol, Names names)
+  Translation(const Module& module, const Processor& processor, const std::string& symbol, Names names,
+              const List<Import>& imports = {})
       : machine_(processor), module_(LLVMModuleCreateWithNameInContext(symbol.c_str(), context_.get())) {
-    LLVMContextSetDiscardValueNames(context_.get(), names == Names::dropped);
+    // The parser of text needs names.
+    LLVMContextSetDiscardValueNames(context_.get(), names == Names::dropped && imports.empty());
     LLVMContextSetDiagnosticHandler(context_.get(), note_diagnostic, &errors_);
     LLVMSetTarget(module_.get(), processor.triple.c_str());
     const Owned<LLVMTargetDataRef, LLVMDisposeTargetData> layout(LLVMCreateTargetDataLayout(machine_.get()));
     LLVMSetModuleDataLayout(module_.get(), layout.get());
     sites_ = emit_functions(Writer(module_.get(), processor.architecture()), module, symbol);
-    verify();
-    const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(LLVMCreatePassBuilderOptions());
-    throw_if(LLVMRunPasses(module_.get(), llvm_passes, machine_.get(), options.get()), "optimise the kernel");
+    // A pass that meets an invalid module aborts the process.
+    if (const std::string problem = problems_in(module_.get()); !problem.empty())
+      fail("internal error in weft: invalid LLVM IR. Please report it.\n{}", {problem});
+    is_trusted_ = imports.empty() && !any_of(functions_of(module_.get()), is_users_intrinsic);
+    with_care([&] {
+      link_imports(module_.get(), imports, errors_);
+      require_features(module_.get(), processor);
+      const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(LLVMCreatePassBuilderOptions());
+      LLVMPassBuilderOptionsSetLoopVectorization(options.get(), 1);
+      LLVMPassBuilderOptionsSetSLPVectorization(options.get(), 1);
+      throw_if(LLVMRunPasses(module_.get(), imports.empty() ? llvm_passes : llvm_passes_for_imports, machine_.get(),
+                             options.get()),
+               "optimise the kernel");
+    });
+  }
+
+  /// Fails unless this process has each function that the kernel calls and does not define.
+  void require_symbols() const {
+    for (LLVMValueRef function : functions_of(module_.get())) {
+      if (!LLVMIsDeclaration(function) || LLVMGetIntrinsicID(function) != 0) continue;
+      LLVMLoadLibraryPermanently(nullptr); // the program itself
+      if (!LLVMSearchForAddressOfSymbol(symbol_of(function).c_str()))
+        fail("the kernel calls '{}', but the program has no such symbol.\n"
+             "Pass the function itself in place of its name, or declare it extern \"C\" and link with -rdynamic.",
+             {symbol_of(function)});
+    }
   }
 
   const List<FailureSite>& sites() const { return sites_; }
@@ -96,8 +132,10 @@ public:
   OwnedBytes generate(LLVMCodeGenFileType format) {
     char* problem = nullptr;
     LLVMMemoryBufferRef bytes = nullptr;
-    if (LLVMTargetMachineEmitToMemoryBuffer(machine_.get(), module_.get(), format, &problem, &bytes))
-      errors_ += take_message(problem);
+    with_care([&] {
+      if (LLVMTargetMachineEmitToMemoryBuffer(machine_.get(), module_.get(), format, &problem, &bytes))
+        errors_ += take_message(problem);
+    });
     OwnedBytes file(bytes);
     if (!errors_.empty()) fail("LLVM cannot generate the kernel's code: {}", {errors_});
     return file;
@@ -110,14 +148,20 @@ private:
       *static_cast<std::string*>(errors) += take_message(LLVMGetDiagInfoDescription(diagnostic));
   }
 
-  /// A pass that meets an invalid module aborts the process.
-  void verify() const {
-    char* message = nullptr;
-    const bool broken = LLVMVerifyModule(module_.get(), LLVMReturnStatusAction, &message) != 0;
-    const std::string problem = take_message(message);
-    if (broken) fail("internal error in weft: invalid LLVM IR. Please report it.\n{}", {problem});
+  /// After a fatal error, what LLVM was working on is in no state to be destroyed.
+  void with_care(FunctionRef<void()> action) {
+    if (is_trusted_) return action();
+    const std::string reason = fatal_error_in(action);
+    if (reason.empty()) return;
+    machine_.abandon();
+    module_.release();
+    context_.release();
+    fail("LLVM cannot compile the kernel for this processor: {}\nCheck the intrinsics and the IR that it uses.",
+         {reason});
   }
 
+  /// Whether weft chose every instruction itself.
+  bool is_trusted_ = true;
   MachineLease machine_;
   std::string errors_;
   OwnedContext context_{LLVMContextCreate()};
