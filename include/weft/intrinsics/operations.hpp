@@ -1,6 +1,7 @@
 // The built-in intrinsics: for each, its description, its tag in `weft::op`, and its function.
 #pragma once
 
+#include "weft/intrinsics/integer_meaning.hpp"
 #include "weft/intrinsics/intrinsic.hpp"
 
 #include <algorithm>
@@ -10,8 +11,8 @@
 #include <type_traits>
 #include <utility>
 
-/// One row. `reference` is its meaning, in terms of the C++ scalars `x...`.
-#define WEFT_INTRINSIC(function, Tag, Accepted, arity, reference)                                                      \
+/// An operation and its tag. `reference` is its meaning, in terms of the C++ scalars `x...`.
+#define WEFT_OPERATION(function, Tag, Accepted, arity, reference)                                                      \
   namespace detail {                                                                                                   \
   struct Tag : Intrinsic<Accepted, arity> {                                                                            \
     static constexpr const char* name = #function;                                                                     \
@@ -20,7 +21,11 @@
   }                                                                                                                    \
   namespace op {                                                                                                       \
   inline constexpr detail::Tag function{};                                                                             \
-  }                                                                                                                    \
+  }
+
+/// One row: the same, and the function that calls it.
+#define WEFT_INTRINSIC(function, Tag, Accepted, arity, reference) \
+  WEFT_OPERATION(function, Tag, Accepted, arity, reference) \
   template <class... Xs>                                                                                               \
     requires(detail::Operands<Xs...> && sizeof...(Xs) == (arity))                                                      \
   detail::CallOf<detail::Tag, Xs...> function(const Xs&... operands) {                                                 \
@@ -30,7 +35,7 @@
 namespace weft {
 
 namespace detail {
-template <Integer T> constexpr auto without_sign(T value) { return static_cast<std::make_unsigned_t<T>>(value); }
+using NarrowIntegers = Types<std::int8_t, std::int16_t, std::int32_t, std::uint8_t, std::uint16_t, std::uint32_t>;
 
 template <class T> T unless_integer(T x, double rounded) { return Integer<T> ? x : static_cast<T>(rounded); }
 template <Floating T> T plain_abs(T x) { return std::fabs(x); }
@@ -42,6 +47,16 @@ template <class T> T plain_sigmoid(T x) { return std::exp(std::min(x, T{0})) / (
 WEFT_INTRINSIC(clz, Clz, Integers, 1, std::countl_zero(without_sign(x)...))
 WEFT_INTRINSIC(ctz, Ctz, Integers, 1, std::countr_zero(without_sign(x)...))
 WEFT_INTRINSIC(popcount, Popcount, Integers, 1, std::popcount(without_sign(x)...))
+WEFT_OPERATION(rotate_left, RotateLeft, Integers, 2, plain_rotate_left(x...))
+WEFT_OPERATION(rotate_right, RotateRight, Integers, 2, plain_rotate_right(x...))
+WEFT_INTRINSIC(byte_swap, ByteSwap, Integers, 1, plain_reverse(x..., 8))
+WEFT_INTRINSIC(bit_reverse, BitReverse, Integers, 1, plain_reverse(x..., 1))
+WEFT_INTRINSIC(multiply_high, MultiplyHigh, Integers, 2, plain_multiply_high(x...))
+WEFT_INTRINSIC(widening_multiply, WideningMultiply, NarrowIntegers, 2, plain_widening_multiply(x...))
+WEFT_INTRINSIC(saturating_add, SaturatingAdd, Integers, 2, plain_saturating_add(x...))
+WEFT_INTRINSIC(saturating_sub, SaturatingSub, Integers, 2, plain_saturating_sub(x...))
+WEFT_INTRINSIC(rounding_average, RoundingAverage, Integers, 2, plain_rounding_average(x...))
+WEFT_INTRINSIC(absolute_difference, AbsoluteDifference, Integers, 2, plain_absolute_difference(x...))
 
 WEFT_INTRINSIC(exp, Exp, Floats, 1, std::exp(x...))
 WEFT_INTRINSIC(exp2, Exp2, Floats, 1, std::exp2(x...))
@@ -99,6 +114,11 @@ struct Ldexp : Intrinsic<Floats, 2> {
   }
 };
 
+template <Integer U> struct SaturatingCast : Intrinsic<Integers> {
+  static constexpr const char* name = saturating_cast_name(type_of<U>);
+  static U meaning(Wide x) { return saturated<U>(x); }
+};
+
 /// Marks the condition of a select as seldom true. A target may then branch around the select's first side.
 struct Rarely : Intrinsic<Types<bool>> {
   static constexpr const char* name = "rarely";
@@ -108,7 +128,28 @@ struct Rarely : Intrinsic<Types<bool>> {
 
 namespace op {
 inline constexpr detail::Ldexp ldexp{};
+template <detail::Integer U> inline constexpr detail::SaturatingCast<U> saturating_cast{};
 } // namespace op
+
+/// The integer of type `U` that is nearest to the integer `x`.
+template <detail::Integer U, class X>
+  requires detail::Operands<X>
+detail::CallOf<detail::SaturatingCast<U>, X> saturating_cast(const X& x) {
+  return detail::call_intrinsic<detail::SaturatingCast<U>>(x);
+}
+
+/// The count has any integer type, and is taken modulo the width of `x`, so a negative one turns the other way.
+template <class X, class N>
+  requires(detail::Operands<X, N> && detail::Integer<detail::ElementOf<N>>)
+Expr<detail::ElementOf<X>> rotate_left(const X& x, const N& count) {
+  return detail::call_intrinsic<detail::RotateLeft>(x, cast<detail::ElementOf<X>>(count));
+}
+
+template <class X, class N>
+  requires(detail::Operands<X, N> && detail::Integer<detail::ElementOf<N>>)
+Expr<detail::ElementOf<X>> rotate_right(const X& x, const N& count) {
+  return detail::call_intrinsic<detail::RotateRight>(x, cast<detail::ElementOf<X>>(count));
+}
 
 /// x * 2^exponent, for an exponent of any integer type.
 template <class X, class N>
@@ -128,3 +169,4 @@ Expr<detail::Lanewise<detail::ScalarOf<X>, X, N>> ldexp(const X& x, const N& exp
 } // namespace weft
 
 #undef WEFT_INTRINSIC
+#undef WEFT_OPERATION

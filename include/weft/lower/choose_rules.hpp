@@ -11,7 +11,7 @@ inline List<Rule> choose_rules(const Machine& machine, Math mode, const List<Rul
   if (machine.fused_multiply_add) math::add_expansions(rules, math::with_fused_fma);
   if (machine.rounded_division) math::add_expansions(rules, math::with_rounded_division);
   if (mode == Math::fast) {
-    math::add_expansions(rules, math::approximations, {type_of<float>});
+    math::add_expansions(rules, math::approximations, {&type_of<float>, 1});
     math::add_expansions(rules, math::without_nan);
   }
   append(rules, target_rules);

@@ -1,6 +1,7 @@
-// The portable expansions of the math functions, as rules. docs/math.md gives their measured errors.
+// The portable expansions of the math and integer functions, as rules. docs/math.md gives their measured errors.
 #pragma once
 
+#include "weft/intrinsics/math/integers.hpp"
 #include "weft/intrinsics/math/logarithm.hpp"
 #include "weft/intrinsics/math/quick.hpp"
 #include "weft/intrinsics/math/trigonometry.hpp"
@@ -8,7 +9,6 @@
 #include "weft/ir/traverse.hpp"
 
 #include <cstdint>
-#include <initializer_list>
 #include <span>
 
 namespace weft::detail::math {
@@ -32,7 +32,6 @@ inline Term fused(const Term& a, const Term& b, const Term& c) {
   return Term(call(operation_of<Fma>(), a.type(), {a.value(), b.value(), c.value()}));
 }
 inline Term plain_quotient(const Term& a, const Term& b) { return a / b; }
-inline Term wrapping_abs(const Term& x) { return x.type().is_signed() ? max(x, -x) : x; }
 
 /// Each of these is a long chain of dependent operations.
 inline constexpr Expansion long_functions[] = {
@@ -110,6 +109,9 @@ inline constexpr Expansion without_nan[] = {{Fmin::name, nullptr, quick::fmin}, 
 inline constexpr Expansion of_integers[] = {
     {Floor::name, unchanged},     {Ceil::name, unchanged}, {Trunc::name, unchanged},  {Round::name, unchanged},
     {Nearbyint::name, unchanged}, {Rint::name, unchanged}, {Abs::name, wrapping_abs},
+{RotateLeft::name, nullptr, rotate_left},{RotateRight::name, nullptr, rotate_right},{ByteSwap::name, byte_swap},{BitReverse::name, bit_reverse},
+{MultiplyHigh::name, nullptr, multiply_high},{WideningMultiply::name, nullptr, widening_multiply},{SaturatingAdd::name, nullptr, saturating_add},{SaturatingSub::name, nullptr, saturating_sub},
+{RoundingAverage::name, nullptr, rounding_average},{AbsoluteDifference::name, nullptr, absolute_difference},
 };
 
 inline bool calls_long_function(const Value& root) {
@@ -122,8 +124,12 @@ inline bool calls_long_function(const Value& root) {
   return found;
 }
 
+inline constexpr Type float_types[] = {type_of<float>, type_of<double>};
+inline constexpr Type integer_types[] = {type_of<std::int8_t>, type_of<std::int16_t>, type_of<std::int32_t>, type_of<std::int64_t>,
+type_of<std::uint8_t>, type_of<std::uint16_t>, type_of<std::uint32_t>, type_of<std::uint64_t>};
+
 inline void add_expansions(List<Rule>& rules, std::span<const Expansion> expansions,
-                           std::initializer_list<Type> types = {type_of<float>, type_of<double>}) {
+                           std::span<const Type> types = float_types) {
   for (const Expansion& expansion : expansions)
     for (const Type type : types) rules.push_back(untyped_rule(expansion.name, type, expansion));
 }
@@ -131,8 +137,11 @@ inline void add_expansions(List<Rule>& rules, std::span<const Expansion> expansi
 inline List<Rule> with_expansions(List<Rule> rules) {
   add_expansions(rules, long_functions);
   add_expansions(rules, short_functions);
-  for (std::uint8_t bits = 8; bits <= 64; bits *= 2)
-    add_expansions(rules, of_integers, {{Category::signed_integer, bits}, {Category::unsigned_integer, bits}});
+  add_expansions(rules, of_integers, integer_types);
+  for (const Type to : integer_types)
+    for (const Type from : integer_types)
+      rules.push_back(untyped_rule(saturating_cast_name(to), from,
+                                   [to](const Values& x) { return saturating_cast(to, Term(x[0])).value(); }));
   rules.push_back(untyped_rule(Rarely::name, bool_type, Expansion{Rarely::name, unchanged}));
   return rules;
 }

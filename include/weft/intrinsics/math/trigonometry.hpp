@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/intrinsics/math/exact.hpp"
+#include "weft/intrinsics/math/integers.hpp"
 #include "weft/ir/statement.hpp"
 
 #include <cstddef>
@@ -55,15 +56,6 @@ inline List<Term> selected_words(const Term& position) {
   return words;
 }
 
-/// The upper word of the product of two words.
-inline Term high_product(const Term& a, const Term& b) {
-  const int half = a.type().bits / 2;
-  const double mask = two_to(half) - 1;
-  const Term first = (a >> half) * (b & mask) + (((a & mask) * (b & mask)) >> half);
-  const Term second = (a & mask) * (b >> half) + (first & mask);
-  return (a >> half) * (b >> half) + (first >> half) + (second >> half);
-}
-
 /// Multiplies the significand, as an integer, by three words of 2/pi. Earlier digits would add only whole turns, and
 /// later ones less than the last bit of the two words that are kept. `a` is at least 1.
 inline Angle large_angle(const Term& a) {
@@ -78,8 +70,8 @@ inline Angle large_angle(const Term& a) {
   };
   const Term significand = (a.bits() & (two_to(places) - 1)) | two_to(places);
   const Term middle = significand * word(1);
-  const Term low = middle + high_product(significand, word(2));
-  const Term upper = significand * word(0) + high_product(significand, word(1));
+  const Term low = middle + multiply_high(significand, word(2));
+  const Term upper = significand * word(0) + multiply_high(significand, word(1));
   const Term high = select(low < middle, upper + 1, upper) + two_to(width - 3); // rounds to the nearest quadrant
 
   // Half a word converts exactly.
