@@ -90,7 +90,8 @@ template <class T> void check_integer_intrinsics(const Target& target, std::init
     calls = integer_calls<T>(A[i], B[i]);
     Expr<std::uint64_t> result;
     for (std::size_t k = 0; k < calls.size(); ++k)
-      result = select(row == k, detail::as_expr<std::uint64_t>(convert(detail::type_of<std::uint64_t>, calls[k])), result);
+      result =
+          select(row == k, detail::as_expr<std::uint64_t>(convert(detail::type_of<std::uint64_t>, calls[k])), result);
     return result;
   });
   const Operands operands = operands_for(detail::type_of<T>);

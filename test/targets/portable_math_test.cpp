@@ -1,6 +1,7 @@
-// The math functions on targets that lack rules, a fused multiply-add, or correctly rounded division.
+// The math and integer functions on targets that lack rules, a fused multiply-add, or correctly rounded division.
 #include "math/edges.hpp"
 #include "math/functions.hpp"
+#include "math/integers.hpp"
 #include "math/lesser_cpu.hpp"
 
 #include <doctest/doctest.h>
@@ -28,6 +29,10 @@ TEST_CASE_TEMPLATE("portable expansions give the bits of the native rules", T, f
     CHECK(same(points.through(build_map(function.formula<T>(), 2, LesserCpu{rules})),
                points.through(build_map(function.formula<T>(), 2))));
   }
+}
+
+TEST_CASE_TEMPLATE("portable expansions of the integer intrinsics give their meanings", T, WEFT_INTEGER_TYPES) {
+  weft::test::check_integer_intrinsics<T>(LesserCpu{rules}, {4});
 }
 
 TEST_CASE_TEMPLATE("math functions keep their bounds on lesser arithmetic", T, float, double) {

@@ -100,6 +100,41 @@ TEST_CASE("processors: intrinsics become native vector instructions") {
   CHECK(count_lines(build(neon, args(A, B)).source(), "clz", ".4s") > 0);
 }
 
+/// Checks that `function` of two tensors uses one vector instruction on x86, and another on ARM.
+template <class T, class R = T>
+void check_selection(std::type_identity_t<FunctionRef<Expr<R>(Expr<T>, Expr<T>)>> function, std::string_view x86,
+                     std::string_view arm) {
+  Dim n{"n"};
+  auto A = placeholder<T>({n});
+  auto B = placeholder<T>({n});
+  auto C = compute({n}, [&](const Index& i) { return function(A[i], B[i]); });
+  INFO(x86, " and ", arm);
+  CHECK(count_lines(build(avx512, args(A, B, C)).source(), x86, "zmm") > 0);
+  CHECK(count_lines(build(neon, args(A, B, C)).source(), arm, "\tv") > 0);
+}
+
+TEST_CASE("processors: integer intrinsics select the machine's own instruction") {
+  using U8 = std::uint8_t;
+  using I16 = std::int16_t;
+  using U32 = std::uint32_t;
+  check_selection<U8>([](auto a, auto b) { return saturating_add(a, b); }, "vpaddusb", "uqadd");
+  check_selection<I16>([](auto a, auto b) { return saturating_sub(a, b); }, "vpsubsw", "sqsub");
+  check_selection<U8>([](auto a, auto b) { return rounding_average(a, b); }, "vpavgb", "urhadd");
+  check_selection<U8>([](auto a, auto b) { return absolute_difference(a, b); }, "vpminub", "uabd");
+  check_selection<I16>([](auto a, auto b) { return multiply_high(a, b); }, "vpmulhw", "smull");
+  check_selection<I16, U8>([](auto a, auto) { return saturating_cast<U8>(a); }, "vpackuswb", "sqxtun");
+  check_selection<U32, std::uint64_t>([](auto a, auto b) { return widening_multiply(a, b); }, "vpmuludq", "umull");
+  check_selection<U32>([](auto a, auto b) { return rotate_left(a, b); }, "vprolvd", "ushl");
+  check_selection<U32>([](auto a, auto) { return byte_swap(a); }, "vpshufb", "rev32");
+  check_selection<U8>([](auto a, auto) { return bit_reverse(a); }, "vpshufb", "rbit");
+
+  const auto word = param<std::uint64_t>();
+  const auto scalar = compute({}, [&] { return multiply_high(byte_swap(word), word); });
+  const std::string x86 = build(avx2, args(word, scalar)).source();
+  CHECK(count_lines(x86, "mulx") == 1);
+  CHECK(count_lines(x86, "bswap") + count_lines(x86, "movbe") == 1);
+}
+
 TEST_CASE("processors: saturating casts and extremes stay in vectors") {
   Dim n{"n"};
   auto A = placeholder<float>({n});

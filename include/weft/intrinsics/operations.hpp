@@ -24,8 +24,8 @@
   }
 
 /// One row: the same, and the function that calls it.
-#define WEFT_INTRINSIC(function, Tag, Accepted, arity, reference) \
-  WEFT_OPERATION(function, Tag, Accepted, arity, reference) \
+#define WEFT_INTRINSIC(function, Tag, Accepted, arity, reference)                                                      \
+  WEFT_OPERATION(function, Tag, Accepted, arity, reference)                                                            \
   template <class... Xs>                                                                                               \
     requires(detail::Operands<Xs...> && sizeof...(Xs) == (arity))                                                      \
   detail::CallOf<detail::Tag, Xs...> function(const Xs&... operands) {                                                 \
@@ -140,15 +140,15 @@ detail::CallOf<detail::SaturatingCast<U>, X> saturating_cast(const X& x) {
 
 /// The count has any integer type, and is taken modulo the width of `x`, so a negative one turns the other way.
 template <class X, class N>
-  requires(detail::Operands<X, N> && detail::Integer<detail::ElementOf<N>>)
-Expr<detail::ElementOf<X>> rotate_left(const X& x, const N& count) {
-  return detail::call_intrinsic<detail::RotateLeft>(x, cast<detail::ElementOf<X>>(count));
+  requires(detail::Operands<X, N> && detail::Integer<detail::ScalarOf<N>>)
+Expr<detail::Lanewise<detail::ScalarOf<X>, X, N>> rotate_left(const X& x, const N& count) {
+  return detail::call_intrinsic<detail::RotateLeft>(x, cast<detail::ScalarOf<X>>(count));
 }
 
 template <class X, class N>
-  requires(detail::Operands<X, N> && detail::Integer<detail::ElementOf<N>>)
-Expr<detail::ElementOf<X>> rotate_right(const X& x, const N& count) {
-  return detail::call_intrinsic<detail::RotateRight>(x, cast<detail::ElementOf<X>>(count));
+  requires(detail::Operands<X, N> && detail::Integer<detail::ScalarOf<N>>)
+Expr<detail::Lanewise<detail::ScalarOf<X>, X, N>> rotate_right(const X& x, const N& count) {
+  return detail::call_intrinsic<detail::RotateRight>(x, cast<detail::ScalarOf<X>>(count));
 }
 
 /// x * 2^exponent, for an exponent of any integer type.

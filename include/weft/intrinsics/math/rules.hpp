@@ -107,11 +107,23 @@ inline constexpr Expansion approximations[] = {
 inline constexpr Expansion without_nan[] = {{Fmin::name, nullptr, quick::fmin}, {Fmax::name, nullptr, quick::fmax}};
 
 inline constexpr Expansion of_integers[] = {
-    {Floor::name, unchanged},     {Ceil::name, unchanged}, {Trunc::name, unchanged},  {Round::name, unchanged},
-    {Nearbyint::name, unchanged}, {Rint::name, unchanged}, {Abs::name, wrapping_abs},
-{RotateLeft::name, nullptr, rotate_left},{RotateRight::name, nullptr, rotate_right},{ByteSwap::name, byte_swap},{BitReverse::name, bit_reverse},
-{MultiplyHigh::name, nullptr, multiply_high},{WideningMultiply::name, nullptr, widening_multiply},{SaturatingAdd::name, nullptr, saturating_add},{SaturatingSub::name, nullptr, saturating_sub},
-{RoundingAverage::name, nullptr, rounding_average},{AbsoluteDifference::name, nullptr, absolute_difference},
+    {Floor::name, unchanged},
+    {Ceil::name, unchanged},
+    {Trunc::name, unchanged},
+    {Round::name, unchanged},
+    {Nearbyint::name, unchanged},
+    {Rint::name, unchanged},
+    {Abs::name, wrapping_abs},
+    {RotateLeft::name, nullptr, rotate_left},
+    {RotateRight::name, nullptr, rotate_right},
+    {ByteSwap::name, byte_swap},
+    {BitReverse::name, bit_reverse},
+    {MultiplyHigh::name, nullptr, multiply_high},
+    {WideningMultiply::name, nullptr, widening_multiply},
+    {SaturatingAdd::name, nullptr, saturating_add},
+    {SaturatingSub::name, nullptr, saturating_sub},
+    {RoundingAverage::name, nullptr, rounding_average},
+    {AbsoluteDifference::name, nullptr, absolute_difference},
 };
 
 inline bool calls_long_function(const Value& root) {
@@ -125,8 +137,9 @@ inline bool calls_long_function(const Value& root) {
 }
 
 inline constexpr Type float_types[] = {type_of<float>, type_of<double>};
-inline constexpr Type integer_types[] = {type_of<std::int8_t>, type_of<std::int16_t>, type_of<std::int32_t>, type_of<std::int64_t>,
-type_of<std::uint8_t>, type_of<std::uint16_t>, type_of<std::uint32_t>, type_of<std::uint64_t>};
+inline constexpr Type integer_types[] = {type_of<std::int8_t>,   type_of<std::int16_t>, type_of<std::int32_t>,
+                                         type_of<std::int64_t>,  type_of<std::uint8_t>, type_of<std::uint16_t>,
+                                         type_of<std::uint32_t>, type_of<std::uint64_t>};
 
 inline void add_expansions(List<Rule>& rules, std::span<const Expansion> expansions,
                            std::span<const Type> types = float_types) {

@@ -150,10 +150,26 @@ inline LLVMValueRef emit_ramp(const Writer& out, Type type, LLVMValueRef base, L
   return LLVMBuildAdd(out, out.splat(base, type.lanes), offsets, "");
 }
 
+/// LLVM has no intrinsic for it, but knows this pattern in twice the width, which weft's types may not reach.
+inline LLVMValueRef emit_high_product(const Writer& out, LLVMOpcode extend, const Registers& factors) {
+  LLVMTypeRef narrow = LLVMTypeOf(factors[0]);
+  const unsigned lanes = LLVMGetTypeKind(narrow) == LLVMVectorTypeKind ? LLVMGetVectorSize(narrow) : 0;
+  const unsigned bits = LLVMGetIntTypeWidth(lanes ? LLVMGetElementType(narrow) : narrow);
+  LLVMValueRef distance = LLVMConstInt(LLVMIntTypeInContext(out.context(), 2 * bits), bits, 0);
+  if (lanes) distance = out.splat(distance, lanes);
+  const auto wide = [&](LLVMValueRef x) { return LLVMBuildCast(out, extend, x, LLVMTypeOf(distance), ""); };
+  LLVMValueRef first = wide(factors[0]);
+  return LLVMBuildTrunc(out, LLVMBuildLShr(out, LLVMBuildMul(out, first, wide(factors[1]), ""), distance, ""), narrow,
+                        "");
+}
+
 /// The calls that lowering makes, and those that targets/cpu/intrinsics.hpp names.
 inline LLVMValueRef emit_native(const Writer& out, const std::string& name, const Registers& arguments) {
-  for (const char* plain : {"fma", "sqrt", "ctpop", "floor", "ceil", "trunc", "rint", "copysign", "fabs"})
+  for (const char* plain : {"fma", "sqrt", "ctpop", "floor", "ceil", "trunc", "rint", "copysign", "fabs", "fshl",
+                            "fshr", "bswap", "bitreverse", "sadd.sat", "uadd.sat", "ssub.sat", "usub.sat"})
     if (name == plain) return out.call(name, arguments);
+  if (name == "smulh" || name == "umulh")
+    return emit_high_product(out, name == "smulh" ? LLVMSExt : LLVMZExt, arguments);
   if (name == "rarely") return arguments[0];
   if (name == "ctlz" || name == "cttz") return out.call(name, {arguments[0], /*zero is poison*/ out.constant(false)});
   if (name == "prefetch")

@@ -1,6 +1,7 @@
 // The intrinsics that LLVM has for every processor. `emit_native` knows these names.
 #pragma once
 
+#include "weft/intrinsics/math/rules.hpp"
 #include "weft/intrinsics/table.hpp"
 #include "weft/language/operators.hpp"
 
@@ -13,6 +14,12 @@ inline auto bit_count(const char* name) {
   return [name]<class T>(const Expr<T>& x) { return cast<std::int32_t>(native<T>(name, x)); };
 }
 
+/// The form in which LLVM recognises an averaging instruction.
+inline math::Term average_by_widening(const math::Term& a, const math::Term& b) {
+  return converted(a.type(), (widened(a) + widened(b) + 1) >> 1);
+}
+
+/// The other integer intrinsics need no rule: LLVM finds the instruction in the portable expansion.
 inline List<Rule> native_rules() {
   List<Rule> rules = erase_table(boost::hana::make_map(row(op::clz, bit_count("ctlz")), row(op::ctz, bit_count("cttz")),
                                                        row(op::popcount, bit_count("ctpop"))));
@@ -24,6 +31,22 @@ inline List<Rule> native_rules() {
     for (const char* name : {Sqrt::name, Fma::name, Floor::name, Ceil::name, Trunc::name, Rint::name, Copysign::name})
       add(name, type, name);
     add(Abs::name, type, "fabs");
+  }
+  const auto add_rotation = [&](const char* name, Type type, const char* funnel_shift) {
+    const Ref<Operation> operation = share(Operation(funnel_shift, Linkage::native));
+    rules.push_back(
+        untyped_rule(name, type, [=](const Values& x) { return call(operation, type, {x[0], x[0], x[1]}); }));
+  };
+  for (const Type type : math::integer_types) {
+    add_rotation(RotateLeft::name, type, "fshl");
+    add_rotation(RotateRight::name, type, "fshr");
+    if (type.bits > 8) add(ByteSwap::name, type, "bswap");
+    add(BitReverse::name, type, "bitreverse");
+    add(MultiplyHigh::name, type, type.is_signed() ? "smulh" : "umulh");
+    add(SaturatingAdd::name, type, type.is_signed() ? "sadd.sat" : "uadd.sat");
+    add(SaturatingSub::name, type, type.is_signed() ? "ssub.sat" : "usub.sat");
+    const math::Expansion average{RoundingAverage::name, nullptr, average_by_widening};
+    if (type.bits <= 16) rules.push_back(untyped_rule(average.name, type, average));
   }
   add(Rarely::name, bool_type, Rarely::name);
   return rules;
