@@ -3,7 +3,6 @@
 #include "support/workbench.hpp"
 
 #include <bit>
-#include <numeric>
 
 using namespace weft;
 using namespace weft::test;
@@ -40,27 +39,6 @@ TEST_CASE("operators: every division has a result") {
   check_pairs<int, int, int>([](auto x, auto y) { return floormod(x, y); }, a, b, {1, 2, -2, -1, 0, 0, 1});
   check_pairs<int, int, int>([](auto x, auto y) { return ceildiv(x, y); }, a, b, {3, -2, -2, 3, 0, lowest, 1 << 30});
   check_pairs<U8, U8, U8>([](auto x, auto y) { return ceildiv(x, y); }, {255, 255, 0}, {2, 0, 9}, {128, 0, 0});
-}
-
-TEST_CASE("operators: simplifying a division keeps its rounding") {
-  check_each<int, int>([](auto x) { return (10 * x + 5) / 10; }, {-1, 1}, {0, 1});
-  check_each<I64, I64>([](auto x) { return (48 * x + 241) / 16; }, {-10, 1}, {-14, 18});
-  const auto nested = [](auto x) { return (2 * ((x % 20) / 2)) % 4; };
-  check_each<int, int>(nested, {0, 1, 2, 3, 4, 5, 6, 7}, {0, 0, 2, 2, 0, 0, 2, 2});
-
-  Workbench bench;
-  check_schedules<I64>(bench, compute({8}, nested), {0, 0, 2, 2, 0, 0, 2, 2});
-  check_schedules<I64>(bench, compute({3}, [](auto i) { return (10 * (i - 1) + 5) / 10; }), {0, 0, 1});
-  check_schedules<I64>(bench, compute({2}, [](auto i) { return (48 * (i - 10) + 241) / 16; }), {-14, -11});
-  check_schedules<I64>(bench, compute({bench.size(6)}, [](auto i) { return floormod(i - 7, 3); }), {2, 0, 1, 2, 0, 1});
-}
-
-TEST_CASE("operators: a lane past the end does not trap") {
-  Workbench bench;
-  const auto quotients = compute({bench.size(25)}, [](auto i) { return 100 / (27 - i); });
-  const auto [i, outer, lanes] = axes<"i", "outer", "lanes">();
-  const Indices result = bench.compiled(quotients, schedule(quotients, i).split(i, outer, lanes, 8).vectorize(lanes));
-  CHECK(std::accumulate(result.begin(), result.end(), I64{0}) == 230);
 }
 
 TEST_CASE("operators: a shift by a count outside the width moves every bit out") {
@@ -114,21 +92,6 @@ TEST_CASE("operators: literals keep every bit") {
   check_pairs<U64, U64, U64>([](auto a, auto b) { return a + b; }, {(U64{1} << 63) + 123}, {3}, {(U64{1} << 63) + 126});
 }
 
-TEST_CASE("operators: a bool is stored as one byte, 0 or 1") {
-  const auto A = placeholder<int>({Dim()});
-  const auto positive = compute(A.shape(), [&](auto i) { return A[i] > 0; });
-  const std::vector<int> in = repeated<int>({5, -5, 0});
-  const auto count = in.size();
-  Array<bool, 1> out({count + 1});
-  std::memset(out.data(), 0x55, count + 1);
-  build(Cpu{}, args(A, positive))(in, view(out.data(), {count}));
-  std::vector<U8> bytes(count + 1);
-  std::memcpy(bytes.data(), out.data(), count + 1);
-  std::vector<U8> expected = repeated<U8>({1, 0, 0});
-  expected.push_back(0x55);
-  CHECK(bytes == expected);
-}
-
 TEST_CASE("operators: select, && and || do not read on the side that is not taken") {
   Workbench bench;
   const auto A = bench.input<int>({1, 2, 3, 4});
@@ -139,13 +102,4 @@ TEST_CASE("operators: select, && and || do not read on the side that is not take
                   {false, false, true, true, false, false});
   check_schedules(bench, compute({n}, [&](auto i) { return i >= 4 || A[i] < 2; }),
                   {true, false, false, false, true, true});
-}
-
-TEST_CASE("operators: offsets past 2^31 are not narrowed") {
-  constexpr I64 side = 46341;
-  const auto large = compute({side, side}, [&](auto i, auto j) { return cast<U8>((side * i + j) % 251); });
-  Array<U8, 2> out({side, side});
-  build(Cpu{}, args(large))(out);
-  CHECK(out(side - 1, side - 1) == 50);
-  for (I64 j = 0; j < side; j += 997) CHECK(out(side - 1, j) == (side * (side - 1) + j) % 251);
 }

@@ -234,7 +234,7 @@ TEST_CASE("faults: a lane that nobody asked for does not trap") {
   check_pairs<int, int>([](auto x, auto y) { return x / y; }, {100, 100}, {3, 27}, {33, 3}); // masked lanes load 0
 }
 
-TEST_CASE("faults: offsets past 2^31") {
+TEST_CASE("heavy: faults: offsets past 2^31") {
   constexpr I64 side = 46341;
   const auto Z = compute({side, side}, [&](auto i, auto j) { return cast<U8>((side * i + j) % 251); });
   Array<U8, 2> output({side, side});

@@ -12,7 +12,7 @@ using namespace weft;
 
 TEST_SUITE_BEGIN("portable");
 
-TEST_CASE_TEMPLATE("integers: intrinsics give their meanings", T, WEFT_INTEGER_TYPES) {
+TEST_CASE_TEMPLATE("heavy: integers: intrinsics give their meanings", T, WEFT_INTEGER_TYPES) {
   test::check_integer_intrinsics<T>(test::target(), {1, 16});
 }
 

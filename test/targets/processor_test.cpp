@@ -114,6 +114,7 @@ void check_selection(std::type_identity_t<FunctionRef<Expr<R>(Expr<T>, Expr<T>)>
 }
 
 TEST_CASE("processors: integer intrinsics select the machine's own instruction") {
+  using I8 = std::int8_t;
   using U8 = std::uint8_t;
   using I16 = std::int16_t;
   using U32 = std::uint32_t;
@@ -122,11 +123,16 @@ TEST_CASE("processors: integer intrinsics select the machine's own instruction")
   check_selection<U8>([](auto a, auto b) { return rounding_average(a, b); }, "vpavgb", "urhadd");
   check_selection<U8>([](auto a, auto b) { return absolute_difference(a, b); }, "vpminub", "uabd");
   check_selection<I16>([](auto a, auto b) { return multiply_high(a, b); }, "vpmulhw", "smull");
-  check_selection<I16, U8>([](auto a, auto) { return saturating_cast<U8>(a); }, "vpackuswb", "sqxtun");
+  check_selection<I16, I8>([](auto a, auto) { return saturating_cast<I8>(a); }, "vpmovswb", "sqxtn");
   check_selection<U32, std::uint64_t>([](auto a, auto b) { return widening_multiply(a, b); }, "vpmuludq", "umull");
   check_selection<U32>([](auto a, auto b) { return rotate_left(a, b); }, "vprolvd", "ushl");
   check_selection<U32>([](auto a, auto) { return byte_swap(a); }, "vpshufb", "rev32");
   check_selection<U8>([](auto a, auto) { return bit_reverse(a); }, "vpshufb", "rbit");
+
+  const auto A = placeholder<I16>({Dim()});
+  const auto narrowed = compute(A.shape(), [&](const Index& i) { return saturating_cast<U8>(A[i]); });
+  const std::string packing = build(avx2, args(A, narrowed)).source();
+  CHECK(count_lines(packing, "vpackuswb", "ymm") > 0);
 
   const auto word = param<std::uint64_t>();
   const auto scalar = compute({}, [&] { return multiply_high(byte_swap(word), word); });
