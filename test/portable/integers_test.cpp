@@ -26,6 +26,9 @@ TEST_CASE("integers: known answers and result types") {
   static_assert(std::same_as<decltype(widening_multiply(U32(), 3)), U64>);
   static_assert(std::same_as<decltype(absolute_difference(I8(), I8())), U8>);
   static_assert(std::same_as<decltype(rotate_left(U8(), Index())), U8>);
+  using Bytes = Expr<Vec<std::uint8_t, 4>>;
+  static_assert(std::same_as<decltype(rotate_left(Bytes(), 1)), Bytes>);
+  static_assert(std::same_as<decltype(saturating_cast<std::uint8_t>(widening_multiply(Bytes(), Bytes()))), Bytes>);
   const std::vector<Expr<bool>> claims{
       rotate_left(U8(0x81), 1) == 0x03,
       rotate_left(U8(0x81), -1) == 0xC0,

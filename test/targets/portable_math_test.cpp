@@ -8,6 +8,10 @@
 
 #include <string>
 
+#ifdef __SSE__
+#include <xmmintrin.h>
+#endif
+
 namespace accuracy {
 namespace {
 
@@ -48,6 +52,28 @@ TEST_CASE_TEMPLATE("math functions keep their bounds on lesser arithmetic", T, f
     if (function.name != std::string("sqrt")) check(rounding, 2 * function.bound);
   }
 }
+
+#ifdef __SSE__
+TEST_CASE("where subnormals are flushed, float functions keep their bounds on all but tiny numbers") {
+  constexpr unsigned flush_inputs_and_results = 0x8040;
+  const auto is_tiny = [](float x) { return x != 0 && std::fabs(x) < 0x1p-100F; };
+  for (const Function& function : functions) {
+    if (function.name == std::string("sqrt")) continue;
+    Points<float> points = points_for<float>(function);
+    const std::vector<float> unflushed = points.through(build_map(function.of_float, 1));
+    const Map<float> kernel = build_map(function.of_float, 1, LesserCpu{rounding});
+    const unsigned control = _mm_getcsr();
+    _mm_setcsr(control | flush_inputs_and_results);
+    std::vector<float> results = points.through(kernel);
+    _mm_setcsr(control);
+    for (std::size_t i = 0; i < results.size(); ++i)
+      if (is_tiny(points.x[i]) || is_tiny(points.y[i]) || is_tiny(unflushed[i])) results[i] = unflushed[i];
+    const Worst worst = worst_of(function, points, results);
+    INFO(std::string(function.name), " at ", worst.x, ", ", worst.y);
+    CHECK(worst.error <= 2 * function.bound);
+  }
+}
+#endif
 
 TEST_CASE("approximations keep their bounds on lesser arithmetic") {
   for (const Approximation& approximation : approximations) {
