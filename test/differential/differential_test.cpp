@@ -53,7 +53,9 @@ public:
   Trial(const RandomProgram& program, Random& random) : program_(program) {
     for (const auto& [dim, least, most] : program.dimensions)
       add_scalar(dim, to_bits(random.chance(15) ? least : random.chance(25) ? most : random.between(least, most)));
-    for (const Value& parameter : program.parameters) add_scalar(parameter, random_element(random, parameter.type()));
+    for (const Value& parameter : program.parameters)
+      for (int lane = 0; lane < parameter.type().lanes; ++lane)
+        add_scalar(extract_lane(parameter, lane), random_element(random, parameter.type()));
     for (const RandomTensor& input : program.inputs) {
       FencedTensor& memory = add_tensor(inputs_, input, random);
       Evaluator::Tuple elements;

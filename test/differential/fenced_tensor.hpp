@@ -21,8 +21,8 @@ using namespace weft::detail;
 class FencedTensor {
 public:
   FencedTensor(Random& random, Type type, const std::vector<std::int64_t>& extents)
-      : type_(type), bytes_(static_cast<std::size_t>(type.bytes())), extents_(extents.begin(), extents.end()) {
-    const std::size_t used = choose_strides(random) * bytes_;
+      : type_(type), bytes_(static_cast<std::size_t>(type.scalar().bytes())), extents_(extents.begin(), extents.end()) {
+    const std::size_t used = choose_strides(random) * bytes_ * type.lanes;
     const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
     size_ = (used + page - 1) / page * page;
     void* const mapped = mmap(nullptr, size_ + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -36,13 +36,14 @@ public:
       if (strides_[axis] < 0) first_ -= strides_[axis] * (extents_[axis] - 1) * type.bytes();
   }
 
+  /// Of scalars.
   std::size_t count() const {
-    std::size_t product = 1;
+    std::size_t product = type_.lanes;
     for (const std::int64_t extent : extents_) product *= static_cast<std::size_t>(extent);
     return product;
   }
 
-  /// The elements are numbered in row-major order.
+  /// The scalars are numbered in row-major order.
   void set(std::size_t number, Bits bits) { std::memcpy(address(number), &bits, bytes_); }
 
   /// Returns an element, and puts the sentinel in its place. A bool's whole byte is kept.
@@ -90,10 +91,10 @@ private:
 
   std::byte* address(std::size_t number) const {
     std::int64_t offset = 0;
-    auto rest = static_cast<std::int64_t>(number);
+    auto rest = static_cast<std::int64_t>(number / type_.lanes);
     for (std::size_t axis = extents_.size(); axis-- > 0; rest /= extents_[axis])
       offset += rest % extents_[axis] * strides_[axis];
-    return first_ + offset * type_.bytes();
+    return first_ + offset * type_.bytes() + number % type_.lanes * bytes_;
   }
 
   Type type_;

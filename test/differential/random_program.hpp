@@ -28,10 +28,11 @@ public:
     reductions_left_ = random_.pick({0, 0, 1, 1, 2, 3});
     depth_ = random_.pick({1, 1, 2, 2, 3, 4});
     theme_ = random_.pick({Theme::none, Theme::none, Theme::none, Theme::stencils, Theme::ragged});
+    vec_percent_ = random_.pick({0U, 0U, 25U, 70U});
     if (theme_ == Theme::stencils) stages_left_ += 2;
     if (theme_ == Theme::ragged) reductions_left_ += 2;
     for (int count = random_.chance(15) ? 2 : 1; count > 0; --count) {
-      const Type type = random_type(random_);
+      const Type type = any_type();
       add_output(add_stage(random_shape(), type));
     }
     for (const RandomTensor& tensor : tensors)
@@ -76,6 +77,17 @@ private:
     return extents;
   }
 
+  Type any_type() {
+    const Type type = random_type(random_);
+    return random_.chance(vec_percent_) ? type.with_lanes(random_.pick({2, 3, 3, 4, 4, 5, 8})) : type;
+  }
+
+  /// `value` converted to `type`, whatever their lanes.
+  Value fitted(Type type, const Value& value) {
+    if (type.lanes == value.type().lanes || !value.type().is_vector()) return spread_to(type, value);
+    return convert(type, random_shuffle(random_, {value}, type.lanes));
+  }
+
   void add_output(const RandomTensor& tensor) {
     for (const RandomTensor& output : outputs)
       if (output.handle.stage == tensor.handle.stage && output.handle.slot == tensor.handle.slot) return;
@@ -109,7 +121,7 @@ private:
       for (std::size_t i = 0; i < axes.size(); ++i) context.push_back({axes[i], shape[i]});
       if (reductions_left_ > 0 && random_.chance(50)) return reduction(type, context, depth_ - 1);
       Values values{expression(type, context, depth_)};
-      if (random_.chance(12)) values.push_back(expression(random_type(random_), context, depth_ - 1));
+      if (random_.chance(12)) values.push_back(expression(any_type(), context, depth_ - 1));
       return values;
     };
     const List<TensorHandle> members = compute_stage(extents_of(shape), body, next_name("f"), Location::current());
@@ -126,8 +138,8 @@ private:
   RandomTensor add_constant(List<Size> shape, Type type) {
     std::int64_t count = 1;
     for (Size& size : shape) count *= (size = {size.most()}).offset;
-    const auto bytes = static_cast<std::size_t>(type.bytes());
-    List<std::byte> data(static_cast<std::size_t>(count) * bytes);
+    const auto bytes = static_cast<std::size_t>(type.scalar().bytes());
+    List<std::byte> data(static_cast<std::size_t>(count * type.bytes()));
     for (std::size_t offset = 0; offset < data.size(); offset += bytes) {
       const Bits element = random_element(random_, type);
       std::memcpy(&data[offset], &element, bytes);
@@ -225,7 +237,7 @@ private:
                                       Boundary::constant_exterior, Boundary::constant_exterior});
     for (const Size& size : tensor.shape)
       if (size.least() == 0) boundary = Boundary::constant_exterior;
-    return read_anywhere(tensor.handle, boundary, random_literal(tensor.type()), indices);
+    return read_anywhere(tensor.handle, boundary, random_literal(tensor.type()), tensor.type(), indices);
   }
 
   Value read_again(const RandomTensor& tensor, const Context& context, int depth) {
@@ -243,7 +255,7 @@ private:
     if (!tensors.empty() && random_.chance(stages_left_ > 0 ? 25 : 60)) {
       // The newest tensors are the computed ones nearby, and reading those twice makes stencils.
       const RandomTensor tensor = random_.chance(50) ? tensors.back() : random_.pick(tensors);
-      return convert(type, read_again(tensor, context, depth));
+      return fitted(type, read_again(tensor, context, depth));
     }
     List<Size> shape;
     Values indices;
@@ -254,25 +266,25 @@ private:
       indices.push_back(position.value);
       neighbours.push_back(position.value + halo);
     }
-    const RandomTensor tensor = add_tensor(shape, random_.chance(70) ? type : random_type(random_));
-    Value first = convert(type, read(tensor.handle.stage, 0, indices));
+    const RandomTensor tensor = add_tensor(shape, random_.chance(70) ? type : any_type());
+    Value first = fitted(type, read(tensor.handle.stage, 0, indices));
     if (indices.empty() || random_.chance(45)) return first;
     const auto with = [&](const Value& second) {
-      return binary(type.is_bool() ? Kind::bit_xor : Kind::sub, first, convert(type, second));
+      return binary(type.is_bool() ? Kind::bit_xor : Kind::sub, first, fitted(type, second));
     };
     if (random_.chance(55)) return with(read(tensor.handle.stage, 0, neighbours));
     for (Value& position : neighbours) position = position + random_.pick({0, 0, 1, -1, -3});
     return with(read_with_boundary(tensor, neighbours));
   }
 
-  Value random_literal(Type type) { return from_pattern(type, random_element(random_, type)); }
+  Value random_literal(Type type) { return random_constant(random_, type); }
 
   Value leaf(Type type, const Context& context, int depth) {
     const std::size_t choice = random_.below(20);
     if (choice < 14) return random_read(type, context, depth);
-    if (choice < 17) return convert(type, stray_index(context, depth));
+    if (choice < 17) return fitted(type, stray_index(context, depth));
     if (choice < 19) return random_literal(type);
-    return parameters.emplace_back(variable(next_name("p"), type, SymbolRole::parameter));
+    return parameters.emplace_back(make_parameter(next_name("p"), type));
   }
 
   /// Between +0 and -0, `min` and `max` may give either; and a NaN's bits are not specified.
@@ -281,18 +293,18 @@ private:
   }
   static Value without_nan(const Value& value) { return choose(eq(value, value), value, zero(value.type())); }
 
-  Value condition(const Context& context, int depth) {
+  Value condition(int lanes, const Context& context, int depth) {
     if (random_.chance(25)) {
-      const Value first = expression(bool_type, context, depth - 1);
+      const Value first = expression(bool_type.with_lanes(lanes), context, depth - 1);
       const Kind kind = random_.pick({Kind::logical_and, Kind::logical_and, Kind::logical_or, Kind::logical_or,
                                       Kind::bit_and, Kind::bit_or, Kind::bit_xor, Kind::equal});
-      const Value second = expression(bool_type, context, depth - 1);
+      const Value second = expression(bool_type.with_lanes(lanes), context, depth - 1);
       return binary(kind, random_.chance(25) ? negation(first) : first, second);
     }
     const Kind kind = random_.pick({Kind::less, Kind::less, Kind::less_equal, Kind::equal, Kind::not_equal});
-    const bool on_indices = random_.chance(50);
-    const Value left =
-        on_indices ? stray_index(context, 0) : expression(random_number_type(random_), context, depth - 1);
+    const bool on_indices = lanes == 1 && random_.chance(50);
+    const Value left = on_indices ? stray_index(context, 0)
+                                  : expression(random_number_type(random_).with_lanes(lanes), context, depth - 1);
     if (random_.chance(50)) return binary(kind, left, random_literal(left.type()));
     return binary(kind, left, on_indices ? stray_index(context, 0) : expression(left.type(), context, depth - 1));
   }
@@ -317,13 +329,16 @@ private:
     case 1: {
       if (type.is_float()) return call(operation_of<Sqrt>(), type, {operand(type)});
       const auto count = random_.pick({operation_of<Clz>(), operation_of<Ctz>(), operation_of<Popcount>()});
-      return convert(type, call(count, type_of<int>, {operand(random_integer_type(random_))}));
+      return fitted(type, call(count, type_of<int>.with_lanes(type.lanes),
+                               {operand(random_integer_type(random_).with_lanes(type.lanes))}));
     }
     case 2:
+      if (const Type other = random_integer_type(random_); vec_percent_ > 0 && type.bytes() % other.bytes() == 0)
+        return reinterpret(type, operand(other.with_lanes(type.bytes() / other.bytes())));
       if (type.is_float()) return reinterpret(type, operand(type.with_category(Category::unsigned_integer)));
-      if (type.bits >= 32) return reinterpret(type, without_nan(operand(type.with_category(Category::floating))));
+      if (type.bits >= 16) return reinterpret(type, without_nan(operand(type.with_category(Category::floating))));
       [[fallthrough]];
-    default: return convert(type, operand(random_type(random_)));
+    default: return fitted(type, operand(any_type()));
     }
   }
 
@@ -334,7 +349,7 @@ private:
     replaced.value = stray;
     const Value inside = within(stray, replaced.below.value());
     const Value value = expression(type, context, depth - 1);
-    if (type.is_bool()) return random_.chance(50) ? both(inside, value) : either(negation(inside), value);
+    if (type == bool_type) return random_.chance(50) ? both(inside, value) : either(negation(inside), value);
     const Value otherwise = random_literal(type);
     return random_.chance(70) ? choose(inside, value, otherwise) : choose(negation(inside), otherwise, value);
   }
@@ -342,13 +357,19 @@ private:
   Value expression(Type type, const Context& context, int depth) {
     const bool reduces = reductions_left_ > 0 && depth >= 0 && random_.chance(theme_ == Theme::ragged ? 50 : 15);
     if (!reduces && (depth <= 0 || random_.chance(12))) return leaf(type, context, depth);
-    if (reduces) return convert(type, random_.pick(reduction(type, context, depth - 1)));
+    if (reduces) return fitted(type, random_.pick(reduction(type, context, depth - 1)));
     if (!context.empty() && random_.chance(12)) return guarded(type, context, depth);
-    if (type.is_bool()) return condition(context, depth);
+    if (type.is_vector() && random_.chance(15)) {
+      Values parts;
+      for (int count = random_.pick({1, 2, 3}); count > 0; --count)
+        parts.push_back(expression(type.with_lanes(random_.pick({1, 1, 2, 3})), context, depth - 1));
+      return random_shuffle(random_, parts, type.lanes);
+    }
+    if (type.is_bool()) return condition(type.lanes, context, depth);
     const std::size_t choice = random_.below(10);
     if (choice < 6) return arithmetic(type, context, depth);
     if (choice < 8) return unary_operation(type, context, depth);
-    const Value test = condition(context, depth);
+    const Value test = condition(random_.chance(50) ? type.lanes : 1, context, depth);
     const Value if_true = expression(type, context, depth - 1);
     return choose(test, if_true, expression(type, context, depth - 1));
   }
@@ -402,8 +423,9 @@ private:
     case 4: return ordered_reduction(term(type), axes);
     case 5:
     case 6: {
-      const Value left = convert(type, term(type_of<std::int8_t>));
-      return {reduce_with("dot", Kind::add, left * convert(type, term(type_of<std::int8_t>)), axes)};
+      const Value left = fitted(type, term(type_of<std::int8_t>.with_lanes(type.lanes)));
+      return {
+          reduce_with("dot", Kind::add, left * fitted(type, term(type_of<std::int8_t>.with_lanes(type.lanes))), axes)};
     }
     default: return {reduce_with("sum", Kind::add, term(type), axes)};
     }
@@ -413,13 +435,15 @@ private:
   Values ordered_reduction(const Value& term, const List<Span>& axes) {
     const Type type = term.type();
     Reducer reducer = start_reducer({random_literal(type), literal(1U)}, Order::fixed);
-    reducer.combined = {reducer.right[0] - reducer.left[0] + convert(type, floor_mod(reducer.left[1], 5)),
-                        reducer.left[1] * 3 + reducer.right[1] + convert(type_of<unsigned>, reducer.left[0])};
-    return reduce_over("ordered", axes, reducer, {term, convert(type_of<unsigned>, axes.back().variable)});
+    reducer.combined = {reducer.right[0] - reducer.left[0] + spread_to(type, floor_mod(reducer.left[1], 5)),
+                        reducer.left[1] * 3 + reducer.right[1] +
+                            convert(type_of<unsigned>, extract_lane(reducer.left[0], 0))};
+    return reduce_over("ordered", {axes, reducer}, {term, convert(type_of<unsigned>, axes.back().variable)});
   }
 
   Random& random_;
   Theme theme_ = Theme::none;
+  std::size_t vec_percent_ = 0;
   int stages_left_ = 0;
   int reductions_left_ = 0;
   int depth_ = 0;

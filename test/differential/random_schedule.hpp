@@ -70,6 +70,7 @@ private:
 
   /// Whether `value` is an 8-bit integer or the product of two, so that short sums of it are exact.
   static bool is_small_integer(const Value& value) {
+    if (value.is(Kind::cast) && value[0].type().is_half()) return is_small_integer(value[0]); // rounded, but still one
     const auto is_byte = [](const Value& factor) { return factor.is(Kind::cast) && factor[0].type().bits <= 8; };
     return value.is(Kind::mul) ? is_byte(value[0]) && is_byte(value[1]) : is_byte(value);
   }

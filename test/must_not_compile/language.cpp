@@ -10,6 +10,8 @@ void language() {
   const auto U = placeholder<unsigned>({n});
   const auto B = placeholder<std::uint8_t>({n});
   const auto M = placeholder<int>({n, n});
+  const auto H = placeholder<f16>({n});
+  const auto V = placeholder<Vec<int, 3>>({n});
   const auto k = reduce_axis(n);
   std::vector<int> ints;
   std::vector<float> floats;
@@ -121,6 +123,42 @@ void language() {
 #ifdef ELEMENT_TYPE // not an element type
   const auto L = placeholder<long double>({n});
   run(floats, [&](auto i) { return L[i] * 2; });
+#endif
+#ifdef TWO_HALVES // neither of these types holds
+  run(floats, [&](auto i) { return cast<float>(H[i] + cast<bf16>(F[i])); });
+#endif
+#ifdef HALF_WITH_INTEGER // neither of these types holds
+  run(floats, [&](auto i) { return cast<float>(H[i] * B[i]); });
+#endif
+#ifdef FLOAT_INTO_HALF // does not hold every value
+  run(floats, [&](auto i) { return Expr<f16>(F[i]) * F[i]; });
+#endif
+#ifdef VEC_TOO_LONG // not an element type
+  run(floats, [&](auto i) { return broadcast<65>(F[i]); });
+#endif
+#ifdef VEC_OF_VECS // not an element type
+  run(floats, [&](auto i) { return cast<Vec<Vec<int, 2>, 2>>(I[i]); });
+#endif
+#ifdef LANE_COUNTS // numbers of lanes differ
+  run(ints, [&](auto i) { return (V[i] + make_vec(I[i], 1))[0]; });
+#endif
+#ifdef CONDITION_LANES // numbers of lanes differ
+  run(ints, [&](auto i) { return select(make_vec(i, i) < 3, V[i], 0)[0]; });
+#endif
+#ifdef VEC_INTO_SCALAR // numbers of lanes differ
+  run(ints, [&](auto i) { return Expr<int>(V[i]); });
+#endif
+#ifdef MISSING_LANE // names a lane that its operands do not have
+  run(ints, [&](auto i) { return shuffle<0, 3>(V[i])[0]; });
+#endif
+#ifdef MIXED_LANES // neither of these types holds
+  run(ints, [&](auto i) { return cast<int>(make_vec(V[i], U[i])[0]); });
+#endif
+#ifdef VEC_SUBSCRIPT // a subscript must be an integer
+  run(ints, [&](auto i) { return I[V[i]]; });
+#endif
+#ifdef VEC_BIT_CAST // same size
+  run(ints, [&](auto i) { return bit_cast<int>(V[i]); });
 #endif
 #ifdef INTRINSIC_OPERAND // does not accept operands
   run(floats, [&](auto i) { return cast<float>(sqrt(I[i])); });
