@@ -3,6 +3,7 @@
 
 #include "weft/support/error.hpp"
 #include "weft/support/function_ref.hpp"
+#include "weft/targets/opencl/held.hpp"
 
 // The bindings choose between the calls of 1.2 and later ones at run time. A user's own settings stand.
 #ifndef CL_HPP_TARGET_OPENCL_VERSION
@@ -44,6 +45,7 @@ inline std::string status_text(cl_int status) {
 /// `purpose` completes "OpenCL cannot". The bindings throw in place of returning a status if any file of the program
 /// defines CL_HPP_ENABLE_EXCEPTIONS.
 inline void check(std::string_view purpose, FunctionRef<cl_int()> call) {
+  ExitWatch::start();
   cl_int status = CL_SUCCESS;
   try {
     status = call();

@@ -65,7 +65,7 @@ private:
   gpu::Functions functions_;
   /// A kernel holds its arguments until it is enqueued.
   mutable std::mutex mutex_;
-  mutable List<cl::Kernel> kernels_;
+  mutable List<Held<cl::Kernel>> kernels_;
 };
 
 } // namespace weft::detail::opencl

@@ -20,7 +20,7 @@ struct ClAllocation final : Allocation {
   const void* space() const override { return root; }
   std::uint64_t alignment_bits() const override { return position; }
 
-  cl::Buffer buffer;
+  Held<cl::Buffer> buffer;
   /// The buffer of which it is a sub-buffer, or else itself.
   cl_mem root;
   std::uint64_t position = 0;
@@ -45,7 +45,7 @@ struct ClTimestamp final : Timestamp {
     return time;
   }
 
-  cl::Event event;
+  Held<cl::Event> event;
 };
 
 struct ClQueue final : Queue {
@@ -91,7 +91,7 @@ struct ClQueue final : Queue {
 
   static std::size_t size(std::int64_t bytes) { return static_cast<std::size_t>(bytes); }
 
-  cl::CommandQueue queue;
+  Held<cl::CommandQueue> queue;
 };
 
 inline gpu::DeviceLimits limits_of(const cl::Device& device) {
