@@ -1,5 +1,5 @@
 # Each example checks its own result, so each is a test too.
-set(examples clz blur)
+set(examples clz blur new_intrinsics extern_calls hints)
 if(TARGET PkgConfig::OpenBLAS)
   list(APPEND examples demo)
 else()

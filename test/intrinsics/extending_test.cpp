@@ -112,6 +112,9 @@ TEST_CASE("rules: a declared intrinsic takes the rule of build, then its own for
   };
   check_schedules(bench, scaled(0.F, Expr<std::int8_t>(3)), repeated(Floats{4.5F, -6.F}));
   CHECK(bench.compiled(scaled(0.0, 3))[0] == 5.0);
+  using Pair = Vec<float, 2>;
+  CHECK(bench.compiled(compute({}, [] { return call_intrinsic(Scale{}, Expr<Pair>(Pair{1, 2}), 3); }))[0] ==
+        Pair{3, 6});
   CHECK(bench.compiled(scaled(0.0, 3), rule(Scale{}, [](Expr<double> x, Expr<int>) { return -x; }))[0] == -1.5);
   CHECK_ERROR_HAS(bench.compiled(scaled(0.F, 3.F)), "the target 'cpu' has no 'scale' for f32, f32");
   CHECK(gathered("cuda", A, call_intrinsic(Scale{}, A[0], 3.F)) == detail::value_of(A[0]));

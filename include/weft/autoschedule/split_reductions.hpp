@@ -16,7 +16,7 @@ inline bool is_worth_splitting(const Step& step, Facts& facts, Math math) {
   constexpr Wide few = 64;
   constexpr Wide shortest = Wide{1} << 15;
   const auto& reduction = step.definition.reduction;
-  if (step.plan || !reduction || reduction->axes.empty() || !may_reorder(*reduction, math) ||
+  if (step.plan || step.has_effects || !reduction || reduction->axes.empty() || !may_reorder(*reduction, math) ||
       most_elements(*step.stage) > few)
     return false;
   Wide length = 1;

@@ -31,22 +31,27 @@ namespace detail {
 template <class Tag>
 concept DeclaredTag = IntrinsicTag<Tag> && std::is_void_v<typename Tag::Positions>;
 
-enum class Fit : std::uint8_t { none, lossless, exact };
+enum class Fit : std::uint8_t { none, lossless, by_lanes, exact };
 
 template <class Signature> struct DeclaredOverload;
 
 template <class R, class... Parameters> struct DeclaredOverload<R(Parameters...)> {
-  using Result = R;
+  /// A signature of scalars also takes `Vec`s, lane by lane.
+  static constexpr bool is_scalar = Primitive<R> && (Primitive<Parameters> && ...);
+  template <class T, class... Xs> using For = WithLanes<T, is_scalar ? most_lanes<int, Xs...> : 1>;
+  template <class... Xs> using Result = For<R, Xs...>;
 
   template <class... Xs> static constexpr Fit fit() {
     if constexpr (sizeof...(Xs) != sizeof...(Parameters)) return Fit::none;
-    else if constexpr (((conversion_mistake<Parameters, Xs>() != Mistake::none) || ...)) return Fit::none;
-    else return ((!Expression<Xs> || std::same_as<ElementOf<Xs>, Parameters>) && ...) ? Fit::exact : Fit::lossless;
+    else if constexpr (((conversion_mistake<For<Parameters, Xs...>, Xs>() != Mistake::none) || ...)) return Fit::none;
+    else if constexpr (((Expression<Xs> && !std::same_as<ScalarOf<Xs>, ScalarOf<Parameters>>) || ...))
+      return Fit::lossless;
+    else return std::same_as<Result<Xs...>, R> ? Fit::exact : Fit::by_lanes;
   }
 
   template <class Tag, std::size_t... Is> static Operation::Meaning meaning_of(std::index_sequence<Is...>) {
     if constexpr (!requires(Parameters... operands) {
-                    requires Primitive<R> && (Primitive<Parameters> && ...);
+                    requires is_scalar;
                     Tag::meaning(operands...);
                   })
       return nullptr;
@@ -57,14 +62,14 @@ template <class R, class... Parameters> struct DeclaredOverload<R(Parameters...)
     static const Ref<Operation> shared = [] {
       Operation operation(Tag::name, Linkage::intrinsic, Effect::none,
                           meaning_of<Tag>(std::index_sequence_for<Parameters...>{}));
-      operation.declaration = share(Declaration(rules_of(Tag::rules())));
+      operation.declaration = share(Declaration(type_of<R>, rules_of(Tag::rules())));
       return share(std::move(operation));
     }();
-    return call(shared, type_of<R>, {value_as<Parameters>(operands)...});
+    return call(shared, type_of<Result<Xs...>>, {value_as<For<Parameters, Xs...>>(operands)...});
   }
 };
 
-/// The first signature that the operands fit exactly, or else the first that holds them, or else just the first.
+/// The first of the signatures that the operands fit best.
 template <class... Xs, class First, class... Rest> constexpr auto best_overload(Types<First, Rest...>) {
   constexpr Fit own = DeclaredOverload<First>::template fit<Xs...>();
   if constexpr (((DeclaredOverload<Rest>::template fit<Xs...>() <= own) && ...)) return DeclaredOverload<First>{};
@@ -77,12 +82,12 @@ template <class Tag, class... Xs> using BestOverload = decltype(best_overload<Xs
 
 /// Calls the intrinsic that `Tag` declares. Operands convert to its signature where that loses nothing.
 template <detail::DeclaredTag Tag, detail::Operand... Xs>
-Expr<typename detail::BestOverload<Tag, Xs...>::Result> call_intrinsic(Tag, const Xs&... operands) {
+Expr<typename detail::BestOverload<Tag, Xs...>::template Result<Xs...>> call_intrinsic(Tag, const Xs&... operands) {
   using Chosen = detail::BestOverload<Tag, Xs...>;
   constexpr bool fits = Chosen::template fit<Xs...>() != detail::Fit::none;
   detail::report<detail::unless(fits, detail::Mistake::intrinsic_operands)>();
   if constexpr (!fits) return {};
-  else return detail::as_expr<typename Chosen::Result>(Chosen::template call_with<Tag>(operands...));
+  else return detail::as_expr<typename Chosen::template Result<Xs...>>(Chosen::template call_with<Tag>(operands...));
 }
 
 } // namespace weft

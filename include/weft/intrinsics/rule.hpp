@@ -31,7 +31,10 @@ struct Rule {
 
 /// What the operation of an intrinsic that a user declared points to.
 struct Declaration : Counted {
-  explicit Declaration(List<Rule> own) : rules(std::move(own)) {}
+  Declaration(Type returns, List<Rule> own) : result(returns), rules(std::move(own)) {}
+
+  /// Of the signature that the operation stands for.
+  Type result;
   List<Rule> rules;
 };
 

@@ -32,10 +32,16 @@ private:
     return rewrite(root, enter, [&](const Value& node) { return in_each_lane(node, given); }, done);
   }
 
-  /// A rule for a built-in takes scalars. One with effects runs again for each lane, to give each calls of its own.
+  /// Whether `node` is on vectors, and its rules on scalars.
+  static bool is_spread(const Value& node) {
+    if (!node.type().is_vector() || !is_intrinsic_call(node)) return node.type().is_vector() && node.is(Kind::mod);
+    const Ref<Declaration> declaration(subject<Operation>(node).declaration.get());
+    return !declaration || declaration->result != node.type();
+  }
+
+  /// A rule with effects runs again for each lane, to give each calls of its own.
   Value in_each_lane(const Value& node, const List<Rule>& given) {
-    const bool is_built_in = node.is(Kind::mod) || (is_intrinsic_call(node) && !subject<Operation>(node).declaration);
-    if (!is_built_in || !node.type().is_vector()) return step(node, given);
+    if (!is_spread(node)) return step(node, given);
     bool needs_own_calls = false;
     const Value whole = lane_by_lane(node, [&](const Value& scalar) {
       const Value formula = step(scalar, given);
@@ -72,12 +78,12 @@ private:
   const Rule* rule_for(const Value& node, const List<Rule>& rules) const {
     const bool is_declared = static_cast<bool>(subject<Operation>(node).declaration);
     List<Type> signature;
-    if (is_declared)
-      for (const Value& operand : node->operands) signature.push_back(operand.type());
+    for (const Value& operand : node->operands) signature.push_back(operand.type());
     const Rule* best = nullptr;
     for (const Rule& rule : rules) {
-      const bool applies = rule.operation == name_of(node) && rule.signature == signature &&
-                           (is_declared || rule.type == node[0].type());
+      const bool applies =
+          rule.operation == name_of(node) &&
+          (rule.signature.empty() ? !is_declared && rule.type == signature[0] : rule.signature == signature);
       if (applies && (rule.target.empty() ? !best || best->target.empty() : rule.target == program_.target))
         best = &rule;
     }
