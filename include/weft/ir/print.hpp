@@ -67,6 +67,14 @@ inline std::string constant_text(Type type, Bits bits) {
   return shortest + (type.is_half() ? to_string(type) : type.bits == 32 ? "f" : "");
 }
 
+inline std::string keyword(const LoopStyle& style) {
+  constexpr std::array keywords{"for",    "unrolled",       "vectorized",  "parallel", "block",
+                                "thread", "virtual thread", "cooperative", "team",     "kernel"};
+  const bool has_axis = style.kind == LoopKind::gpu_block || style.kind == LoopKind::gpu_thread;
+  return keywords.at(static_cast<std::size_t>(style.kind)) + (has_axis ? std::string{'.', "xyz"[style.axis]} : "") +
+         (style.distribution == Distribution::interleaved ? " interleaved" : "");
+}
+
 class Printer {
 public:
   /// Shared subexpressions come first, each on a line of its own.
@@ -183,14 +191,6 @@ private:
     ++indent_;
     for (Statement& inner : block) statement(inner);
     --indent_;
-  }
-
-  static std::string keyword(const LoopStyle& style) {
-    constexpr std::array keywords{"for",    "unrolled",       "vectorized",  "parallel", "block",
-                                  "thread", "virtual thread", "cooperative", "team",     "kernel"};
-    const bool has_axis = style.kind == LoopKind::gpu_block || style.kind == LoopKind::gpu_thread;
-    return keywords.at(static_cast<std::size_t>(style.kind)) + (has_axis ? std::string{'.', "xyz"[style.axis]} : "") +
-           (style.distribution == Distribution::interleaved ? " interleaved" : "");
   }
 
   void statement(Statement& current) {

@@ -124,6 +124,8 @@ struct Loop {
   Block body;
   /// If not null, the body of this parallel loop runs a whole chunk: from `variable` up to this one.
   Value chunk_end{};
+  /// Whether further iterations would only compute elements that nothing reads.
+  bool may_overrun = false;
 
   Span span() const { return {variable, begin, end}; }
   bool has_width() const { return style.kind == LoopKind::unrolled || style.kind == LoopKind::vectorized; }

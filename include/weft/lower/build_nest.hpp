@@ -106,6 +106,7 @@ private:
     Loop result = loop(from);
     Span span{result.variable, result.begin, simplify(result.end, facts_)};
     Value guard = always();
+    result.may_overrun = is_spatial(from);
     for (const LoopSpace::Constraint& constraint : nest_.constraints) {
       if (owner(constraint) < from || (part == Part::spatial && constraint.role != LoopRole::spatial)) continue;
       const bool is_own = owner(constraint) == from;
@@ -116,6 +117,7 @@ private:
           (!result.has_width() || narrowed.begin == span.begin))
         span = narrowed;
       else if (is_own) guard = both(guard, condition);
+      result.may_overrun = result.may_overrun && constraint.role == LoopRole::spatial;
     }
     result.begin = span.begin = simplify(span.begin, facts_);
     result.end = span.end = simplify(span.end, facts_);

@@ -1,6 +1,7 @@
 // The driver of lowering for GPUs: from a program to device functions, and the plan by which the host launches them.
 #pragma once
 
+#include "weft/lower/gpu/complete_tiles.hpp"
 #include "weft/lower/gpu/confine_checks.hpp"
 #include "weft/lower/gpu/form_kernels.hpp"
 #include "weft/lower/gpu/outline_kernels.hpp"
@@ -34,6 +35,7 @@ inline void list_host_scalars(LaunchPlan& plan) {
 inline LaunchPlan lower_for_gpu(const Program& program, Machine machine, const DeviceLimits& limits,
                                 const List<Rule>& target_rules, Scheduler schedule_the_rest) {
   machine.is_gpu = true;
+  machine.narrowest_masked_bits = 1; // a mask becomes a condition on each lane
   machine.subgroup = limits.subgroup;
   machine.loads_vectors = limits.vector_bytes > 0;
   machine.block_threads = std::min(limits.threads_in_block, limits.threads[0]);
@@ -47,10 +49,9 @@ inline LaunchPlan lower_for_gpu(const Program& program, Machine machine, const D
   });
   run.simplify();
   run.pass("plan_storage", [&](Block& body) { share_heap_memory(body); });
-  run.pass("shape_thread_loops", [&](Block& body) {
-    unroll_for_registers(body, facts);
-    split_thread_tails(body, facts);
-  });
+  run.pass("unroll_for_registers", [&](Block& body) { unroll_for_registers(body, facts); });
+  run.pass("complete_tiles", [&](Block& body) { complete_tiles(body, facts); });
+  run.pass("split_thread_tails", [&](Block& body) { split_thread_tails(body, facts); });
   run.pass("unroll_loops", [&](Block& body) { unroll_loops(body); });
   run.simplify();
   run.select_operations(target_rules);

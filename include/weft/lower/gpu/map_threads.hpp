@@ -36,6 +36,12 @@ private:
     List<Span> varying;
     Taken taken{};
 
+    List<Span> virtual_threads() const {
+      List<Span> loops = wrappers;
+      erase_if(loops, [](const Span& wrapper) { return !wrapper.variable; });
+      return loops;
+    }
+
     Context under(const Value& condition) const {
       Context inner = *this;
       inner.wrappers.push_back({{}, {}, condition});
@@ -55,12 +61,23 @@ private:
                   [&](const Value& access) { return contains(memory_.own, buffer_of(access)); });
   }
 
+  /// Idle threads take part in shuffles, so they too give a value to their own memory, if this block allocated it.
+  bool is_initial_value(const Statement& statement, const Block& earlier) const {
+    const Store* store = statement.as<Store>();
+    return store && store->value.is(Kind::constant) && !reads_memory(store->position) &&
+           contains(memory_.own, store->buffer) && any_of(earlier, [&](const Statement& other) {
+             return other.as<Allocate>() && other.as<Allocate>()->tenants.front() == store->buffer;
+           });
+  }
+
   /// Maps a block that all the threads run.
   Block together(Block block, const Context& context) {
     Block output;
     for (std::size_t i = 0; i < block.size(); ++i) {
       if (block[i].as<Allocate>()) {
         output.push_back(std::move(block[i]));
+      } else if (is_initial_value(block[i], output)) {
+        append(output, wrapped(block_of(std::move(block[i])), context.virtual_threads()));
       } else if (needs_all_threads(block[i])) {
         append(output, together(std::move(block[i]), context));
       } else {
@@ -77,10 +94,7 @@ private:
   Block together(Statement statement, Context context) {
     if (If* branch = statement.as<If>()) return branch_together(std::move(*branch), context);
     Loop& loop = *statement.as<Loop>();
-    if (any_of(loop.body, is_shuffle)) {
-      erase_if(context.wrappers, [](const Span& wrapper) { return !wrapper.variable; });
-      return wrapped(block_of(std::move(statement)), context.wrappers);
-    }
+    if (any_of(loop.body, is_shuffle)) return wrapped(block_of(std::move(statement)), context.virtual_threads());
     if (loop.style.kind == LoopKind::gpu_team) return together(std::move(loop.body), {});
     if (loop.style.kind == LoopKind::gpu_cooperative)
       fail("the threads already share the loop '{}', so they cannot share a stage inside it. Compute that further out.",

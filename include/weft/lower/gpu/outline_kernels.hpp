@@ -22,12 +22,13 @@ namespace weft::detail::gpu {
 /// Assumes what follows from a grid's extent being positive. It spares divisions by a fused extent their test for 0.
 inline void assume_positive(const Value& extent, Facts& facts) {
   facts.assume(lt(index(0), extent));
-  const bool has_factors = extent.is(Kind::mul) && facts.range(extent[0]).low >= 0 && facts.range(extent[1]).low >= 0;
-  const bool follows_first =
-      extent.is(Kind::size) || (extent.is(Kind::max) && is_zero(extent[1])) ||
-      ((extent.is(Kind::ceil_div) || extent.is(Kind::floor_div)) && facts.range(extent[1]).low > 0);
-  if (has_factors || follows_first) assume_positive(extent[0], facts);
-  if (has_factors) assume_positive(extent[1], facts);
+  walk(extent, [&](const Value& node) {
+    const auto is_size = [&](const Value& factor) { return facts.range(factor).low >= 0; };
+    if (node.is(Kind::size) && facts.proves(lt(index(0), node))) facts.assume(lt(index(0), node[0]));
+    if (node.is(Kind::mul) && all_of(node->operands, is_size) && facts.proves(lt(index(0), node)))
+      for (const Value& factor : node->operands) facts.assume(lt(index(0), factor));
+    return true;
+  });
 }
 
 class KernelOutliner {

@@ -33,7 +33,8 @@ public:
     const Layouts partial = groups > 1 ? buffers(".partial", {index(groups)}) : Layouts{};
 
     Block body = allocations(own_, {});
-    append(body, store_tuple(own_, {}, reducer_.identity));
+    for (std::size_t slot = 0; slot < own_.size(); ++slot)
+      append(body, store_tuple({own_[slot]}, {}, {reducer_.identity[slot]}));
     append(body, only_if(inside(loop.span()), std::move(loop.body)));
     if (group > 1) body.push_back(butterfly(group));
     append(body, only_if(eq(floor_mod(thread, group), 0),

@@ -128,7 +128,8 @@ private:
                              [&](const Value& access) {
                                return buffer_of(access) == store.buffer
                                           ? access[0] != store.position || store.buffer->components > 1
-                                          : buffer_of(access)->scope != Scope::local;
+                                          : buffer_of(access)->scope != Scope::local &&
+                                                store.buffer->scope != Scope::local;
                              });
     Values values;
     for (int i = 0; i < count; ++i) {

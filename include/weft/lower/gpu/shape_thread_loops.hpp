@@ -21,6 +21,16 @@ inline bool indexes_own_memory(Loop& loop) {
   });
 }
 
+/// Whether the loop only stores what a thread holds to neighbouring elements of global memory.
+inline bool copies_row_out(Loop& loop) {
+  const Store* store = loop.body.size() == 1 ? loop.body.front().as<Store>() : nullptr;
+  if (!store || store->buffer->scope != Scope::global || store->position.type().is_vector()) return false;
+  const Linear position = modular_form(store->position);
+  return !depends_on(position.without({loop.variable, 1}).value(), loop.variable) && !store->value.has(Feature::call) &&
+         all_of(collect(store->value, Feature::load, Kind::load),
+                [](const Value& access) { return buffer_of(access)->scope == Scope::local; });
+}
+
 /// Registers have no addresses, so only constant indices reach them. Returns the statements that `block` will become.
 inline Wide unroll_for_registers(Block& block, Facts& facts) {
   constexpr Wide most_statements = 256;
@@ -31,14 +41,35 @@ inline Wide unroll_for_registers(Block& block, Facts& facts) {
     Loop* loop = statement.as<Loop>();
     if (loop && loop->style.kind == LoopKind::serial && is_zero(loop->begin) && !reads_memory(loop->end)) {
       const Wide most = std::max<Wide>(facts.upper(loop->end), 1);
-      if (size * most <= most_statements && indexes_own_memory(*loop)) {
-        loop->style.kind = LoopKind::unrolled;
+      if (size * most <= most_statements && most <= limits::lanes && indexes_own_memory(*loop)) {
+        loop->style.kind = copies_row_out(*loop) ? LoopKind::vectorized : LoopKind::unrolled;
         loop->width = static_cast<std::int64_t>(most);
       }
     }
     total += loop && loop->has_width() ? size * loop->width : size;
   }
   return total;
+}
+
+/// Gives a short loop over a shared tile a version of constant length, which the device's compiler unrolls and loads
+/// vectors for. `block` holds just the loop.
+inline bool version_full_steps(Block& block, Facts& facts) {
+  constexpr Wide longest = 32;
+  const Loop& loop = *block.front().as<Loop>();
+  const Wide most = facts.upper(loop.end);
+  const auto is_partial = [](const Statement& inner) {
+    return inner.as<If>() || (inner.as<Loop>() && !inner.as<Loop>()->end.is(Kind::constant));
+  };
+  const auto is_shared = [](const Ref<Buffer>& buffer) { return buffer->scope == Scope::shared; };
+  if (loop.has_width() || !is_zero(loop.begin) || loop.end.is(Kind::constant) || most > longest ||
+      reads_memory(loop.end) || !any_of(buffers_used(block.front()), is_shared) ||
+      any_statement(block.front().as<Loop>()->body, is_partial))
+    return false;
+  const Value full = integer(index_type, most);
+  Block whole = block_of(serial_loop({loop.variable, loop.begin, full}, loop.body));
+  const Value is_full = le(full, loop.end);
+  block = block_of(If{is_full, std::move(whole), std::move(block)});
+  return true;
 }
 
 inline void split_thread_tails(Block& block, Facts& facts) {
@@ -48,7 +79,7 @@ inline void split_thread_tails(Block& block, Facts& facts) {
     const bool is_own = loop && !loop->style.is_for_gpu() && !has_statement(statement, is_collective);
     if (!is_own) for_each_block(statement, facts, [&](Block& inner) { split_thread_tails(inner, facts); });
     Block alone = block_of(std::move(statement));
-    if (is_own) split_tails(alone, facts);
+    if (is_own && !version_full_steps(alone, facts)) split_tails(alone, facts);
     append(output, std::move(alone));
   });
 }

@@ -31,6 +31,8 @@ private:
     if (from.is_float()) return node.is(Kind::min) || node.is(Kind::max) ? floating_extreme(node) : node;
     if (node.is(Kind::bit_cast) && node.type().is_bool()) return ne(node[0], 0);
     switch (node->kind) {
+    case Kind::less:
+    case Kind::less_equal: return from == index_type ? balanced(node) : node;
     case Kind::div:
     case Kind::mod: return division(node);
     case Kind::floor_div:
@@ -40,6 +42,23 @@ private:
     case Kind::shift_right: return shift(node);
     default: return node;
     }
+  }
+
+  /// The analyses write `t < min(n - base, 256)`, and people `base + t < n`.
+  Value balanced(const Value& comparison) {
+    const Value& right = comparison[1];
+    if (right.is(Kind::min) && facts_.proves(binary(comparison->kind, comparison[0], right[1])))
+      return balanced(binary(comparison->kind, comparison[0], right[0]));
+    Linear difference = facts_.exact_form(comparison[0]);
+    difference.add(facts_.exact_form(right), -1);
+    Linear moved{{}, difference.constant < 0 ? -difference.constant : 0};
+    for (const Term& term : difference.terms) {
+      if (term.atom.type() != index_type) return comparison;
+      if (term.coefficient < 0) moved.add(term.atom, -term.coefficient);
+    }
+    if (!facts_.fits(difference)) return comparison;
+    difference.add(moved);
+    return binary(comparison->kind, difference.value(), moved.value());
   }
 
   static Value of_booleans(const Value& node) {
