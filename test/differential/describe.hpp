@@ -41,16 +41,16 @@ inline std::string describe_plan(const Plan& plan) {
   }
   List<std::string> loops;
   for (const LoopId loop : plan.order) {
-    const LoopKind kind = plan.loops[loop].style.kind;
-    const char* style = kind == LoopKind::unrolled     ? "unrolled "
-                        : kind == LoopKind::vectorized ? "vectorized "
-                                                       : "parallel ";
-    loops.push_back((kind == LoopKind::serial ? "" : style) + name(loop));
+    const LoopStyle& style = plan.loops[loop].style;
+    loops.push_back((style.kind == LoopKind::serial ? "" : keyword(style) + " ") + name(loop));
   }
   result += " [" + join(loops) + "]";
   if (plan.placement == Placement::inlined) result += " compute_inline";
   if (const auto& site = plan.compute_site) result += text(" compute_at({}, {})", {site->stage->name, site->loop});
   if (const auto& site = plan.store_site) result += text(" store_at({}, {})", {site->stage->name, site->loop});
+  if (plan.cooperative_lanes > 1) result += text(" cooperative({})", {plan.cooperative_lanes});
+  if (plan.padding > 0) result += text(" pad({})", {plan.padding});
+  if (plan.double_buffered) result += " double_buffer";
   if (plan.store_root) result += " store_root";
   for (const Prefetch& prefetch : plan.prefetches)
     result += text(" prefetch({}, {}, {})", {prefetch.tensor->name, name(prefetch.loop), prefetch.distance});

@@ -1,13 +1,15 @@
-// Random programs under random legal schedules, on every target, against the reference evaluator.
+// Random programs under random legal schedules, on the target under test, against the reference evaluator.
 //
 //   WEFT_SEED=1234 WEFT_PROGRAMS=1 weft_tests -tc='random programs*'     repeats one failure
 #include "differential/describe.hpp"
 #include "differential/fenced_tensor.hpp"
 #include "differential/random_program.hpp"
 #include "differential/random_schedule.hpp"
+#include "support/target.hpp"
 #include "weft/ir/evaluate.hpp"
 #include "weft/weft.hpp"
 
+#include <array>
 #include <cstdint>
 #include <cstdlib>
 #include <doctest/doctest.h>
@@ -16,11 +18,17 @@
 namespace weft::test::differential {
 namespace {
 
-constexpr std::uint64_t default_programs = 200;
 constexpr int calls_per_kernel = 3;
 
-/// A new target joins here.
-List<Target> targets(Random& random) { return {Cpu{.threads = random.pick({1, 2, 3})}}; }
+bool is_on_cpu() { return target().name() == "cpu"; }
+
+/// Whether a GPU refuses the schedule for a reason that only lowering can find.
+bool is_fair_refusal(const std::string& message) {
+  const auto says = [&](const char* reason) { return message.find(reason) != std::string::npos; };
+  return !is_on_cpu() && any_of(std::array{"bytes of shared memory", "and depend on data", "cannot double-buffer",
+                                           "cannot share a stage inside it", "cannot order the loops"},
+                                says);
+}
 
 std::uint64_t setting(const char* name, std::uint64_t otherwise) {
   const char* const given = std::getenv(name);
@@ -43,7 +51,8 @@ Program scheduled(const RandomProgram& drawn, Random& random) {
     program.parameters.push_back(tensor_parameter(Direction::output, output.handle));
     outputs.push_back(output.handle.stage);
   }
-  if (random.chance(85)) program.plans = RandomSchedule(random, outputs).plans();
+  if (random.chance(85))
+    program.plans = RandomSchedule(random, outputs, is_on_cpu() ? Processor::cpu : Processor::gpu).plans();
   return program;
 }
 
@@ -130,36 +139,39 @@ private:
   List<FencedTensor> outputs_;
 };
 
-/// What doctest's INFO holds is printed after a crash too.
-void check_program(std::uint64_t seed) {
+/// Returns whether the program was built. What doctest's INFO holds is printed after a crash too.
+bool check_program(std::uint64_t seed) {
   INFO("WEFT_SEED=", seed);
   Random random(seed);
   const RandomProgram drawn(random);
   const Program program = scheduled(drawn, random);
   INFO(describe_program(program));
-  for (const Target& target : targets(random)) {
-    if (!available(target)) continue;
-    INFO("on ", target.name());
-    Ref<Built> kernel;
-    CHECK_NOTHROW(kernel = build_program(target, program));
-    if (!kernel) continue;
-    INFO(kernel->compiled.executable->loops());
-    for (int call = 0; call < calls_per_kernel; ++call) {
-      Trial trial(drawn, random);
-      INFO(trial.scalars());
-      const std::string failure = trial.run(*kernel);
-      CHECK_MESSAGE(failure.empty(), failure);
-      if (!failure.empty()) break;
-    }
+  Ref<Built> kernel;
+  try {
+    kernel = build_program(is_on_cpu() ? Target(Cpu{.threads = random.pick({1, 2, 3})}) : target(), program);
+  } catch (const Error& error) {
+    CHECK_MESSAGE(is_fair_refusal(error.what()), std::string(error.what()));
+    return false;
   }
+  INFO(kernel->compiled.executable->loops());
+  for (int call = 0; call < calls_per_kernel; ++call) {
+    Trial trial(drawn, random);
+    INFO(trial.scalars());
+    const std::string failure = trial.run(*kernel);
+    CHECK_MESSAGE(failure.empty(), failure);
+    if (!failure.empty()) break;
+  }
+  return true;
 }
 
 } // namespace
 
-TEST_CASE("random programs under random schedules match the reference evaluator") {
+TEST_CASE("random programs under random schedules match the reference evaluator" * doctest::test_suite("portable")) {
   const std::uint64_t first = setting("WEFT_SEED", 0);
-  const std::uint64_t count = setting("WEFT_PROGRAMS", default_programs);
-  for (std::uint64_t i = 0; i < count; ++i) check_program(first + i);
+  const std::uint64_t count = setting("WEFT_PROGRAMS", is_on_cpu() ? 200 : 30);
+  std::uint64_t refused = 0;
+  for (std::uint64_t i = 0; i < count; ++i) refused += check_program(first + i) ? 0U : 1U;
+  CHECK(refused <= 2 + count / 8);
 }
 
 } // namespace weft::test::differential

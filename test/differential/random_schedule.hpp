@@ -6,6 +6,7 @@
 #include "weft/schedule/rfactor.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -16,9 +17,12 @@ namespace weft::test::differential {
 
 using namespace weft::detail;
 
+enum class Processor : std::uint8_t { cpu, gpu };
+
 class RandomSchedule {
 public:
-  RandomSchedule(Random& random, Stages outputs) : random_(random), outputs_(std::move(outputs)) {
+  RandomSchedule(Random& random, Stages outputs, Processor processor)
+      : random_(random), is_for_gpu_(processor == Processor::gpu), outputs_(std::move(outputs)) {
     in_dependency_order(outputs_, [&](const Ref<Stage>& stage) {
       for (const Value& access : stage->definition.reads())
         reads_[stage.get()].push_back({stage_of(access), is_read_by_bounds(*stage, access)});
@@ -176,6 +180,8 @@ private:
     Plan& plan = plans_.emplace_back(random_loops(stage));
     nest.resize(nest.empty() || random_.chance(15) ? 0 : 1 + random_.below(nest.size()));
     place(plan, nest);
+    if (!is_output && random_.chance(10)) plan.padding = random_.between(1, 3);
+    if (is_for_gpu_) bind(plan, nest);
     annotate(plan, nest);
     if (const Stages read = producers(stage); !read.empty() && !plan.order.empty() && random_.chance(10))
       add_prefetch(plan, read);
@@ -266,6 +272,36 @@ private:
     return 0;
   }
 
+  void bind(Plan& plan, const Nest& around) {
+    constexpr std::array<std::int64_t, 3> most_threads{33, 5, 2};
+    if (!around.empty() && around.back().kind() == LoopKind::serial) plan.double_buffered = random_.chance(10);
+    if (random_.chance(around.empty() ? 5 : 30)) {
+      plan = record_cooperation(plan, random_.pick({1, 1, 2, 4}), here());
+      return;
+    }
+    List<std::size_t> blocks{0, 1, 2};
+    List<std::size_t> threads = blocks;
+    random_.shuffle(blocks);
+    const std::size_t percent = random_.pick<std::size_t>({0, 50, 90, 90});
+    for (const LoopId id : plan.order) {
+      if (!random_.chance(percent)) continue;
+      const std::int64_t extent = fixed_extent(plan, id);
+      const bool is_spatial = plan.loops[id].role == LoopRole::spatial;
+      const auto* const free = std::find_if(threads.begin(), threads.end(),
+                                            [&](std::size_t axis) { return extent <= most_threads.at(axis); });
+      LoopStyle& style = plan.loops[id].style;
+      if (is_spatial && extent > 0 && extent <= 3 && random_.chance(30)) {
+        style.kind = LoopKind::gpu_virtual;
+      } else if (extent > 0 && free != threads.end() && (is_spatial || is_reorderable(*plan.stage))) {
+        style = {LoopKind::gpu_thread, {}, {}, *free};
+        threads.erase(free);
+      } else if (is_spatial && around.empty() && !blocks.empty()) {
+        style = {LoopKind::gpu_block, {}, {}, blocks.back()};
+        blocks.pop_back();
+      }
+    }
+  }
+
   void annotate(Plan& plan, const Nest& around) {
     constexpr std::int64_t most_copies = 16; // keeps builds quick
     std::int64_t copies = 1;
@@ -276,6 +312,7 @@ private:
     }
     for (const LoopId id : plan.order) {
       PlannedLoop& loop = plan.loops[id];
+      if (loop.style.is_for_gpu()) continue;
       const std::int64_t extent = fixed_extent(plan, id);
       const bool is_spatial = loop.role == LoopRole::spatial;
       const std::size_t percent_vectorized = in_vector ? 4 : id == plan.order.back() ? 55 : 15;
@@ -285,7 +322,7 @@ private:
       } else if (extent > 0 && copies * extent <= most_copies && random_.chance(35)) {
         loop.style.kind = LoopKind::unrolled;
         copies *= extent;
-      } else if (is_spatial && random_.chance(percent_parallel_)) {
+      } else if (is_spatial && !is_for_gpu_ && random_.chance(percent_parallel_)) {
         loop.style = {LoopKind::parallel, random_.pick({Distribution::chunked, Distribution::interleaved})};
       }
     }
@@ -294,6 +331,7 @@ private:
   static Location here(Location where = Location::current()) { return where; }
 
   Random& random_;
+  bool is_for_gpu_;
   std::size_t percent_stored_outside_ = random_.pick<std::size_t>({20, 50, 90});
   std::size_t percent_parallel_ = random_.pick<std::size_t>({0, 10, 25});
   /// The graph as it is once the redirections so far have applied.

@@ -1,4 +1,5 @@
 // Mistakes in schedules. Most go on after the mistake, to show that nothing cascades from it.
+#include "weft/cuda.hpp"
 #include "weft/weft.hpp"
 
 using namespace weft;
@@ -115,5 +116,20 @@ void schedules() {
   Schedules list{bad, schedule(P, i, j).compute_at(bad, jo).store_at(bad, io), schedule(partial, i, j, f)};
   list.push_back(bad.compute_inline());
   use(list);
+#endif
+#ifdef BOUND_TWICE // already bound to this GPU index
+  use(tiled.bind(ii, thread_x).bind(ji, thread_x).bind(io, block_x));
+#endif
+#ifdef REDUCTION_ON_BLOCKS // cannot be bound to blocks
+  use(plain.bind(k, block_x).bind(j, thread_x));
+#endif
+#ifdef COOPERATIVE_AND_BOUND // cooperative deals out all the spatial loops
+  use(plain.bind(j, thread_x).cooperative(4));
+#endif
+#ifdef BIND_FOR_CPU // bind and cooperative are for GPUs
+  use(tiled.bind(io, block_x).bind(ii, thread_x));
+#endif
+#ifdef PARALLEL_FOR_GPU // parallel is for Cpu
+  static_cast<void>(build(Cuda{}, args(A, C), plain.parallel(i)));
 #endif
 }

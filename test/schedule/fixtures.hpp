@@ -40,7 +40,11 @@ struct Blur {
 
   /// Checks the results at sizes that leave every kind of tail, and returns the loops as they were first laid out.
   std::string check(const Schedules& schedules, int threads = 3) const {
-    const auto kernel = build(Cpu{.threads = threads}, args(image, blur), schedules);
+    return check(schedules, Cpu{.threads = threads});
+  }
+
+  std::string check(const Schedules& schedules, const Target& target) const {
+    const auto kernel = build(target, args(image, blur), schedules);
     const auto row = [](int y, int x) { return pixel(y, x) + 2 * pixel(y, x + 1) + pixel(y, x + 2); };
     for (const int h : {0, 1, 8, 13})
       for (const int w : {0, 1, 16, 37}) {
@@ -70,8 +74,8 @@ template <class T> struct Product {
       "C");
 
   /// The elements are small integers, so any order of summing them is exact.
-  std::string check(const Schedules& schedules) const {
-    const auto kernel = build(Cpu{.threads = 2}, args(A, B, C), schedules);
+  std::string check(const Schedules& schedules, const Target& target = Cpu{.threads = 2}) const {
+    const auto kernel = build(target, args(A, B, C), schedules);
     const auto right = [](int y, int x) { return pixel(x + 3, y); };
     struct Sizes {
       int rows, columns, terms;

@@ -1,0 +1,289 @@
+// The directives for GPUs, on whichever GPU target is under test.
+#include "schedule/fixtures.hpp"
+#include "support/target.hpp"
+#include "support/thrown.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <numeric>
+#include <string>
+#include <vector>
+
+namespace weft::test::schedules {
+namespace {
+
+int count_of(const std::string& text, const std::string& part) {
+  int count = 0;
+  for (std::size_t at = text.find(part); at != std::string::npos; at = text.find(part, at + 1)) ++count;
+  return count;
+}
+
+/// The loops of the first device function, which is the usual one of the first kernel.
+std::string first_function(const std::string& loops) {
+  const std::size_t begin = loops.find("\nfunction ");
+  return loops.substr(begin, loops.find("\nfunction ", begin + 1) - begin);
+}
+
+Integers counting(int count, int first = 0) {
+  Integers numbers(static_cast<std::size_t>(count));
+  std::iota(numbers.begin(), numbers.end(), first);
+  return numbers;
+}
+
+enum class Tiles : std::uint8_t { plain, padded, doubled };
+
+/// Blocks of 16 x 16 elements, 2 x 4 for each thread, with both operands in shared memory.
+Schedules shared_tiles(const Product<float>& product, Tiles tiles) {
+  const auto [i, j, k, io, ii, jo, ji, ti, tj, ri, rj, ko, ki] =
+      axes<"i", "j", "k", "io", "ii", "jo", "ji", "ti", "tj", "ri", "rj", "ko", "ki">();
+  const auto [acc, out] = cache_write(product.C);
+  const auto grid = schedule(out, i, j)
+                        .tile(i, j, io, jo, ii, ji, 16, 16)
+                        .tile(ii, ji, ti, tj, ri, rj, 2, 4)
+                        .bind(io, block_y)
+                        .bind(jo, block_x)
+                        .bind(ti, thread_y)
+                        .bind(tj, thread_x);
+  const auto steps = schedule(acc, i, j, k).split(k, ko, ki, 8).reorder(ko, ki, i, j).compute_at(grid, tj);
+  Schedules all{grid, steps};
+  for (const auto& input : {product.A, product.B}) {
+    const auto fetch = schedule(cache_read(input, Scope::shared, acc), i, j).compute_at(steps, ko).cooperative(4);
+    all.push_back(tiles == Tiles::doubled ? fetch.double_buffer() : fetch.pad(tiles == Tiles::padded ? 1 : 0));
+  }
+  return all;
+}
+
+} // namespace
+
+TEST_SUITE_BEGIN("gpu");
+
+TEST_CASE("tiles in shared memory are right past every edge") {
+  const Product<float> product;
+  const auto kernel = build(target(), args(product.A, product.B, product.C), shared_tiles(product, Tiles::plain));
+  const auto sums = tabulate<float>(100, 100, [](int y, int x) { return y + x; });
+  std::vector<float> c(sums.size());
+  kernel(view(sums.data(), {100, 100}), view(sums.data(), {100, 100}), view(c.data(), {100, 100}));
+  CHECK(c.front() == 328'350);
+  CHECK(c.back() == 2'288'550);
+  CHECK(count_of(first_function(kernel.loops()), "barrier()") == 2);
+  CHECK(count_of(first_function(kernel.loops()), "512 bytes shared") == 2);
+}
+
+TEST_CASE("pad lengthens the rows of a tile") {
+  const Product<float> product;
+  const std::string loops = product.check(shared_tiles(product, Tiles::padded), target());
+  CHECK(mentions(loops, "A.shared: 576 bytes shared"));
+  CHECK(mentions(loops, "B.shared: 544 bytes shared"));
+}
+
+TEST_CASE("double buffers leave one barrier in each step") {
+  const Product<float> product;
+  const std::string loops = first_function(product.check(shared_tiles(product, Tiles::doubled), target()));
+  CHECK(count_of(loops, "barrier()") == 1);
+  CHECK(count_of(loops, "1024 bytes shared") == 2);
+}
+
+TEST_CASE("virtual threads share their block's tiles") {
+  const Product<int> product;
+  const auto [i, j, k, io, ii, jo, ji, vi, vj, ti, tj, ko, ki] =
+      axes<"i", "j", "k", "io", "ii", "jo", "ji", "vi", "vj", "ti", "tj", "ko", "ki">();
+  const auto [acc, out] = cache_write(product.C);
+  const auto grid = schedule(out, i, j)
+                        .tile(i, j, io, jo, ii, ji, 8, 16)
+                        .tile(ii, ji, vi, vj, ti, tj, 4, 8)
+                        .bind(io, block_y)
+                        .bind(jo, block_x)
+                        .bind(vi, virtual_thread)
+                        .bind(vj, virtual_thread)
+                        .bind(ti, thread_y)
+                        .bind(tj, thread_x);
+  const auto steps = schedule(acc, i, j, k).split(k, ko, ki, 4).compute_at(grid, tj);
+  const auto fetch = schedule(cache_read(product.B, Scope::shared, acc), i, j).compute_at(steps, ko).cooperative();
+  const std::string loops = first_function(product.check({grid, steps, fetch}, target()));
+  CHECK(count_of(loops, "barrier()") == 2);
+  CHECK(mentions(loops, "256 bytes shared"));
+}
+
+TEST_CASE("a stage between a block's loops and its threads' is shared") {
+  const Blur blur;
+  const auto [y, x, yo, xo, yi, xi] = axes<"y", "x", "yo", "xo", "yi", "xi">();
+  const auto grid = schedule(blur.blur, y, x)
+                        .tile(y, x, yo, xo, yi, xi, 4, 8)
+                        .bind(yo, block_y)
+                        .bind(xo, block_x)
+                        .bind(yi, thread_y)
+                        .bind(xi, thread_x);
+  const auto rows = schedule(blur.rows, y, x);
+  SUBCASE("with more threads than its reader") {
+    CHECK(mentions(blur.check({grid, rows.compute_at(grid, xo).bind(y, thread_y).bind(x, thread_x)}, target()),
+                   "192 bytes shared"));
+  }
+  SUBCASE("by each row of threads") {
+    CHECK(mentions(blur.check({grid, rows.compute_at(grid, yi).bind(x, thread_x)}, target()), "384 bytes shared"));
+  }
+  SUBCASE("from one thread") {
+    CHECK(mentions(blur.check({grid, rows.compute_at(grid, xo)}, target()), "192 bytes shared"));
+  }
+}
+
+TEST_CASE("a temporary of no constant size is a slice of global memory") {
+  const Blur blur;
+  const auto [y, x, yo, yi] = axes<"y", "x", "yo", "yi">();
+  const auto grid = schedule(blur.blur, y, x).split(y, yo, yi, 4).bind(yo, block_x).bind(yi, thread_x);
+  const auto rows = schedule(blur.rows, y, x);
+  CHECK(mentions(blur.check({grid, rows.compute_at(grid, yi)}, target()), "on the heap"));
+  CHECK(mentions(blur.check({grid, rows.compute_at(grid, yo).cooperative(2)}, target()), "on the heap"));
+}
+
+TEST_CASE("a schedule that binds nothing still runs on many threads") {
+  const Blur blur;
+  const auto [y, x, xo, xi] = axes<"y", "x", "xo", "xi">();
+  const auto own = schedule(blur.blur, y, x).split(x, xo, xi, 4).vectorize(xi);
+  CHECK(mentions(blur.check({own, schedule(blur.rows, y, x).compute_at(own, xo)}, target()), "thread_x"));
+}
+
+TEST_CASE("all threads reach a barrier that only some of them need") {
+  const auto A = placeholder<int>({48}, "A");
+  const auto doubled = compute({48}, [&](auto i) { return A[i] * 2; }, "doubled");
+  const auto B = compute({64}, [&](auto i) { return select(i < 48, doubled[47 - i], -1); }, "B");
+  const auto [i, io, ii] = axes<"i", "io", "ii">();
+  const auto grid = schedule(B, i).split(i, io, ii, 64).bind(io, block_x).bind(ii, thread_x);
+  const auto kernel = build(target(), args(A, B), grid, schedule(doubled, i).compute_at(grid, io).bind(i, thread_x));
+  Integers b = sentinels(64);
+  kernel(counting(48), b);
+  CHECK(b == tabulate(1, 64, [](int, int x) { return x < 48 ? 2 * (47 - x) : -1; }));
+  CHECK(count_of(first_function(kernel.loops()), "\n  barrier()") == 1);
+}
+
+TEST_CASE("rows that the same threads sum in turn do not disturb one another") {
+  const auto A = placeholder<int>({64, 128}, "A");
+  const auto r = reduce_axis(128);
+  const auto S = compute({64}, [&](auto row) { return sum(A(row, r), r); }, "S");
+  const auto [i, k] = axes<"i", "k">();
+  const Integers a = counting(64 * 128);
+  Integers s = sentinels(64);
+  build(target(), args(A, S), schedule(S, i, k).bind(k, thread_x))(view(a.data(), {64, 128}), s);
+  CHECK(s == tabulate(1, 64, [](int, int row) { return 16'384 * row + 8'128; }));
+}
+
+TEST_CASE("any number of threads can share a reduction") {
+  const Dim m{"m"}, n{"n"};
+  const auto A = placeholder<int>({m, n}, "A");
+  const auto r = reduce_axis(n);
+  const auto most = compute({m}, [&](auto row) { return reduce_max(A(row, r), r); }, "most");
+  const auto where = compute({m}, [&](auto row) { return argmin(abs(A(row, r) + 7), r); }, "where");
+  const auto [i, k, io, ii, ko, ki] = axes<"i", "k", "io", "ii", "ko", "ki">();
+  for (const int threads : {11, 32, 70}) {
+    CAPTURE(threads);
+    const auto across_x = schedule(most, i, k)
+                              .split(i, io, ii, 2)
+                              .split(k, ko, ki, threads)
+                              .bind(io, block_x)
+                              .bind(ii, thread_y)
+                              .bind(ki, thread_x);
+    const auto across_both = schedule(most, i, k)
+                                 .split(k, k, ki, threads)
+                                 .split(k, k, ko, 3)
+                                 .bind(i, block_x)
+                                 .bind(ko, thread_y)
+                                 .bind(ki, thread_x);
+    const auto kernel =
+        build(target(), args(A, most, where), threads == 32 ? Schedules{across_both} : Schedules{across_x});
+    for (const int length : {0, 11, 300}) {
+      CAPTURE(length);
+      const Integers a = tabulate(3, length, [](int y, int x) { return -1 - y - x; });
+      Integers b = sentinels(3);
+      std::vector<std::int64_t> positions(3);
+      kernel(view(a.data(), {3, length}), b, positions);
+      CHECK(b == (length == 0 ? Integers(3, std::numeric_limits<int>::min()) : Integers{-1, -2, -3}));
+      if (length > 0) CHECK(positions == std::vector<std::int64_t>{6, 5, 4});
+    }
+  }
+}
+
+TEST_CASE("a long reduction with one element takes many blocks") {
+  const Dim n{"n"};
+  const auto A = placeholder<int>({n}, "A");
+  const auto r = reduce_axis(n);
+  const auto total = compute({}, [&] { return sum<std::int64_t>(A[r], r); }, "total");
+  const auto kernel = build(target(), args(A, total));
+  CHECK(mentions(kernel.loops(), "dispatch total.parts"));
+  for (const int length : {0, 1, 4'096, 70'001}) {
+    std::int64_t result = -1;
+    kernel(counting(length), result);
+    CHECK(result == std::int64_t{length} * (length - 1) / 2);
+  }
+}
+
+TEST_CASE("a grid may be larger than the device's") {
+  const Dim n{"n"};
+  const auto [i, io, ii] = axes<"i", "io", "ii">();
+  const auto B = compute({n}, [](auto x) { return cast<int>(x); }, "B");
+  const auto check = [&](const Schedules& grid, int length) {
+    Integers b = sentinels(length);
+    build(target(), args(B), grid)(b);
+    CHECK(b == counting(length));
+  };
+  check(schedule(B, i).split(i, io, ii, 64).bind(io, block_x).bind(ii, thread_x), 4'194'241);
+  check(schedule(B, i).bind(i, block_y), 65'536);
+}
+
+TEST_CASE("indices are narrow unless the call's numbers are too large for that") {
+  const Dim n{"n"};
+  const auto step = param<std::int64_t>("step");
+  const auto B = compute({n}, [&](auto i) { return (i * step + 5) / 3; }, "B");
+  const auto kernel = build(target(), args(step, B));
+  CHECK(mentions(kernel.loops(), "i32(step)"));
+  for (const std::int64_t given : {std::int64_t{-7}, std::int64_t{46'341} * 46'341, -(std::int64_t{1} << 30)}) {
+    std::vector<std::int64_t> b(9);
+    kernel(given, b);
+    for (std::size_t i = 0; i < b.size(); ++i) CHECK(b[i] == (static_cast<std::int64_t>(i) * given + 5) / 3);
+  }
+}
+
+TEST_CASE("a failed check neither strays nor leaves a thread at a barrier") {
+  const Dim n{"n"}, m{"m"};
+  const auto A = placeholder<int>({m}, "A");
+  const auto I = placeholder<int>({n}, "I");
+  const auto picked = compute({n}, [&](auto i) { return A[I[I[i]]]; }, "picked");
+  const auto B = compute({n - 1}, [&](auto i) { return picked[i] + picked[i + 1]; }, "B");
+  const auto [i, io, ii] = axes<"i", "io", "ii">();
+  const auto grid = schedule(B, i).split(i, io, ii, 32).bind(io, block_x).bind(ii, thread_x);
+  const auto kernel = build(target(), args(A, I, B), grid, schedule(picked, i).compute_at(grid, io).cooperative());
+  Integers indices = counting(40);
+  Integers b = sentinels(39);
+  indices[33] = -2'000'000'000;
+  CHECK_ERROR_HAS(kernel(counting(40), indices, b), "'picked' reads 'I' out of range: index -2000000000",
+                  "extent is 40");
+  CHECK_ERROR_HAS(kernel(Integers{}, counting(40), b), "reads 'A' out of range");
+  kernel(counting(40), counting(40), b);
+  CHECK(b == tabulate(1, 39, [](int, int x) { return 2 * x + 1; }));
+}
+
+TEST_CASE("a schedule that the device cannot run says what to change") {
+  const Blur blur;
+  const auto [y, x, yo, xo, yi, xi] = axes<"y", "x", "yo", "xo", "yi", "xi">();
+  const auto with = [&](const Schedules& schedules) { return build(target(), args(blur.image, blur.blur), schedules); };
+  const auto plain = schedule(blur.blur, y, x);
+  const auto rows = schedule(blur.rows, y, x);
+  const auto tiles = [&](int size) {
+    return plain.tile(y, x, yo, xo, yi, xi, size, size).bind(yo, block_y).bind(xo, block_x);
+  };
+  CHECK_ERROR_HAS(with(plain.parallel(y)), "gpu_schedules_test.cpp", "loop 'y' of 'blur' is parallel", "bind it");
+  CHECK_ERROR_HAS(build(Target(Cpu{}), args(blur.image, blur.blur), tiles(4)), "loop 'yo' of 'blur' is bound",
+                  "use parallel");
+  CHECK_ERROR_HAS(with(plain.bind(x, thread_x)), "gpu_schedules_test.cpp", "'blur.x' to threads", "Split it");
+  CHECK_ERROR_HAS(with(tiles(128).bind(yi, thread_y).bind(xi, thread_x)), "16384 threads in a block");
+  CHECK_ERROR_HAS(with({tiles(4), rows.compute_at(tiles(4), xo).bind(y, block_z)}), "inside another stage's kernel");
+  CHECK_ERROR_HAS(with({tiles(2'000), rows.compute_at(tiles(2'000), xo).cooperative()}), "'rows'",
+                  "bytes of shared memory");
+  CHECK_ERROR_HAS(with({tiles(4), rows.compute_at(tiles(4), xo).double_buffer()}), "not computed at a serial loop");
+  CHECK_ERROR_HAS(with(rows.double_buffer()), "cannot double-buffer 'rows'");
+  CHECK_ERROR_HAS(rows.cooperative(0), "0 lanes");
+  CHECK_ERROR_HAS(rows.pad(-1), "-1 elements");
+}
+
+TEST_SUITE_END();
+
+} // namespace weft::test::schedules
