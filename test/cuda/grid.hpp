@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <deque>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace stand_in {
@@ -50,6 +51,17 @@ private:
     unsigned received = 0;
   };
 
+  /// One pass over a warp.
+  struct Turns {
+    Lane* lanes = nullptr;
+    std::size_t count = 0;
+    bool backwards = false;
+    std::size_t taken = 0;
+
+    bool are_over() const { return taken == count; }
+    Lane& next() const { return lanes[backwards ? count - 1 - taken : taken]; }
+  };
+
   Grid(const Kernel& kernel, const unsigned long long* words)
       : kernel_(kernel), words_(words), lanes_(size_of(kernel.thread->block_size)) {
     for (std::size_t i = 0; i < lanes_.size(); ++i) lanes_[i].index = position(i, kernel.thread->block_size);
@@ -84,7 +96,7 @@ private:
 
   void run_warp(Lane* lanes, std::size_t count, bool backwards) {
     for (;;) {
-      for (std::size_t i = 0; i < count && fault_.empty(); ++i) resume(lanes[backwards ? count - 1 - i : i]);
+      for (turns_ = {lanes, count, backwards}; !turns_.are_over() && fault_.empty();) resume_next();
       const auto shuffles = [](const Lane& lane) { return lane.state == State::at_shuffle; };
       if (!fault_.empty() || std::none_of(lanes, lanes + count, shuffles)) return;
       if (!agree(lanes, count)) fault_ = "the threads of a warp do not all reach one shuffle";
@@ -95,14 +107,26 @@ private:
     }
   }
 
-  void resume(Lane& lane) {
-    current_ = &lane;
-    kernel_.thread->index = lane.index;
-    if (!lane.fiber) lane.fiber = idle_fiber();
-    scheduler_.switch_to(*lane.fiber);
-    if (lane.state != State::finished) return;
-    idle_.push_back(lane.fiber);
-    lane.fiber = nullptr;
+  void take_turn() {
+    current_ = &turns_.next();
+    ++turns_.taken;
+    kernel_.thread->index = current_->index;
+  }
+
+  void resume_next() {
+    take_turn();
+    if (!current_->fiber) current_->fiber = idle_fiber();
+    scheduler_.switch_to(*current_->fiber);
+    if (current_->state == State::finished) idle_.push_back(std::exchange(current_->fiber, nullptr));
+  }
+
+  /// Gives the fiber of a thread that has ended to the next, if that has yet to start, which saves two switches.
+  bool hand_over() {
+    if (turns_.are_over() || turns_.next().fiber) return false;
+    current_->state = State::finished;
+    turns_.next().fiber = std::exchange(current_->fiber, nullptr);
+    take_turn();
+    return true;
   }
 
   Fiber* idle_fiber() {
@@ -126,7 +150,10 @@ private:
   }
 
   static void run_threads() {
-    for (;; pause(State::finished)) running->kernel_.run(running->words_);
+    for (;; pause(State::finished)) {
+      do running->kernel_.run(running->words_);
+      while (running->hand_over());
+    }
   }
 
   static void barrier(int line) { pause(State::at_barrier, line); }
@@ -149,6 +176,7 @@ private:
   const Kernel& kernel_;
   const unsigned long long* words_;
   std::vector<Lane> lanes_;
+  Turns turns_;
   Lane* current_ = nullptr;
   Suspended scheduler_;
   std::vector<Fiber*> idle_;

@@ -1,4 +1,4 @@
-// Stands in for NVRTC. The real one compiles each program first, and must not even warn. The host's compiler then
+// Stands in for NVRTC. The real one compiles each program, and must not even warn. Meanwhile the host's compiler
 // makes a shared library of the same source, and the image that the caller gets tells the driver where that is.
 #include "interface.hpp"
 
@@ -10,6 +10,7 @@
 #include <dlfcn.h>
 #include <filesystem>
 #include <fstream>
+#include <future>
 #include <nvrtc.h>
 #include <sstream>
 #include <stdexcept>
@@ -161,6 +162,7 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram* program) {
 }
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char* const* options) try {
+  std::future<fs::path> library = std::async(std::launch::async, compile_for_the_host, program->source);
   std::vector<const char*> forwarded(options, options + count);
 #if CUDA_VERSION >= 12090
   forwarded.push_back("--no-cache"); // its cache is in the driver, which it would take the other stand-in for
@@ -176,8 +178,7 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char* con
   if (all.find("--fmad=false") == std::string::npos) throw std::runtime_error("the stand-in cannot contract");
   std::size_t position = 0;
   const std::string architecture = between(all, position, "--gpu-architecture=", " ");
-  const std::string image =
-      stand_in::image_marker + architecture + " " + compile_for_the_host(program->source).string();
+  const std::string image = stand_in::image_marker + architecture + " " + library.get().string();
   program->ptx = program->read(REAL(nvrtcGetPTXSize), REAL(nvrtcGetPTX)) + image;
   if (!program->read(REAL(nvrtcGetCUBINSize), REAL(nvrtcGetCUBIN)).empty()) program->cubin = image;
   return NVRTC_SUCCESS;
