@@ -38,7 +38,6 @@ TEST_CASE("the source has the user's names, and only the capabilities that it us
   CHECK(!has(mixed, "Int16"));
 }
 
-#if 0
 TEST_CASE("an extern call names a GLSL.std.450 instruction") {
   std::vector<float> results(3);
   mapping<float>([](auto x) {
@@ -55,7 +54,6 @@ TEST_CASE("an extern call names a GLSL.std.450 instruction") {
   CHECK_ERROR_HAS(calling("FindUMsb"), "i32 or u32");
 }
 
-#endif
 TEST_CASE("a device that does not exist is named, with those that do") {
   CHECK(available("vulkan:0"));
   CHECK(!available(Vulkan{.device = 99}));

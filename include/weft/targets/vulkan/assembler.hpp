@@ -101,6 +101,7 @@ public:
 
   Id pointer_to(SpvStorageClass storage, Id pointee) { return once(SpvOpTypePointer, {storage, pointee}); }
   Id array_of(Id element, Word count) { return once(SpvOpTypeArray, {element, word(count)}); }
+  Id pair_of(Id member) { return once(SpvOpTypeStruct, {member, member}); }
   Id entry_point_type() { return once(SpvOpTypeFunction, {type(void_type)}); }
 
   /// A type that is distinct from its equals, so that it can have decorations of its own.

@@ -20,8 +20,9 @@ class Driver final : public gpu::Driver {
 public:
   Driver(Ref<Device> device, Math math) : device_(std::move(device)), context_(context_of(*device_)), math_(math) {}
 
-  /// `Fma` may round twice, so the machine does not count as having one.
-  Machine machine() const override { return {"Vulkan"}; }
+  Machine machine() const override {
+    return {.name = "Vulkan", .fused_multiply_add = false, .rounded_division = false};
+  }
   gpu::DeviceLimits limits() const override { return context_.hardware.limits; }
   List<Rule> rules(Math) const override { return native_rules(context_.hardware.features); }
   Ref<Device> device() const override { return device_; }

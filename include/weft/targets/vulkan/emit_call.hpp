@@ -144,6 +144,11 @@ inline Id emit_instruction(Writer& out, const Value& node, const Words& x) {
     if (name == "fma") return out.exactly(out.glsl(GLSLstd450Fma, type, x));
     if (name == "BitCount") return out.compute(SpvOpBitCount, type, x);
     if (name == "BitReverse") return out.compute(SpvOpBitReverse, type, x);
+    if (name == "MulHigh") {
+      const Id pair = out.module.pair_of(out.module.type(type));
+      const Id product = out.compute(type.is_signed() ? SpvOpSMulExtended : SpvOpUMulExtended, pair, x);
+      return out.compute(SpvOpCompositeExtract, type, {product, 1});
+    }
     if (name == "Dot") {
       out.module.require(SpvCapabilityDotProductKHR);
       out.module.require(SpvCapabilityDotProductInput4x8BitPackedKHR);

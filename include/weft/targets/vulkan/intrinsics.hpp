@@ -58,11 +58,12 @@ private:
   Value high_;
 };
 
-/// `Sqrt` is undefined below zero, and may be computed as 1 / InverseSqrt, which loses the sign of a zero.
+/// `Sqrt` is undefined below zero, and may be computed as 1 / InverseSqrt, which loses the sign of a zero. The sum
+/// keeps zeros, infinity and NaN, and flushes a subnormal that the comparisons took for 0.
 inline Value square_root(const Value& operand) {
   const math::Term x(operand);
   const math::Term root(instruction("Sqrt", x.type(), {operand}));
-  return select(x > 0 && x < math::infinity, root, select(x < 0, math::not_a_number, x)).value();
+  return select(x > 0 && x < math::infinity, root, select(x < 0, math::not_a_number, x + x)).value();
 }
 
 inline List<Rule> native_rules(const Features& features) {
@@ -90,8 +91,9 @@ inline List<Rule> native_rules(const Features& features) {
       add(Popcount::name, type, [](const Values& x) { return InWords(x[0]).popcount(); });
       add(Clz::name, type, [](const Values& x) { return InWords(x[0]).clz(); });
       add(Ctz::name, type, [](const Values& x) { return InWords(x[0]).ctz(); });
-      add("bit_reverse", type, [](const Values& x) { return InWords(x[0]).bit_reverse(x[0].type()); });
+      add(BitReverse::name, type, [](const Values& x) { return InWords(x[0]).bit_reverse(x[0].type()); });
     }
+    add_instruction(MultiplyHigh::name, {category, 32}, "MulHigh");
     if (contains(features.capabilities, SpvCapabilityDotProductKHR))
       add("dp4a", {category, 32}, [](const Values& x) { return instruction("Dot", x[2].type(), {x[0], x[1]}) + x[2]; });
   }
