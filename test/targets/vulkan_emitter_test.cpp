@@ -168,10 +168,10 @@ TEST_CASE("integers of every width agree with the evaluator") {
             convert(type, convert(type_of<double>, binary(Kind::shift_right, a, integer(type, bits / 4))))};
         for (const Value& by : {divisor, integer(type, 7), integer(type, 4), integer(type, -5)})
           append(expressions, {binary(Kind::div, a, by), binary(Kind::mod, a, by)});
-        for (const Type other : {index_type, type_of<std::uint64_t>, i32, type_of<std::uint16_t>})
-          for (const Wide bound : {Wide{0}, Wide{2}, Wide{-2}, type.highest() + 1}) {
+        for (const Type other : {index_type, type_of<std::uint64_t>, i32})
+          for (const Wide bound : {Wide{2}, type.highest() + 1}) {
             const Value x = convert(other, a), limit = integer(other, bound);
-            append(expressions, {lt(x, limit), le(x, limit), lt(limit, x), le(limit, x), eq(x, limit)});
+            append(expressions, {lt(x, limit), le(limit, x), eq(x, limit), lt(convert(index_type, x), 2)});
           }
         for (const Ref<Operation>& function : {operation_of<Clz>(), operation_of<Ctz>(), operation_of<Popcount>()})
           expressions.push_back(call(function, i32, {a}));

@@ -7,6 +7,7 @@
 #include "weft/targets/vulkan/entry_point.hpp"
 
 #include <cstddef>
+#include <cstdint>
 
 namespace weft::detail::vulkan {
 
@@ -38,8 +39,8 @@ public:
   void bind(const Ref<Buffer>& buffer, const Place& place) { places_[buffer.get()] = place; }
   const Place& place_of(const Ref<Buffer>& buffer) const { return places_.at(buffer.get()); }
 
-  /// From now on, hides the operands of floating-point arithmetic from lavapipe's constant folding.
-  void hide_operands_with(Id opaque_zero) { zero_ = opaque_zero; }
+  /// Only a driver with faults needs this.
+  void hide_with(Id opaque_zero) { zero_ = opaque_zero; }
 
   /// `x`, in a form that the driver's compiler cannot see through.
   Id hidden(Type type, Id x) {
@@ -70,11 +71,21 @@ private:
     case Kind::load: return node.type().is_vector() ? load_vector(node) : Words{load_scalar(node)};
     case Kind::address: return {emit_address(out_, place_of(buffer_of(node)), position(node[0]))};
     case Kind::shuffle: return pick_lanes(node);
+    case Kind::cast: return {translate_cast(node)};
     case Kind::call: return {translate_call(node)};
     case Kind::select:
       return {is_native(node[0], "rarely") ? select_rarely(node) : emit_operation(out_, node, operands_of(node))};
     default: return {emit_operation(out_, node, arithmetic_operands(node))};
     }
+  }
+
+  const Faults& faults() const { return out_.module.features.faults; }
+
+  Id translate_cast(const Value& node) {
+    const Type to = node.type(), from = node[0].type();
+    const Id result = emit_cast(out_, to, from, id_of(node[0]));
+    const bool widens = from == type_of<std::int32_t> && to.is_integer() && to.bits == 64;
+    return widens && faults().widened_comparisons ? hidden(to, result) : result;
   }
 
   static bool is_floating_arithmetic(const Value& node) {
@@ -84,13 +95,13 @@ private:
   /// Any operand might turn out to be 0 once the driver has unrolled loops, except for those that are left alone here.
   Words arithmetic_operands(const Value& node) {
     Words ids = operands_of(node);
-    const Faults misfolds = node.is(Kind::div) ? Faults::lavapipe : Faults::old_lavapipe;
-    if (out_.module.features.faults < misfolds || !is_floating_arithmetic(node)) return ids;
+    const bool misfolds = faults().folded_zeros || (faults().division_by_zero && node.is(Kind::div));
+    if (!misfolds || !is_floating_arithmetic(node)) return ids;
     for (std::size_t i = 0; i < ids.size(); ++i) {
       const Value& x = node[i];
       const bool is_input = x.is(Kind::load) && is_true(guard_of(x)) && place_of(buffer_of(x)).use == Use::read_only;
-      const bool is_safe = is_input || (misfolds == Faults::old_lavapipe && is_floating_arithmetic(x)) ||
-                           (i > 0 && is_moderate_constant(x));
+      const bool is_safe =
+          is_input || (faults().folded_zeros && is_floating_arithmetic(x)) || (i > 0 && is_moderate_constant(x));
       if (!is_safe || (i == 1 && node.is(Kind::sub) && ids[0] == ids[1])) ids[i] = hidden(x.type(), ids[i]);
     }
     return ids;

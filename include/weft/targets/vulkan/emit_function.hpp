@@ -91,8 +91,7 @@ private:
       const Value& scalar = function_.scalars[i];
       members.push_back({name_of(scalar), module_.type(passed_as(scalar.type())), entry_.scalars[i]});
     }
-    if (module_.features.faults != Faults::none)
-      members.push_back({"opaque_zero", module_.type(word_type), entry_.zero});
+    if (module_.features.faults.any()) members.push_back({"opaque_zero", module_.type(word_type), entry_.zero});
 
     const Words values = read_block(members);
     const Id* next = values.begin();
@@ -108,7 +107,7 @@ private:
       out_.note(type);
       define(scalar, emit_cast(out_, narrowed, passed_as(type), *next++));
     }
-    if (module_.features.faults != Faults::none) value_.hide_operands_with(*next);
+    if (module_.features.faults.any()) value_.hide_with(*next);
   }
 
   Id built_in(SpvBuiltIn which, Type type, const char* name) {

@@ -86,7 +86,7 @@ inline EntryPoint plan_entry_point(std::string name, const gpu::DeviceFunction& 
                                    const Features& features) {
   EntryPoint entry;
   entry.name = std::move(name);
-  entry.watches_loops = features.faults == Faults::old_lavapipe && survey.has_loop;
+  entry.watches_loops = features.faults.loop_limit && survey.has_loop;
   entry.shuffles = survey.has_shuffle;
   entry.prints = survey.prints;
   entry.words = static_cast<Word>(2 * function.buffers.size());
@@ -99,7 +99,7 @@ inline EntryPoint plan_entry_point(std::string name, const gpu::DeviceFunction& 
     entry.is_wide.push_back(scalar.type().bits == 64);
     entry.scalars.push_back(take(entry.is_wide.back() ? 2 : 1));
   }
-  if (features.faults != Faults::none) entry.zero = take(1);
+  if (features.faults.any()) entry.zero = take(1);
   entry.is_indirect = entry.words * sizeof(Word) > features.push_constant_bytes;
   return entry;
 }

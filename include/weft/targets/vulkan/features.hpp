@@ -17,13 +17,18 @@ struct FloatControl {
   List<std::uint32_t> for_double;
 };
 
-/// The silent faults of a driver. Each level includes those before it.
-enum class Faults : std::uint8_t {
-  none,
-  lavapipe, ///< takes a division by a constant 0 for undefined
-  /// Folds `x * 0`, `x + 0` and `x - x` as it would for integers, and ends an invocation's loops once they have run
-  /// `lavapipe_iterations` times in total.
-  old_lavapipe,
+/// What a driver silently gets wrong. The emitter hides values from its compiler, and has kernels watch their loops.
+struct Faults {
+  /// Takes a division by a constant 0 for undefined.
+  bool division_by_zero = false;
+  /// Folds `x * 0`, `x + 0` and `x - x` as it would for integers.
+  bool folded_zeros = false;
+  /// Gives the wrong answer when an i32 that was widened to i64 is compared with a constant.
+  bool widened_comparisons = false;
+  /// Ends an invocation's loops once they have run `lavapipe_iterations` times in total.
+  bool loop_limit = false;
+
+  bool any() const { return division_by_zero || folded_zeros || widened_comparisons || loop_limit; }
 };
 
 struct Features {
@@ -37,7 +42,7 @@ struct Features {
   std::uint32_t push_constant_bytes = 128;
   /// The lanes of a full subgroup, if they can shuffle.
   std::uint32_t subgroup = 1;
-  Faults faults = Faults::none;
+  Faults faults;
 };
 
 inline constexpr int lavapipe_iterations = 65'535;

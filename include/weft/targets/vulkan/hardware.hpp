@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace weft::detail::vulkan {
 
@@ -79,6 +80,17 @@ inline FloatControl float_control(vk::ShaderFloatControlsIndependence independen
   return {all, all};
 }
 
+/// Mesa 22.3 has all of these and 26.2 only the first. The versions between count as old, which costs them only time.
+inline Faults faults_of(const vk::PhysicalDeviceVulkan12Properties& driver, std::uint32_t version) {
+  const bool is_lavapipe = driver.driverID == vk::DriverId::eMesaLlvmpipe;
+  const bool is_old_mesa =
+      std::string_view(driver.driverInfo.data()).starts_with("Mesa") && version < VK_MAKE_API_VERSION(0, 26, 2, 0);
+  return {.division_by_zero = is_lavapipe,
+          .folded_zeros = is_lavapipe && is_old_mesa,
+          .widened_comparisons = is_old_mesa, // its optimizer serves all of Mesa's drivers
+          .loop_limit = is_lavapipe && is_old_mesa};
+}
+
 /// The physical device must have Vulkan 1.2.
 struct Hardware {
   /// `version` is the one that the instance and the device are both known to have.
@@ -96,10 +108,7 @@ struct Hardware {
     features.device = all.properties.deviceName.data();
     features.driver = of_1_2.driverInfo.data();
     features.push_constant_bytes = all.properties.limits.maxPushConstantsSize;
-    // Every version that is not known to be free of the faults is treated for them, which costs only time.
-    if (of_1_2.driverID == vk::DriverId::eMesaLlvmpipe)
-      features.faults =
-          all.properties.driverVersion < VK_MAKE_API_VERSION(0, 26, 2, 0) ? Faults::old_lavapipe : Faults::lavapipe;
+    features.faults = faults_of(of_1_2, all.properties.driverVersion);
     const bool shuffles = enabled.of_1_3.computeFullSubgroups &&
                           of_1_1.subgroupSupportedOperations & vk::SubgroupFeatureFlagBits::eShuffle;
     if (shuffles) features.subgroup = of_1_1.subgroupSize;
