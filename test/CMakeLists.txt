@@ -6,6 +6,7 @@ endif()
 
 set(WEFT_TEST_TARGETS cpu cuda opencl oclgrind vulkan CACHE STRING
   "Where the suite 'portable' runs. A target that is listed and missing fails.")
+set(WEFT_SECOND_VULKAN_DRIVER "" CACHE FILEPATH "The manifest of another Vulkan driver, on which some tests run again")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *_test.cpp)
 set(files_of_cuda "cuda|c_printer")
@@ -49,5 +50,10 @@ foreach(target IN LISTS WEFT_TEST_TARGETS)
     weft_add_test(portable_${target} ${target} weft_tests --test-suite=portable)
   endif()
 endforeach()
+if(WEFT_SECOND_VULKAN_DRIVER)
+  weft_add_test(second_vulkan_driver vulkan "${CMAKE_COMMAND}" -E env "VK_ICD_FILENAMES=${WEFT_SECOND_VULKAN_DRIVER}"
+                $<TARGET_FILE:weft_tests> --source-file=*/vulkan_*,*/portable/faults_*,*/portable/gpu_*
+                --test-case-exclude=heavy:*)
+endif()
 weft_add_test(must_not_compile cpu "${CMAKE_CURRENT_SOURCE_DIR}/must_not_compile/run" "${CMAKE_CXX_COMPILER}"
               ${WEFT_USER_FLAGS} -DWEFT_COMPILE_ONCE)

@@ -1,15 +1,14 @@
 // Calls that leave the kernel: what they compute, and exactly when they run.
+#include "support/printed.hpp"
 #include "support/thrown.hpp"
 #include "support/workbench.hpp"
 
 #include <atomic>
 #include <cmath>
 #include <cstdint>
-#include <cstdio>
 #include <memory>
 #include <numeric>
 #include <string>
-#include <unistd.h>
 #include <vector>
 
 using namespace weft;
@@ -42,22 +41,6 @@ std::vector<Schedules> three_schedules(const Tensor<int, 1>& tensor) {
                         .vectorize(lanes)
                         .split(outer, loop, step, 2)
                         .unroll(step))};
-}
-
-std::string printed_by(detail::FunctionRef<void()> action) {
-  std::fflush(stdout);
-  std::FILE* file = std::tmpfile();
-  const int saved = dup(STDOUT_FILENO);
-  dup2(fileno(file), STDOUT_FILENO);
-  action();
-  std::fflush(stdout);
-  dup2(saved, STDOUT_FILENO);
-  close(saved);
-  std::string lines(1024, '\0');
-  std::rewind(file);
-  lines.resize(std::fread(lines.data(), 1, lines.size(), file));
-  std::fclose(file);
-  return lines;
 }
 
 bool has(const std::string& text, const char* part) { return text.find(part) != std::string::npos; }

@@ -1,5 +1,6 @@
 // Faults in operations and in division that other kernel compilers have shipped.
 #include "support/target.hpp"
+#include "support/thrown.hpp"
 #include "support/workbench.hpp"
 
 #include <doctest/doctest.h>
@@ -239,7 +240,13 @@ TEST_CASE("heavy: faults: offsets past 2^31") {
   const auto Z = compute({side, side}, [&](auto i, auto j) { return cast<U8>((side * i + j) % 251); });
   Array<U8, 2> output({side, side});
   std::fill_n(&output(side - 1, 0), side, U8{255});
-  build(target(), args(Z))(output);
+  try {
+    build(target(), args(Z))(output);
+  } catch (const Error& error) {
+    // Lavapipe's buffers end at 2 GiB, so all that it can do is to name that limit.
+    if (!test::has_all(error.what(), {"'llvmpipe", "maxMemoryAllocationSize"})) throw;
+    return;
+  }
   CHECK(output(side - 1, side - 1) == 50);
   for (I64 j = 0; j < side; j += 997) CHECK(output(side - 1, j) == (side * (side - 1) + j) % 251);
 }

@@ -1,4 +1,5 @@
 // What is particular to the Vulkan target: its source, its extern calls, its drivers' limits and the caller's handles.
+#include "support/printed.hpp"
 #include "support/thrown.hpp"
 #include "weft/vulkan.hpp"
 #include "weft/weft.hpp"
@@ -52,6 +53,17 @@ TEST_CASE("an extern call names a GLSL.std.450 instruction") {
   CHECK_ERROR_HAS(calling("Pow"), "'Pow' as f32(f32)", "2 operands");
   CHECK_ERROR_HAS(calling("Pow", 2.0), "f32(f32, f64)");
   CHECK_ERROR_HAS(calling("FindUMsb"), "i32 or u32");
+}
+
+TEST_CASE("print writes a line for each element that reaches it") {
+  const auto kernel = mapping<std::int32_t>([](auto x) {
+    const auto twice = after(print("{}% {} {} {}", -x, cast<float>(x) / 8, ~std::uint64_t{0}, 0.1), x + x);
+    return select(x == 3, twice, 0);
+  });
+  Integers results(4);
+  const std::string line = "-3% 0.375 18446744073709551615 0.10000000000000001\n";
+  CHECK(test::printed_by([&] { kernel(Integers{3, 1, 2, 3}, results); }) == line + line);
+  CHECK(results == Integers{6, 0, 0, 6});
 }
 
 TEST_CASE("a device that does not exist is named, with those that do") {
