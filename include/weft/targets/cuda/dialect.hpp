@@ -90,7 +90,7 @@ private:
                                 : type.bits == 16 ? "short"
                                 : type.bits == 32 ? "int"
                                                   : "longlong";
-    const std::string name = text(
+    std::string name = text(
         "{}{}{}", {type.is_unsigned() ? "u" : "", type.is_float() ? type_name(type.scalar()) : integer, type.lanes});
     if (is_built_in(type)) return name;
     require(text("struct __align__({}) weft_{} { {} lane[{}]; };",
