@@ -146,7 +146,9 @@ public:
 
   void operator()(Block& block) {
     expand(block, [&](Statement& statement, Block& output) {
-      if (const auto* allocate = statement.as<Allocate>(); allocate && allocate->bytes.is(Kind::constant))
+      // A GPU masks registers at no cost, and its threads may share a buffer.
+      if (const auto* allocate = statement.as<Allocate>();
+          allocate && allocate->bytes.is(Kind::constant) && !machine_.is_gpu)
         for (const Ref<Buffer>& tenant : allocate->tenants)
           private_[tenant.get()] = *as_integer(allocate->bytes) / tenant->element.bytes();
       Loop* loop = statement.as<Loop>();

@@ -41,17 +41,18 @@ private:
     return size && !position.type().is_vector() && facts_.proves(within(position, integer(index_type, size->second)));
   }
 
-  /// Whether each iteration has an element of its own, which no other run of the nest has for another iteration.
-  static bool is_own_element(const Value& position, const List<Loop*>& nest) {
-    Linear rest = modular_form(position);
-    Wide covered = 1;
-    for (auto loop = nest.rbegin(); loop != nest.rend(); ++loop) {
-      const Wide stride = rest.coefficient_of((*loop)->variable);
-      if (stride < covered) return false;
-      covered = stride * (*loop)->width;
-      rest.add((*loop)->variable, -stride);
+  /// Whether each iteration of the nest, in each run of it that has another position, has an element of its own.
+  bool is_own_element(const Value& position, const List<Loop*>& nest) {
+    Linear form = modular_form(position);
+    if (any_of(nest, [&](const Loop* loop) { return form.coefficient_of(loop->variable) == 0; })) return false;
+    sort_stably(form.terms, [](const Term& a, const Term& b) { return a.coefficient < b.coefficient; });
+    Wide reached = 0;
+    for (const auto& [atom, stride] : form.terms) {
+      const Range range = facts_.range(atom);
+      if (!atom.is(Kind::variable) || stride <= reached || range.low != 0) return false;
+      reached += stride * range.high;
     }
-    return rest.terms.empty() && rest.constant == 0;
+    return form.constant == 0;
   }
 
   bool is_harmless(Statement& statement, const List<Loop*>& nest) {

@@ -4,6 +4,7 @@
 //   kernel: ...   ->   if aligned && small: dispatch f   else if small: dispatch f.unaligned   else: dispatch f.wide
 #pragma once
 
+#include "weft/lower/gpu/drop_dead_code.hpp"
 #include "weft/lower/gpu/narrow_indices.hpp"
 #include "weft/lower/gpu/report_failures.hpp"
 #include "weft/lower/gpu/scalarize.hpp"
@@ -148,6 +149,7 @@ private:
     bind_indices(body, function, counts, parts, block);
     report_failures(body, plan_);
     rename_lets(body);
+    drop_dead_code(body);
     const auto is_shared = [](const Statement& statement) {
       return statement.as<Allocate>() && statement.as<Allocate>()->tenants.front()->scope == Scope::shared;
     };

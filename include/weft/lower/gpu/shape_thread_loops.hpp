@@ -52,24 +52,25 @@ inline Wide unroll_for_registers(Block& block, Facts& facts) {
 }
 
 /// Gives a short loop over a shared tile a version of constant length, which the device's compiler unrolls and loads
-/// vectors for. `block` holds just the loop.
-inline bool version_full_steps(Block& block, Facts& facts) {
+/// vectors for.
+inline void version_full_steps(Block& block, Facts& facts) {
   constexpr Wide longest = 32;
-  const Loop& loop = *block.front().as<Loop>();
-  const Wide most = facts.upper(loop.end);
   const auto is_partial = [](const Statement& inner) {
     return inner.as<If>() || (inner.as<Loop>() && !inner.as<Loop>()->end.is(Kind::constant));
   };
   const auto is_shared = [](const Ref<Buffer>& buffer) { return buffer->scope == Scope::shared; };
-  if (loop.has_width() || !is_zero(loop.begin) || loop.end.is(Kind::constant) || most > longest ||
-      reads_memory(loop.end) || !any_of(buffers_used(block.front()), is_shared) ||
-      any_statement(block.front().as<Loop>()->body, is_partial))
-    return false;
-  const Value full = integer(index_type, most);
-  Block whole = block_of(serial_loop({loop.variable, loop.begin, full}, loop.body));
-  const Value is_full = le(full, loop.end);
-  block = block_of(If{is_full, std::move(whole), std::move(block)});
-  return true;
+  for (Statement& statement : block) {
+    if (statement.as<If>()) for_each_block(statement, facts, [&](Block& inner) { version_full_steps(inner, facts); });
+    Loop* loop = statement.as<Loop>();
+    if (!loop || loop->has_width() || !is_zero(loop->begin) || loop->end.is(Kind::constant) ||
+        reads_memory(loop->end) || facts.upper(loop->end) > longest || !any_of(buffers_used(statement), is_shared) ||
+        any_statement(loop->body, is_partial))
+      continue;
+    const Value full = integer(index_type, facts.upper(loop->end));
+    If versions{le(full, loop->end), block_of(serial_loop({loop->variable, loop->begin, full}, loop->body)), {}};
+    versions.else_block.push_back(std::move(statement));
+    statement = std::move(versions);
+  }
 }
 
 inline void split_thread_tails(Block& block, Facts& facts) {
@@ -79,7 +80,10 @@ inline void split_thread_tails(Block& block, Facts& facts) {
     const bool is_own = loop && !loop->style.is_for_gpu() && !has_statement(statement, is_collective);
     if (!is_own) for_each_block(statement, facts, [&](Block& inner) { split_thread_tails(inner, facts); });
     Block alone = block_of(std::move(statement));
-    if (is_own && !version_full_steps(alone, facts)) split_tails(alone, facts);
+    if (is_own) {
+      split_tails(alone, facts);
+      version_full_steps(alone, facts);
+    }
     append(output, std::move(alone));
   });
 }
