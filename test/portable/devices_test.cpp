@@ -175,6 +175,18 @@ TEST_CASE("device arrays work with any strides, and what lies between their elem
   CHECK(contents(a) == Ints{0, 4, 8, 0, 4, 8});
 }
 
+TEST_CASE("device arrays hold elements of any size") {
+  using Pixel = Vec<std::uint8_t, 3>;
+  auto A = placeholder<Pixel>({Dim{"n"}});
+  const auto copy = build(target(), args(A, compute(A.shape(), [&](auto i) { return A[i]; })));
+  DeviceArray<Pixel, 1> pixels(target(), {5});
+  pixels.slice(0, 1, 3).upload(std::vector{Pixel{1, 2, 3}, Pixel{4, 5, 6}});
+  copy(pixels.slice(0, 1, 3), pixels.view({2}, {-1}, 4));
+  Ints bytes;
+  for (const Pixel& pixel : pixels.download()) bytes.insert(bytes.end(), {pixel[0], pixel[1], pixel[2]});
+  CHECK(bytes == Ints{0, 0, 0, 1, 2, 3, 4, 5, 6, 4, 5, 6, 1, 2, 3});
+}
+
 TEST_CASE("device arrays get the checks that host data gets") {
   Row a = row_of(counting(8));
   CHECK_ERROR_HAS(add()(a, 1, Row(target(), {7})), "output 'B'", "{7}", "n = 8");

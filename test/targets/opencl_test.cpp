@@ -57,10 +57,10 @@ TEST_CASE("opencl: products are not contracted, and halves need no extension") {
 }
 
 TEST_CASE("opencl: built-ins serve only where their bound is tight enough") {
-  auto x = param<double>("x");
+  auto x = param<float>("x");
   const std::string source =
       build(OpenCL{}, args(x, compute({}, [&] { return sin(x) + erf(x) + pow(x, x); }))).source();
-  CHECK(test::has_all(source, {"sin(x)", "cl_khr_fp64"}));
+  CHECK(source.find("sin(x)") != std::string::npos);
   CHECK(source.find("erf(") == std::string::npos);
   CHECK(source.find("pow(") == std::string::npos);
 }

@@ -1,7 +1,8 @@
 // The intrinsics whose OpenCL built-in is exact, or is bound by the specification to 4 ULP or less.
 //
 // That leaves out tan, atan, atan2, tanh, atanh, pow, erf and erfc, which may be 5 to 16 ULP off, and ctz, which
-// came with OpenCL 2.0.
+// came with OpenCL 2.0. It also leaves out what drivers get wrong in spite of the specification: PoCL's log1p loses the
+// smallest subnormal, and its exp, sinh and cosh of a double overflow early, so doubles get none of the functions.
 #pragma once
 
 #include "weft/intrinsics/table.hpp"
@@ -28,10 +29,11 @@ inline List<Rule> native_rules() {
       add(name, type, name, type);
     add("nearbyint", type, "rint", type);
     add("abs", type, "fabs", type);
-    for (const char* name : {"exp", "exp2", "exp10", "expm1", "log", "log2", "log10", "log1p", "rsqrt", "cbrt", "hypot",
-                             "sin", "cos", "asin", "acos", "sinh", "cosh", "asinh", "acosh"})
-      add(name, type, name, type);
+    add("rsqrt", type, "rsqrt", type);
   }
+  for (const char* name : {"exp", "exp2", "exp10", "expm1", "log", "log2", "log10", "cbrt", "hypot", "sin", "cos",
+                           "asin", "acos", "sinh", "cosh", "asinh", "acosh"})
+    add(name, type_of<float>, name, type_of<float>);
   for (const int bits : {8, 16, 32, 64}) {
     for (const Category sign : {Category::signed_integer, Category::unsigned_integer}) {
       const Type type{sign, static_cast<std::uint8_t>(bits)};
