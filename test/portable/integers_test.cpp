@@ -13,7 +13,9 @@ using namespace weft;
 TEST_SUITE_BEGIN("portable");
 
 TEST_CASE_TEMPLATE("heavy: integers: intrinsics give their meanings", T, WEFT_INTEGER_TYPES) {
-  test::check_integer_intrinsics<T>(test::target(), {1, 16});
+  // A GPU gets the lanes one by one, and PoCL takes minutes over 16 of each intrinsic.
+  if (test::target().name() == "cpu") test::check_integer_intrinsics<T>(test::target(), {1, 16});
+  else test::check_integer_intrinsics<T>(test::target(), {0});
 }
 
 TEST_CASE("integers: known answers and result types") {
