@@ -36,6 +36,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     target_include_directories(${program} PRIVATE ../test)
     target_link_libraries(${program} PRIVATE PkgConfig::SLEEF PkgConfig::MPFR)
   endforeach()
+  target_link_libraries(sweep PRIVATE weft::llvm)
 endif()
 
 get_target_property(llvm_include_dir weft::llvm INTERFACE_INCLUDE_DIRECTORIES)

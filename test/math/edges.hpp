@@ -65,6 +65,21 @@ template <class T> Points<T> edges(int arity) {
   return points;
 }
 
+/// The points at which a device that flushes subnormals still keeps the bounds.
+template <class T> Points<T> without_tiny(const Points<T>& points, const Function& function) {
+  const auto is_tiny = [](double x) {
+    return x != 0 && std::fabs(x) < (sizeof(T) == sizeof(float) ? 0x1p-100 : 0x1p-960);
+  };
+  Points<T> kept;
+  for (std::size_t i = 0; i < points.x.size(); ++i) {
+    Precise exact;
+    function.exact(exact.get(), Precise(points.x[i]).get(), Precise(points.y[i]).get());
+    if (!is_tiny(points.x[i]) && !is_tiny(points.y[i]) && !is_tiny(static_cast<T>(mpfr_get_d(exact.get(), MPFR_RNDN))))
+      kept.add(points.x[i], points.y[i]);
+  }
+  return kept;
+}
+
 template <class T> bool same(T a, T b) {
   return std::isnan(a) ? std::isnan(b) : a == b && std::signbit(a) == std::signbit(b);
 }

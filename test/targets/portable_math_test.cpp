@@ -54,20 +54,17 @@ TEST_CASE_TEMPLATE("math functions keep their bounds on lesser arithmetic", T, f
 }
 
 #ifdef __SSE__
-TEST_CASE("where subnormals are flushed, float functions keep their bounds on all but tiny numbers") {
+TEST_CASE_TEMPLATE("where subnormals are flushed, math functions keep their bounds on all but tiny numbers", T, float,
+                   double) {
   constexpr unsigned flush_inputs_and_results = 0x8040;
-  const auto is_tiny = [](float x) { return x != 0 && std::fabs(x) < 0x1p-100F; };
   for (const Function& function : functions) {
     if (function.name == std::string("sqrt")) continue;
-    Points<float> points = points_for<float>(function);
-    const std::vector<float> unflushed = points.through(build_map(function.of_float, 1));
-    const Map<float> kernel = build_map(function.of_float, 1, LesserCpu{rounding});
+    const Points<T> points = without_tiny(points_for<T>(function), function);
+    const Map<T> kernel = build_map(function.formula<T>(), 1, LesserCpu{rounding});
     const unsigned control = _mm_getcsr();
     _mm_setcsr(control | flush_inputs_and_results);
-    std::vector<float> results = points.through(kernel);
+    const std::vector<T> results = points.through(kernel);
     _mm_setcsr(control);
-    for (std::size_t i = 0; i < results.size(); ++i)
-      if (is_tiny(points.x[i]) || is_tiny(points.y[i]) || is_tiny(unflushed[i])) results[i] = unflushed[i];
     const Worst worst = worst_of(function, points, results);
     INFO(std::string(function.name), " at ", worst.x, ", ", worst.y);
     CHECK(worst.error <= 2 * function.bound);

@@ -110,34 +110,29 @@ inline Term copysign(Side magnitude, const Term& sign) {
 }
 
 // Steps that cost one instruction where arithmetic is correctly rounded and fused, and have expansions elsewhere.
-inline constexpr const char* mul_add_step = "mul_add";
-inline constexpr const char* residual_step = "residual";
-inline constexpr const char* quotient_step = "rounded_quotient";
-inline constexpr const char* root_step = "rounded_root";
+inline constexpr char mul_add_step[] = "mul_add";
+inline constexpr char residual_step[] = "residual";
+inline constexpr char quotient_step[] = "rounded_quotient";
+inline constexpr char root_step[] = "rounded_root";
 
-inline Term step(const char* name, Values operands) {
-  static const Ref<Operation> steps[] = {
-      share(Operation(mul_add_step, Linkage::intrinsic)), share(Operation(residual_step, Linkage::intrinsic)),
-      share(Operation(quotient_step, Linkage::intrinsic)), share(Operation(root_step, Linkage::intrinsic))};
-  const Ref<Operation>* found = steps;
-  while ((*found)->name != name) ++found;
-  const Type type = operands[0].type();
-  return Term(call(*found, type, std::move(operands)));
+template <const char* Name> Term step(const Values& operands) {
+  static const Ref<Operation> operation = share(Operation(Name, Linkage::intrinsic));
+  return Term(call(operation, operands[0].type(), operands));
 }
 
 /// a * b + c, rounded once or twice.
 inline Term mul_add(const Term& a, Side b, Side c) {
-  return b.is(1) ? a + c : step(mul_add_step, {a.value(), b.beside(a), c.beside(a)});
+  return b.is(1) ? a + c : step<mul_add_step>({a.value(), b.beside(a), c.beside(a)});
 }
 
 /// a * b + c, where the terms cancel, so that the product must not be rounded first. All three are finite.
 inline Term residual(const Term& a, Side b, Side c) {
-  return step(residual_step, {a.value(), b.beside(a), c.beside(a)});
+  return step<residual_step>({a.value(), b.beside(a), c.beside(a)});
 }
 
 /// The plain `/` and `sqrt` may be 4 ULP off on a GPU. These are within little more than a half.
-inline Term rounded_quotient(const Term& a, const Term& b) { return step(quotient_step, {a.value(), b.value()}); }
-inline Term rounded_root(const Term& x) { return step(root_step, {x.value()}); }
+inline Term rounded_quotient(const Term& a, const Term& b) { return step<quotient_step>({a.value(), b.value()}); }
+inline Term rounded_root(const Term& x) { return step<root_step>({x.value()}); }
 
 inline Term isnan(const Term& x) { return !equal(x, x); }
 inline Term isinf(const Term& x) { return equal(abs(x), infinity); }
