@@ -102,47 +102,71 @@ int ordinary(__m256d x) {
 
 /// Consecutive floats in one binade.
 constexpr std::uint32_t run = 256;
+using Mask = int __attribute__((vector_size(32)));
 
-/// The reference values of a run. Over so short a span nearly every function is a parabola, to far more digits than a
-/// float has, which saves most of the time. Five more points confirm that to a thousandth of an ULP.
-void fill_run(Reference reference, bool is_smooth, const float* x, __m256d* wanted) {
-  if (is_smooth) {
-    const __m256d nodes = reference(__m256d{x[0], x[127], x[254], x[255]});
-    const double curve = (nodes[2] - 2 * nodes[1] + nodes[0]) / (2 * 127 * 127);
-    const double slope = (nodes[1] - nodes[0]) / 127 - 127 * curve;
-    const bool is_flat = nodes[0] == nodes[2] || (std::isnan(nodes[0]) && std::isnan(nodes[2]));
-    const auto parabola = [&](__m256d at) {
-      return is_flat ? _mm256_set1_pd(nodes[0]) : (curve * at + slope) * at + nodes[0];
+/// Whether every result of a run is plainly within `error`. Over so short a span nearly every function is a parabola,
+/// to far more digits than a float has. Three reference values give it, and five more confirm it to a thousandth of an
+/// ULP.
+bool is_plainly_within(double error, Reference reference, const float* x, const float* results) {
+  const __m256d nodes = reference(__m256d{x[0], x[127], x[254], x[255]});
+  const __m256d between = reference(__m256d{x[1], x[53], x[140], x[201]});
+  const __m256 rounded = _mm256_set_m128(_mm256_cvtpd_ps(between), _mm256_cvtpd_ps(nodes));
+  if (!std::isnormal(rounded[0])) { // zeros, infinities and NaN must fill the run
+    const auto is_first = [&](__m256 y) {
+      return std::isnan(rounded[0]) ? y != y : std::bit_cast<Mask>(y) == std::bit_cast<int>(float{rounded[0]});
     };
-    const auto confirms = [&](__m256d at, __m256d value) {
-      const __m256d near = _mm256_cmp_pd(magnitude(parabola(at) - value), ulp_of(value) * 1e-3, _CMP_LT_OQ);
-      const __m256i same = _mm256_cmpeq_epi64(_mm256_castpd_si256(parabola(at)), _mm256_castpd_si256(value));
-      return _mm256_movemask_pd(_mm256_or_pd(near, _mm256_castsi256_pd(same))) == 0xF;
-    };
-    if (confirms(__m256d{0, 127, 254, 255}, nodes) &&
-        confirms(__m256d{1, 53, 140, 201}, reference(__m256d{x[1], x[53], x[140], x[201]}))) {
-      __m256d at{0, 1, 2, 3};
-      for (std::uint32_t i = 0; i < run / 4; ++i, at += 4) wanted[i] = parabola(at);
-      return;
-    }
+    auto all = is_first(rounded);
+    for (std::uint32_t i = 0; i < run; i += 8) all &= is_first(_mm256_loadu_ps(results + i));
+    if (_mm256_movemask_ps(std::bit_cast<__m256>(all)) == 0xFF) return true;
+    if (std::fpclassify(rounded[0]) != FP_SUBNORMAL) return false;
   }
-  for (std::size_t i = 0; i < run / 4; ++i) wanted[i] = reference(_mm256_cvtps_pd(_mm_loadu_ps(x + 4 * i)));
+  const double curve = (nodes[2] - 2 * nodes[1] + nodes[0]) / (2 * 127 * 127);
+  const double slope = (nodes[1] - nodes[0]) / 127 - 127 * curve;
+  const double ulp = std::min(ulp_of(nodes)[0], ulp_of(nodes)[3]);
+  const auto confirms = [&](__m256d at, __m256d value) {
+    const __m256d distance = magnitude((curve * at + slope) * at + nodes[0] - value);
+    return _mm256_movemask_pd(_mm256_cmp_pd(distance, _mm256_set1_pd(ulp / 1000), _CMP_LT_OQ)) == 0xF;
+  };
+  if (!confirms(__m256d{0, 127, 254, 255}, nodes) || !confirms(__m256d{1, 53, 140, 201}, between)) return false;
+
+  // Counted in ULP from the first result, the values are small enough to compare in float. The margin covers that.
+  const double span = std::fabs(nodes[3] - nodes[0]) / ulp;
+  if (span + 2 * error > std::fabs(nodes[0]) / ulp / 2) return false; // it may reach zero
+  const auto limit = static_cast<float>(error - 0.002 - span * 0x1p-20);
+  const auto in_ulp = [&](double value) { return static_cast<float>(value / ulp); };
+  const float c2 = in_ulp(curve), c1 = in_ulp(slope), c0 = in_ulp(nodes[0] - results[0]);
+  const auto scale = static_cast<float>(1 / std::sqrt(ulp)); // applied twice, as 1 / ulp may exceed a float
+  __m256 at{0, 1, 2, 3, 4, 5, 6, 7};
+  Mask within = at == at;
+  for (std::uint32_t i = 0; i < run; i += 8, at += 8) {
+    const __m256 distance = (_mm256_loadu_ps(results + i) - results[0]) * scale * scale - ((c2 * at + c1) * at + c0);
+    within &= _mm256_andnot_ps(_mm256_set1_ps(-0.F), distance) < limit;
+  }
+  return _mm256_movemask_ps(std::bit_cast<__m256>(within)) == 0xFF;
 }
 
 Worst sweep(const Function& function, Reference reference, const Setting& setting) {
   constexpr std::uint32_t block = 16 * run;
   const Map<float> kernel = build_map(function.of_float, 16, setting.target, setting.math);
   std::vector<float> x(block), results(block);
-  __m256d wanted[block / 4];
   Worst worst;
+  if (function.bound > 0) { // the larger the error so far, the more runs are plainly within it
+    Points<float> samples;
+    add_samples(samples, function, 256, 4);
+    worst = worst_of(function, samples, samples.through(kernel), setting.math);
+  }
   for (std::uint64_t first = 0; first >> 32 == 0; first += block) {
     for (std::uint32_t i = 0; i < block; ++i) x[i] = std::bit_cast<float>(static_cast<std::uint32_t>(first) + i);
     if (setting.math == Math::fast && !is_ordinary(x.front()) && !is_ordinary(x.back())) continue;
     kernel(x, x, results);
-    for (std::uint32_t i = 0; i < block; i += run) fill_run(reference, function.bound > 0, &x[i], &wanted[i / 4]);
     for (std::uint32_t i = 0; i < block; i += 4) {
-      const int lanes = suspects(_mm_loadu_ps(&results[i]), wanted[i / 4], worst.error);
-      if (lanes == 0 || (setting.math == Math::fast && (lanes & ordinary(wanted[i / 4])) == 0)) continue;
+      if (i % run == 0 && function.bound > 0 && is_plainly_within(worst.error, reference, &x[i], &results[i])) {
+        i += run - 4;
+        continue;
+      }
+      const __m256d wanted = reference(_mm256_cvtps_pd(_mm_loadu_ps(&x[i])));
+      const int lanes = suspects(_mm_loadu_ps(&results[i]), wanted, worst.error);
+      if (lanes == 0 || (setting.math == Math::fast && (lanes & ordinary(wanted)) == 0)) continue;
       for (std::uint32_t k = i; k < i + 4; ++k)
         if (const double error = error_of(function, x[k], x[k], results[k], setting.math); error > worst.error)
           worst = {error, x[k]};

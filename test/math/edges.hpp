@@ -48,6 +48,7 @@ template <class T> std::vector<double> thresholds() {
       0x1p16,  0x1p27,  0x1p36};
   for (const double end : {double{Limits::max()}, double{Limits::min()}, double{Limits::denorm_min()}})
     values.insert(values.end(), {std::log(end), std::log(end) + std::log(2.0), std::log2(end), std::log10(end)});
+  for (const double factor : {1.3, 1e2, 1.6e4, 1e7}) values.push_back(factor * Limits::min());
   for (int quadrants = 1; quadrants < 10; ++quadrants) values.push_back(quadrants * 0.7853981633974483);
   // The float and the double that are nearest to a multiple of pi/2.
   values.push_back(sizeof(T) == sizeof(float) ? std::ldexp(16367173.0, 72) : std::ldexp(6381956970095103.0, 797));
@@ -58,6 +59,7 @@ template <class T> Points<T> edges(int arity) {
   Points<T> points;
   for (const double x : special_values<T>())
     for (const double y : arity == 1 ? std::vector<double>{0} : special_values<T>()) points.add(x, y);
+  points.add(17837.3 * std::numeric_limits<T>::min(), 4.7 * std::numeric_limits<T>::min());
   for (const std::vector<double>& values : {special_values<T>(), thresholds<T>()})
     for (const double x : values)
       for (const double toward : {-infinity, x, infinity})
@@ -66,15 +68,14 @@ template <class T> Points<T> edges(int arity) {
 }
 
 /// The points at which a device that flushes subnormals still keeps the bounds.
-template <class T> Points<T> without_tiny(const Points<T>& points, const Function& function) {
-  const auto is_tiny = [](double x) {
-    return x != 0 && std::fabs(x) < (sizeof(T) == sizeof(float) ? 0x1p-100 : 0x1p-960);
-  };
+template <class T> Points<T> without_subnormals(const Points<T>& points, const Function& function) {
+  const auto is_subnormal = [](T x) { return std::fpclassify(x) == FP_SUBNORMAL; };
   Points<T> kept;
   for (std::size_t i = 0; i < points.x.size(); ++i) {
     Precise exact;
     function.exact(exact.get(), Precise(points.x[i]).get(), Precise(points.y[i]).get());
-    if (!is_tiny(points.x[i]) && !is_tiny(points.y[i]) && !is_tiny(static_cast<T>(mpfr_get_d(exact.get(), MPFR_RNDN))))
+    if (!is_subnormal(points.x[i]) && !is_subnormal(points.y[i]) &&
+        !is_subnormal(static_cast<T>(mpfr_get_d(exact.get(), MPFR_RNDN))))
       kept.add(points.x[i], points.y[i]);
   }
   return kept;

@@ -21,11 +21,11 @@ template <class T> bool flushes_subnormals() {
   return least.through(build_map(product, 0, target()))[0] == 0;
 }
 
-/// A device that flushes subnormals promises nothing about tiny operands and results.
+/// A device that flushes subnormals promises nothing where an operand or the result is one.
 template <class T> Points<T> points_for(const Function& function, bool flushes) {
   Points<T> all = edges<T>(function.arity);
   add_samples(all, function, 50, 7);
-  return flushes ? without_tiny(all, function) : all;
+  return flushes ? without_subnormals(all, function) : all;
 }
 
 TEST_SUITE_BEGIN("portable");

@@ -54,12 +54,12 @@ TEST_CASE_TEMPLATE("math functions keep their bounds on lesser arithmetic", T, f
 }
 
 #ifdef __SSE__
-TEST_CASE_TEMPLATE("where subnormals are flushed, math functions keep their bounds on all but tiny numbers", T, float,
+TEST_CASE_TEMPLATE("where subnormals are flushed, math functions keep their bounds on normal numbers", T, float,
                    double) {
   constexpr unsigned flush_inputs_and_results = 0x8040;
   for (const Function& function : functions) {
     if (function.name == std::string("sqrt")) continue;
-    const Points<T> points = without_tiny(points_for<T>(function), function);
+    const Points<T> points = without_subnormals(points_for<T>(function), function);
     const Map<T> kernel = build_map(function.formula<T>(), 1, LesserCpu{rounding});
     const unsigned control = _mm_getcsr();
     _mm_setcsr(control | flush_inputs_and_results);

@@ -37,10 +37,10 @@ inline Factored factored_bits(const Term& bits, double least) {
   return {((moved & (two_to(places) - 1)) + start).real(), biased - (two_to(places) + x.bias() + headroom)};
 }
 
-/// The same for any positive, finite `x`.
+/// The same for any positive, finite `x`. No arithmetic touches a subnormal, since a device may flush it.
 inline Factored factored(const Term& x, double least) {
   const int places = x.fraction_bits();
-  const Term enlarged = (x * two_to(places)).bits() - places * two_to(places);
+  const Term enlarged = ((x.bits() | x.like(1).bits()).real() - 1).bits() - (x.bias() - 1) * two_to(places);
   return factored_bits(select_rarely(x < two_to(1 - x.bias()), enlarged, x.bits()), least);
 }
 
@@ -103,8 +103,8 @@ inline Term fmod(const Term& x, const Term& y) {
   const Term ratio = a / b;
   const Term rest = residual(-rint(ratio), b, a);
   const Term usual = select(rest < 0, rest + b, rest);
-  // Within these limits a ratio that is 4 ULP off is still within a quarter, and no product overflows.
-  const Term is_near = ratio < two_to(x.fraction_bits() - 3) && a < two_to(x.bias() - 1);
+  // Within these limits a ratio that is 4 ULP off is still within a quarter, and no product leaves the range.
+  const Term is_near = ratio < two_to(x.fraction_bits() - 3) && a < two_to(x.bias() - 1) && b > tiny;
   const Term rare = select(a < infinity && b > 0, distant_remainder(a, b), not_a_number);
   return copysign(select(a < b, a, select_rarely(!is_near, rare, usual)), x);
 }

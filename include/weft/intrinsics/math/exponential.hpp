@@ -99,7 +99,7 @@ inline Term tanh(const Term& x) {
   const Pair first = ordered_sum(scale - 1, scale * e.head);
   const Pair m = ordered_sum(first.high, mul_add(scale, e.tail(), first.low));
   // The sum is exact until m is so large that the result is within an ULP of 1.
-  return copysign(rounded(quotient(m, with_rest(ordered_sum(2, m.high), m.low))), x);
+  return select(abs(x) < tiny, x, copysign(rounded(quotient(m, with_rest(ordered_sum(2, m.high), m.low))), x));
 }
 
 /// 1 / (1 + e) or e / (1 + e), where e = e^-|x| cannot overflow.
@@ -120,7 +120,8 @@ inline Term erf(const Term& x) {
   const Term a = min(abs(x), 6);
   const Term fraction = (erfc_offset + erfc_correction(a)) / (erfc_offset + a);
   const Term far = mul_add(-exponential(-a * a).moderate(), fraction, 1);
-  return copysign(select(a < 1, mul_add(a, polynomial(a * a, erf_series), a), far), x);
+  const Term near = select(a < tiny, a * (1 + x.part(erf_series)), mul_add(a, polynomial(a * a, erf_series), a));
+  return copysign(select(a < 1, near, far), x);
 }
 
 inline Term erfc(const Term& x) {

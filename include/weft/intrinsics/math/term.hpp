@@ -16,6 +16,9 @@ namespace weft::detail::math {
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 inline constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
 
+/// Below this, a rounding error may be subnormal, and so be lost on a device that flushes those.
+inline constexpr double tiny = 0x1p-100;
+
 inline double two_to(int exponent) { return std::ldexp(1.0, exponent); }
 
 /// A scalar expression: a floating-point number, its bits as an unsigned integer, or a condition.

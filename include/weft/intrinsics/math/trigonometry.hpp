@@ -133,7 +133,7 @@ inline Term tangent(const Angle& angle) {
 
 inline Term sin(const Term& x) { return flipped(of_angle(x, sine), sign_bit(x)); }
 inline Term cos(const Term& x) { return of_angle(x, cosine); }
-inline Term tan(const Term& x) { return flipped(of_angle(x, tangent), sign_bit(x)); }
+inline Term tan(const Term& x) { return select(abs(x) < tiny, x, flipped(of_angle(x, tangent), sign_bit(x))); }
 
 /// quadrants * pi/2 + factor * angle. The first is 0, 1 or 2, and the factor is 1 or 2 of either sign.
 inline Term turned(const Term& quadrants, const Term& factor, const Pair& angle) {
