@@ -68,6 +68,11 @@ constexpr const char* from_clang = R"(
     %result = fadd float %product, %b
     ret float %result
   }
+  declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+  define i32 @never_called() {
+    %thread = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()
+    ret i32 %thread
+  }
   attributes #0 = { noinline optnone "target-cpu"="sapphirerapids" "target-features"="+avx512f,+amx-tile" }
 )";
 
@@ -188,11 +193,12 @@ TEST_CASE("llvm: an intrinsic that cannot be called throws") {
   CHECK_ERROR_HAS(run(call_pure_extern<int>("llvm.ctlz")), "as i32()");
   CHECK_ERROR_HAS(run(call_pure_extern<int>("llvm.ctlz", x, x > 0)), "non-immediate");
   CHECK_ERROR_HAS(run(call_extern<int>("llvm.nvvm.read.ptx.sreg.tid.x")), "is for nvvm");
+  CHECK_ERROR_HAS(run(call_extern<int>("llvm.dbg.value", x)), "a kernel cannot call it");
 
   const detail::cpu::Processor& host = detail::cpu::host_processor();
   if (host.has("sse4.2"))
     CHECK(run(call_pure_extern<int>("llvm.x86.sse42.crc32.32.32", 0, x)) == static_cast<int>(0xA6679B4B));
-  if (host.lacks("tbm")) CHECK_ERROR_HAS(run(call_pure_extern<int>("llvm.x86.tbm.bextri.u32", x, 1)), "needs tbm");
+  if (host.lacks("tbm")) CHECK_ERROR_HAS(run(call_pure_extern<int>("llvm.x86.tbm.bextri.u32", x, 0x0401)), "needs tbm");
 #ifndef WEFT_TEST_SANITIZED // LLVM's objects are leaked after a fatal error
   if (host.lacks("lwp"))
     CHECK_ERROR_HAS(run(cast<int>(call_extern<std::int8_t>("llvm.x86.lwpins32", x, x, 1))), "LLVM cannot compile",

@@ -45,7 +45,7 @@ std::vector<Schedules> three_schedules(const Tensor<int, 1>& tensor) {
 
 bool has(const std::string& text, const char* part) { return text.find(part) != std::string::npos; }
 
-double mix(std::int8_t a, bool b, std::uint16_t c, float d, double e) { return a + (b ? 1000 : 0) + c + d + e; }
+double mix(std::int8_t a, bool b, std::uint16_t c, float d, double e) { return a + (b ? 1000 : 0) + c + double{d} + e; }
 
 } // namespace
 

@@ -1,7 +1,6 @@
 // Mistakes in rules, declared intrinsics and calls out of a kernel.
 #include "weft/weft.hpp"
 
-#include <cstdio>
 #include <string>
 #include <tuple>
 
@@ -40,9 +39,6 @@ Expr<float> calls(const Input<float, 1>& A, [[maybe_unused]] const Expr<double>&
 #endif
 #ifdef MUTABLE_LAMBDA // not mutable
   x = call_extern([total = 0.F](float next) mutable { return total += next; }, x);
-#endif
-#ifdef VARIADIC_FUNCTION // fixed parameters
-  x = call_extern(std::printf, "%f", x);
 #endif
 #ifdef AFTER_WITHOUT_VALUE // the last argument of after is its value
   x = after(x, print("done"));

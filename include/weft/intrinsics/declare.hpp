@@ -71,7 +71,7 @@ template <class R, class... Parameters> struct DeclaredOverload<R(Parameters...)
 
 /// The first of the signatures that the operands fit best.
 template <class... Xs, class First, class... Rest> constexpr auto best_overload(Types<First, Rest...>) {
-  constexpr Fit own = DeclaredOverload<First>::template fit<Xs...>();
+  [[maybe_unused]] constexpr Fit own = DeclaredOverload<First>::template fit<Xs...>();
   if constexpr (((DeclaredOverload<Rest>::template fit<Xs...>() <= own) && ...)) return DeclaredOverload<First>{};
   else return best_overload<Xs...>(Types<Rest...>{});
 }

@@ -169,7 +169,7 @@ using ResultOfCall =
 template <class T, class F, class Returned, class... Parameters, class... Xs>
 constexpr bool check_call(Prototype<Returned, Parameters...>, std::type_identity<Xs>...) {
   constexpr bool callable = !std::same_as<Returned, Deduced> && std::invocable<const F&, const Parameters&...>;
-  static_assert(callable, "weft: a kernel cannot call this. Pass a name, a function with fixed parameters, or a "
+  static_assert(callable, "weft: a kernel cannot call this. Pass a name, a function, or a "
                           "lambda that is not mutable and takes its operands by value.");
   constexpr bool counted = callable && sizeof...(Parameters) == sizeof...(Xs);
   static_assert(!callable || counted,

@@ -1,7 +1,7 @@
 // How an intrinsic is described, and how a call to one is built.
 //
-// A tag derives from `Intrinsic`, which lists the types that it accepts. It adds a `name`, and a
-// `meaning` on C++ scalars, whose return type is the operation's.
+// A tag derives from `Uniform`, which lists the types that it accepts. It adds a `name`, and a
+// `meaning` on C++ scalars, whose return type is the operation's. `declare.hpp` has the form for whole signatures.
 #pragma once
 
 #include "weft/intrinsics/half_meaning.hpp"
@@ -25,11 +25,11 @@ using Floats = Types<f16, bf16, float, double>;
 using Numbers = Types<f16, bf16, std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t, std::uint16_t,
                       std::uint32_t, std::uint64_t, float, double>;
 
-template <class Accepted, std::size_t Arity = 1, class = std::make_index_sequence<Arity>> struct Intrinsic;
+template <class Accepted, std::size_t Arity = 1, class = std::make_index_sequence<Arity>> struct Uniform;
 
 /// An operation on `Arity` operands, all of the same one of the types `Ts`.
 template <class... Ts, std::size_t Arity, std::size_t... Is>
-struct Intrinsic<Types<Ts...>, Arity, std::index_sequence<Is...>> {
+struct Uniform<Types<Ts...>, Arity, std::index_sequence<Is...>> {
   using Accepted = Types<Ts...>;
   using Positions = std::index_sequence<Is...>;
 

@@ -14,7 +14,7 @@
 /// An operation and its tag. `reference` is its meaning, in terms of the C++ scalars `x...`.
 #define WEFT_OPERATION(function, Tag, Accepted, arity, reference)                                                      \
   namespace detail {                                                                                                   \
-  struct Tag : Intrinsic<Accepted, arity> {                                                                            \
+  struct Tag : Uniform<Accepted, arity> {                                                                              \
     static constexpr const char* name = #function;                                                                     \
     static auto meaning(auto... x) { return reference; }                                                               \
   };                                                                                                                   \
@@ -107,20 +107,20 @@ WEFT_INTRINSIC(isfinite, Isfinite, Floats, 1, std::isfinite(x...))
 
 namespace detail {
 /// The exponent arrives in the type of `x`, as the operands of an intrinsic share one type.
-struct Ldexp : Intrinsic<Floats, 2> {
+struct Ldexp : Uniform<Floats, 2> {
   static constexpr const char* name = "ldexp";
   template <class T> static T meaning(T x, T n) {
     return std::ldexp(x, static_cast<int>(std::clamp<T>(n, -9999, 9999)));
   }
 };
 
-template <Integer U> struct SaturatingCast : Intrinsic<Integers> {
+template <Integer U> struct SaturatingCast : Uniform<Integers> {
   static constexpr const char* name = saturating_cast_name(type_of<U>);
   static U meaning(Wide x) { return saturated<U>(x); }
 };
 
 /// Marks the condition of a select as seldom true. A target may then branch around the select's first side.
-struct Rarely : Intrinsic<Types<bool>> {
+struct Rarely : Uniform<Types<bool>> {
   static constexpr const char* name = "rarely";
   static bool meaning(bool condition) { return condition; }
 };

@@ -47,6 +47,8 @@ inline LLVMValueRef declare_named_intrinsic(const Writer& out, const Value& node
   constexpr std::string_view correction = "Should be: ";
   std::string name = name_of(node);
   if (LLVMLookupIntrinsicID(name.data(), name.size()) == 0) fail("LLVM has no intrinsic named '{}'.", {name});
+  for (const char* family : {"llvm.dbg.", "llvm.eh.", "llvm.xray."}) // LLVM crashes on these outside their setting
+    if (name.starts_with(family)) fail("'{}' is for a compiler's own use, and a kernel cannot call it.", {name});
   std::string problem = try_intrinsic(out, name, type, arguments);
   if (const std::size_t found = problem.find(correction); found != std::string::npos) {
     const std::size_t start = found + correction.size();
@@ -81,7 +83,7 @@ inline void require_features(LLVMModuleRef module, const Processor& processor) {
       "spv ve wasm x86 xcore ";
   const Architecture own = processor.architecture();
   for (LLVMValueRef function : functions_of(module)) {
-    if (LLVMGetIntrinsicID(function) == 0 || own == Architecture::other) continue;
+    if (LLVMGetIntrinsicID(function) == 0 || !LLVMGetFirstUse(function) || own == Architecture::other) continue;
     const std::string name = symbol_of(function);
     std::size_t dot = name.find('.');
     const auto next_part = [&] {

@@ -103,13 +103,13 @@ public:
     is_trusted_ = imports.empty() && !any_of(functions_of(module_.get()), is_users_intrinsic);
     with_care([&] {
       link_imports(module_.get(), imports, errors_);
-      require_features(module_.get(), processor);
       const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(LLVMCreatePassBuilderOptions());
       LLVMPassBuilderOptionsSetLoopVectorization(options.get(), 1);
       LLVMPassBuilderOptionsSetSLPVectorization(options.get(), 1);
       throw_if(LLVMRunPasses(module_.get(), imports.empty() ? llvm_passes : llvm_passes_for_imports, machine_.get(),
                              options.get()),
                "optimise the kernel");
+      require_features(module_.get(), processor); // only now, when the unused functions of imports are gone
     });
   }
 
@@ -144,8 +144,9 @@ public:
 private:
   /// Without a handler, LLVM prints its errors and exits.
   static void note_diagnostic(LLVMDiagnosticInfoRef diagnostic, void* errors) {
-    if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError)
-      *static_cast<std::string*>(errors) += take_message(LLVMGetDiagInfoDescription(diagnostic));
+    auto& first = *static_cast<std::string*>(errors);
+    if (LLVMGetDiagInfoSeverity(diagnostic) == LLVMDSError && first.empty())
+      first = take_message(LLVMGetDiagInfoDescription(diagnostic));
   }
 
   /// After a fatal error, what LLVM was working on is in no state to be destroyed.
