@@ -307,6 +307,14 @@ TEST_CASE("vectors of every width are loaded once and stored whole") {
   CHECK(!test::has_all(ptx, {"ld.global.u16"}));
 }
 
+TEST_CASE("a print becomes a printf that takes its text literally") {
+  Draft draft;
+  Operation print(print_name, Linkage::native, Effect::memory);
+  print.pieces = {"5% \"?\?/\" ", "\t\\", "\n"};
+  draft.body = {Evaluate{call(share(print), void_type, {index(-1), literal(0.5F)})}};
+  CHECK(test::has_all(draft.source(), {R"(printf("5%% \"?\?/\" %lld\011\\%.9g\n", -1LL, 0.5f);)"}));
+}
+
 TEST_CASE("deep and shared graphs print in short lines") {
   Draft draft;
   const Ref<Buffer> A = draft.output("A", u32);
