@@ -134,6 +134,7 @@ TEST_CASE("a tiled matrix product loads 16 bytes at a time, and keeps its tile i
   CHECK(has_all(source, {"__launch_bounds__(256)", "__shared__", "__syncthreads();"}));
   const Report report(source);
   CHECK_MESSAGE(has_all(report.ptx, {"ld.global.nc.v4.", "st.shared.v4.", "ld.shared.v4."}), source);
+  CHECK(count(report.ptx, "ld.shared.v4.") >= 32); // all that the 8 steps of a whole tile read
   CHECK_MESSAGE(report.keeps_to_registers(), report.log);
 }
 

@@ -18,7 +18,8 @@ public:
                  .shared_pointer = "",
                  .shared_array = "__shared__ ",
                  .reserved = "blockDim blockIdx gridDim threadIdx warpSize atomicExch fmaf make_* cuda* "
-                             "uchar ushort uint longlong ulonglong"}) {}
+                             "uchar ushort uint longlong ulonglong",
+                 .unroll = "#pragma unroll"}) {}
 
   std::string type_name(Type type) override {
     if (type.is_vector()) return vector_name(type);

@@ -31,6 +31,8 @@ struct Vocabulary {
   /// Keywords, types, macros and the functions that the dialect itself calls, separated by spaces. One that ends
   /// in `*` is a prefix. C's own words, a word followed by digits and names in capitals need not be listed.
   std::string_view reserved;
+  /// The line that makes the compiler unroll the loop after it, if it needs one.
+  std::string_view unroll{};
 };
 
 /// An object serves for one source, and collects the helpers that it needs. The expressions that it returns must

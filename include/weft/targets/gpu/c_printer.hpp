@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -181,7 +182,27 @@ private:
                               : text("if ({}) {}", {value_.print(store.guard).code, assignment.code}));
   }
 
+  /// Only in an unrolled loop can the compiler merge the loads of several iterations from shared memory. Left to
+  /// itself, it finds a step of a register tile too long.
+  static bool is_worth_unrolling(Loop loop) {
+    constexpr Wide most_iterations = 16;
+    constexpr Wide most_statements = 1024;
+    const std::optional<Wide> iterations = as_integer(loop.end);
+    if (!is_zero(loop.begin) || !iterations || *iterations > most_iterations) return false;
+    Wide unrolled = 0;
+    bool is_innermost = true;
+    bool reads_shared = false;
+    for_each_statement(loop.body, [&](Statement& inner) {
+      unrolled += *iterations;
+      is_innermost = is_innermost && !inner.as<Loop>();
+      for_each_load(inner,
+                    [&](const Value& access) { reads_shared |= subject<Buffer>(access).scope == Scope::shared; });
+    });
+    return is_innermost && reads_shared && unrolled <= most_statements;
+  }
+
   void statement(const Loop& loop) {
+    if (!dialect_.words.unroll.empty() && is_worth_unrolling(loop)) line(std::string(dialect_.words.unroll));
     identifiers_.in_scope([&] {
       const std::string counter = declare(loop.variable, loop.variable.type());
       line(text("for ({} = {}; {}; ++{}) {",
