@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/intrinsics/declare.hpp"
+#include "weft/intrinsics/dp4a.hpp"
 #include "weft/intrinsics/extern.hpp"
 #include "weft/intrinsics/hints.hpp"
 #include "weft/intrinsics/operations.hpp"

@@ -160,6 +160,9 @@ void language() {
 #ifdef VEC_BIT_CAST // same size
   run(ints, [&](auto i) { return bit_cast<int>(V[i]); });
 #endif
+#ifdef DOT_OF_MIXED_SIGNS // dp4a takes two
+  run(ints, [&](auto i) { return dp4a(bit_cast<Vec<std::int8_t, 4>>(I[i]), broadcast<4>(B[i]), 0) + 1; });
+#endif
 #ifdef INTRINSIC_OPERAND // does not accept operands
   run(floats, [&](auto i) { return cast<float>(sqrt(I[i])); });
 #endif

@@ -1,5 +1,6 @@
 // Real programs become the right instructions for processors that this machine need not have.
 #include "weft/autoschedule/autoschedule.hpp"
+#include "weft/ir/evaluate.hpp"
 #include "weft/lower/lower.hpp"
 #include "weft/runtime/solve.hpp"
 #include "weft/targets/cpu/intrinsics.hpp"
@@ -14,9 +15,9 @@ namespace {
 using cpu::Processor;
 
 const Processor sse2{"x86_64-unknown-linux-gnu", "x86-64", ""};
-const Processor avx2{"x86_64-unknown-linux-gnu", "haswell", "+avx2,+fma,-avx512f"};
+const Processor avx2{"x86_64-unknown-linux-gnu", "haswell", "+avx2,+fma,+f16c,-avx512f"};
 const Processor avx512{"x86_64-unknown-linux-gnu", "skylake-avx512", "+avx512f,+avx512bw"};
-const Processor neon{"aarch64-unknown-linux-gnu", "neoverse-n1", "+neon"};
+const Processor neon{"aarch64-unknown-linux-gnu", "neoverse-n1", "+neon,+dotprod"};
 
 /// A kernel whose source is its assembly.
 struct Listing final : Executable {
@@ -48,7 +49,7 @@ template <> struct Backend<Processor> {
     LLVMInitializeAllAsmPrinters();
     Compiled compiled;
     on_large_stack([&] {
-      const Lowered lowered = lower(program, cpu::machine_of(processor), cpu::native_rules(), autoschedule);
+      const Lowered lowered = lower(program, cpu::machine_of(processor), cpu::native_rules(processor), autoschedule);
       const std::string object = generate(lowered.module, processor, LLVMObjectFile);
       constexpr std::size_t machine_field = 18;
       expect(object.starts_with("\177ELF") && object[machine_field] == (processor == neon ? '\xB7' : '\x3E'),
@@ -152,6 +153,53 @@ TEST_CASE("processors: saturating casts and extremes stay in vectors") {
   const std::string arm = build(neon, args(A, B, C)).source();
   CHECK(count_lines(arm, "fmax", ".4s") > 0);
   CHECK(count_lines(arm, "fcvtzs", ".4s") > 0);
+}
+
+TEST_CASE("processors: f16 converts in vectors, by an instruction where there is one") {
+  Dim n{"n"};
+  auto A = placeholder<f16>({n});
+  auto B = compute({n}, [&](auto i) { return cast<f16>(cast<float>(A[i]) * 0.1F); });
+  CHECK(count_lines(build(avx2, args(A, B)).source(), "vcvtps2ph", "ymm") > 0);
+  CHECK(count_lines(build(neon, args(A, B)).source(), "fcvtn", ".4s") > 0);
+  const std::string plain = build(sse2, args(A, B)).source();
+  CHECK(count_lines(plain, "mulps") > 0);
+  CHECK(count_lines(plain, "hf2") == 0); // the names of the library's conversions
+}
+
+TEST_CASE("processors: dp4a becomes the best instruction that is exact") {
+  Dim n{"n"};
+  auto A = placeholder<Vec<std::int8_t, 4>>({n});
+  auto B = placeholder<Vec<std::uint8_t, 4>>({n});
+  auto C = compute({n}, [&](auto i) { return dp4a(A[i], A[0], cast<int>(dp4a(B[i], B[0], 0))); });
+  const auto uses = [&](const Processor& processor, const char* instruction, const char* operand) {
+    return count_lines(build(processor, args(A, B, C)).source(), instruction, operand) > 0;
+  };
+  CHECK(uses(sse2, "pmaddwd", "xmm"));
+  CHECK(uses(avx2, "vpmaddwd", "ymm"));
+  CHECK(uses(avx512, "vpmaddwd", "zmm"));
+  CHECK(uses({avx2.triple, "alderlake", "+avx2,+avxvnni"}, "vpdpbusd", "ymm"));
+  CHECK(uses({avx2.triple, "cascadelake", "+avx512f,+avx512vl,+avx512vnni"}, "vpdpbusd", "zmm"));
+  CHECK(uses({avx2.triple, "sierraforest", "+avx2,+avxvnniint8"}, "vpdpbssd", "ymm"));
+  CHECK(uses(neon, "sdot", ".16b"));
+  CHECK(uses(neon, "udot", ".16b"));
+}
+
+TEST_CASE("processors: dp4a by vpdpbusd is exact, given what Intel says that it computes") {
+  constexpr auto meaning = [](Type word, std::span<const Bits> x) {
+    Bits total = x[0];
+    for (int shift = 0; shift < 32; shift += 8)
+      total += wrap_to(type_of<std::uint8_t>, x[1] >> shift) * wrap_to(type_of<std::int8_t>, x[2] >> shift);
+    return wrap_to(word, total);
+  };
+  const Ref<Operation> model = share(Operation("model", Linkage::native, Effect::none, meaning));
+  for (const Type word : {type_of<std::int32_t>, type_of<std::uint32_t>})
+    for (const Bits a : {0x8080'8080U, 0x7F7F'7F7FU, 0xFFFF'FFFFU, 0x01FE'807FU})
+      for (const Bits b : {0x8080'8080U, 0x7F7F'7F7FU, 0xFFFF'FFFFU, 0xC300'7F81U}) {
+        const Values x{from_pattern(word, a), from_pattern(word, b), from_pattern(word, 0x7FFF'FFF0)};
+        const Value modelled = rewrite(cpu::dp4a_by_mixed_signs(x, 2), Feature::call, Kind::call,
+                                       [&](const Value& node) { return call(model, word, node->operands); });
+        CHECK(Evaluator()(modelled) == Evaluator()(portable_dp4a(x)));
+      }
 }
 
 TEST_CASE("processors: a table lookup gathers with 32-bit offsets") {

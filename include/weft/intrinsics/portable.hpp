@@ -3,6 +3,7 @@
 
 #include "weft/intrinsics/halves.hpp"
 #include "weft/intrinsics/math/rules.hpp"
+#include "weft/intrinsics/packed_dp4a.hpp"
 #include "weft/intrinsics/table.hpp"
 
 #include <cstdint>
@@ -34,10 +35,10 @@ template <Integer T> Expr<std::make_unsigned_t<T>> without_sign(const Expr<T>& x
 
 /// `sqrt` and `fma` have none: they must be correctly rounded, and every target has its own.
 inline const List<Rule>& portable_rules() {
-  static const List<Rule> rules = halves::with_expansions(math::with_expansions(erase_table(
+  static const List<Rule> rules = with_dp4a(halves::with_expansions(math::with_expansions(erase_table(
       boost::hana::make_map(row(op::clz, [](const auto& x) { return portable_clz(without_sign(x)); }),
                             row(op::ctz, [](const auto& x) { return portable_ctz(without_sign(x)); }),
-                            row(op::popcount, [](const auto& x) { return portable_popcount(without_sign(x)); })))));
+                            row(op::popcount, [](const auto& x) { return portable_popcount(without_sign(x)); }))))));
   return rules;
 }
 

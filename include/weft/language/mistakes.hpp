@@ -30,6 +30,7 @@ enum class Mistake : std::uint8_t {
   reduction_axis,
   reducer_shape,
   intrinsic_operands,
+  dp4a_operands,
   rule_operands,
   rule_result,
 };
@@ -91,6 +92,9 @@ template <Mistake found> void report() {
                 "and combine two such values or tuples into one.");
   static_assert(found != intrinsic_operands,
                 "weft: this function does not accept operands of this type. Convert them with cast<T>(e).");
+  static_assert(
+      found != dp4a_operands,
+      "weft: dp4a takes two Vec<std::int8_t, 4> or two Vec<std::uint8_t, 4>. Make them with make_vec or bit_cast.");
   static_assert(found != rule_operands,
                 "weft: the rule's lambda takes none of the operation's types. Take an Expr<T> for each operand, "
                 "with a T that the operation accepts.");

@@ -9,6 +9,7 @@
 #include "weft/lower/choose_rules.hpp"
 #include "weft/lower/extract_checks.hpp"
 #include "weft/lower/find_in_place.hpp"
+#include "weft/lower/fuse_dot_products.hpp"
 #include "weft/lower/fuse_multiply_adds.hpp"
 #include "weft/lower/gather_stages.hpp"
 #include "weft/lower/place_stages.hpp"
@@ -87,6 +88,7 @@ public:
   void select_operations(const List<Rule>& target_rules) {
     if (machine_.fused_multiply_add && options_.math != Math::strict)
       pass("fuse_multiply_adds", [&](Block& body) { fuse_multiply_adds(body); });
+    pass("fuse_dot_products", [&](Block& body) { fuse_dot_products(body); });
     pass("lower_intrinsics", [&](Block& body) {
       const List<Rule> rules = choose_rules(machine_, options_.math, target_rules);
       ValueMap<Value> done;

@@ -7,7 +7,6 @@
 #include "weft/runtime/solve.hpp"
 #include "weft/support/stack.hpp"
 #include "weft/targets/cpu/executable.hpp"
-#include "weft/targets/cpu/halves.hpp"
 #include "weft/targets/cpu/intrinsics.hpp"
 #include "weft/targets/cpu/processor.hpp"
 
@@ -22,9 +21,7 @@ WEFT_ENTRY Compiled compile_for_cpu(const Cpu& target, const Program& program) {
   const auto compile = [&] {
     Machine machine = cpu::machine_of(cpu::host_processor());
     machine.threaded = target.threads != 1;
-    List<Rule> rules = cpu::native_rules();
-    append(rules, cpu::half_rules(cpu::host_processor()));
-    Lowered lowered = lower(program, machine, rules, autoschedule);
+    Lowered lowered = lower(program, machine, cpu::native_rules(cpu::host_processor()), autoschedule);
     compiled.signature = make_signature(program, lowered);
     compiled.executable =
         std::make_unique<cpu::HostExecutable>(std::move(lowered.module), program.options.name, target.threads,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/ir/arithmetic.hpp"
+#include "weft/targets/cpu/dot_products.hpp"
 #include "weft/targets/cpu/emit_shuffle.hpp"
 #include "weft/targets/cpu/halves.hpp"
 #include "weft/targets/cpu/writer.hpp"
@@ -193,6 +194,7 @@ inline LLVMValueRef emit_operation(const Writer& out, const Value& node, const R
   case Kind::select: return out.select(operands[0], operands[1], operands[2]);
   case Kind::call:
     if (is_half_conversion(name_of(node))) return emit_half_conversion(out, type, operands[0]);
+    if (const DotInstruction* dot = dot_instruction(name_of(node))) return emit_dot_product(out, *dot, node, operands);
     return emit_native(out, name_of(node), operands);
   case Kind::ramp: return emit_ramp(out, type, operands[0], operands[1]);
   case Kind::broadcast: return emit_broadcast(out, type, node[0].type(), operands[0]);

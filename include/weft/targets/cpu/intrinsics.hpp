@@ -4,6 +4,8 @@
 #include "weft/intrinsics/math/rules.hpp"
 #include "weft/intrinsics/table.hpp"
 #include "weft/language/operators.hpp"
+#include "weft/targets/cpu/dot_products.hpp"
+#include "weft/targets/cpu/halves.hpp"
 
 #include <cstdint>
 
@@ -49,6 +51,14 @@ inline List<Rule> native_rules() {
     if (type.bits <= 16) rules.push_back(untyped_rule(average.name, type, average));
   }
   add(Rarely::name, bool_type, Rarely::name);
+  return rules;
+}
+
+/// With those for the instructions that only some processors have.
+inline List<Rule> native_rules(const Processor& processor) {
+  List<Rule> rules = native_rules();
+  append(rules, half_rules(processor));
+  append(rules, dot_product_rules(processor));
   return rules;
 }
 
