@@ -1,4 +1,4 @@
-// Runs a tensor on the CPU with the inputs that a test made, and holds it to the reference evaluator.
+// Runs a tensor on a target with the inputs that a test made, and holds it to the reference evaluator.
 #pragma once
 
 #include "weft/ir/evaluate.hpp"
@@ -46,6 +46,8 @@ template <class T> std::vector<detail::Bits> exactly(const std::vector<T>& eleme
 
 class Workbench {
 public:
+  explicit Workbench(Target where = Cpu{}) : target_(std::move(where)) {}
+
   /// A size that the kernel learns only at the call.
   Dim size(std::int64_t value) {
     const Dim dim{"n"};
@@ -92,7 +94,7 @@ public:
     declared.push_back(tensor);
     std::vector<AnyArgument> given = given_;
     given.emplace_back(output);
-    build(Cpu{}, declared, extras...)(std::span<const AnyArgument>(given));
+    build(target_, declared, extras...)(std::span<const AnyArgument>(given));
     return std::vector<T>(output.begin(), output.end());
   }
 
@@ -126,6 +128,7 @@ private:
       evaluator_.bind(detail::extract_lane(detail::value_of(scalar), lane++), bits);
   }
 
+  Target target_;
   ArgumentList declared_;
   std::vector<AnyArgument> given_;
   std::vector<std::shared_ptr<void>> storage_;
@@ -151,8 +154,8 @@ template <class T> std::vector<T> repeated(const std::vector<T>& cases) {
 /// Checks `function(a, b)` for each pair: with both from buffers, with both literal, and with only `b` literal.
 template <class R, class A, class B>
 void check_pairs(detail::FunctionRef<Expr<R>(Expr<A>, Expr<B>)> function, const std::vector<A>& a,
-                 const std::vector<B>& b, const std::vector<R>& expected) {
-  Workbench bench;
+                 const std::vector<B>& b, const std::vector<R>& expected, const Target& where = Cpu{}) {
+  Workbench bench(where);
   const auto left = bench.input(repeated(a));
   const auto right = bench.input(repeated(b));
   const auto loaded = compute(left.shape(), [&](Index i) { return function(left[i], right[i]); });
@@ -170,9 +173,9 @@ void check_pairs(detail::FunctionRef<Expr<R>(Expr<A>, Expr<B>)> function, const 
 
 /// The same for `function(x)`.
 template <class R, class T>
-void check_each(detail::FunctionRef<Expr<R>(Expr<T>)> function, const std::vector<T>& x,
-                const std::vector<R>& expected) {
-  check_pairs<R, T, T>([&](const Expr<T>& a, const Expr<T>&) { return function(a); }, x, x, expected);
+void check_each(detail::FunctionRef<Expr<R>(Expr<T>)> function, const std::vector<T>& x, const std::vector<R>& expected,
+                const Target& where = Cpu{}) {
+  check_pairs<R, T, T>([&](const Expr<T>& a, const Expr<T>&) { return function(a); }, x, x, expected, where);
 }
 
 } // namespace weft::test

@@ -1,11 +1,14 @@
 // `Vec` as an element: its lanes, what applies to each of them, and the loops over it.
 #include "support/loops.hpp"
+#include "support/target.hpp"
 #include "support/workbench.hpp"
 
 #include <cmath>
 
 namespace weft::test {
 namespace {
+
+TEST_SUITE_BEGIN("portable");
 
 using Rgb = Vec<std::uint8_t, 3>;
 using Point = Vec<float, 3>;
@@ -47,7 +50,7 @@ TEST_CASE("Vec: types mix lane by lane") {
 }
 
 TEST_CASE("Vec: lanes are taken, joined, repeated and shuffled") {
-  Workbench bench;
+  Workbench bench(target());
   const auto A = bench.input(generated(length, pixel));
   const auto moved = compute(A.shape(), [&](Index i) {
     return make_vec(shuffle<2, 1, 0>(A[i]), 9, broadcast<2>(shuffle<3, 1>(A[i], cast<std::uint8_t>(i))), A[i][i % 4]);
@@ -63,7 +66,7 @@ TEST_CASE("Vec: lanes are taken, joined, repeated and shuffled") {
 }
 
 TEST_CASE("Vec: bit_cast regroups lanes, lowest first") {
-  Workbench bench;
+  Workbench bench(target());
   const auto A = bench.input(repeated<std::int32_t>({0x01'02'03'FF, -2}));
   const auto bytes = compute(A.shape(), [&](Index i) { return bit_cast<Vec<std::int8_t, 4>>(A[i]); });
   CHECK(checked(bench, bytes)[0] == Vec<std::int8_t, 4>{-1, 3, 2, 1});
@@ -73,7 +76,7 @@ TEST_CASE("Vec: bit_cast regroups lanes, lowest first") {
 }
 
 TEST_CASE("Vec: integer operations, conditions and selects") {
-  Workbench bench;
+  Workbench bench(target());
   const auto A = bench.input(generated(length, pair));
   const auto bias = bench.scalar(Pair{3, -4});
   const auto signs = compute(A.shape(), [&](Index i) { return !(A[i] >= 0) && (i % 3 != 0 || A[i] == bias); }, "signs");
@@ -86,7 +89,7 @@ TEST_CASE("Vec: integer operations, conditions and selects") {
 }
 
 TEST_CASE("Vec: a side reads only if a lane takes it") {
-  Workbench bench;
+  Workbench bench(target());
   const auto A = bench.input(generated(length, pair));
   const auto near = compute({length + 1}, [&](Index i) { return select(make_vec(i + 1, i) < length, A[i], -1); });
   CHECK(checked(bench, near)[length - 1] == Pair{-1, pair(length - 1)[1]});
@@ -95,7 +98,7 @@ TEST_CASE("Vec: a side reads only if a lane takes it") {
 }
 
 TEST_CASE("Vec: reads at any index, and stores at any stride") {
-  Workbench bench;
+  Workbench bench(target());
   const auto A = bench.input(generated(length, point));
   const auto I = bench.input(generated(length, pixel));
   const auto table = constant({Point{1, 2, 3}, Point{4, 5, 6}});
@@ -110,7 +113,7 @@ TEST_CASE("Vec: reads at any index, and stores at any stride") {
 }
 
 TEST_CASE("Vec: intrinsics and rules apply to each lane") {
-  Workbench bench;
+  Workbench bench(target());
   const auto A = bench.input(generated(length, point));
   const auto exact = compute(A.shape(), [&](Index i) {
     const auto half = cast<f16>(A[i]);
@@ -131,7 +134,7 @@ TEST_CASE("Vec: intrinsics and rules apply to each lane") {
 }
 
 TEST_CASE("Vec: reductions fold each lane") {
-  Workbench bench;
+  Workbench bench(target());
   const auto A = bench.input(generated(length, pair));
   const auto r = reduce_axis(A.shape()[0]);
   const auto S = compute({11}, [&](Index y) { return sum(cast<f16>(A[r] * cast<int>(y) + 99), r); });
@@ -155,7 +158,7 @@ TEST_CASE("Vec: host data at any alignment and stride, and params") {
   const auto A = placeholder<Point>({(shape * 2)[1]});
   const auto offset = placeholder<Point>({});
   const auto B = compute(A.shape(), [&](Index i) { return A[i] * scale + offset(); });
-  const auto kernel = build(Cpu{}, args(scale, shape, A, offset, B));
+  const auto kernel = build(target(), args(scale, shape, A, offset, B));
   const std::vector<Point> in = generated(5, point);
   Array<Point, 1> out({2});
   kernel(Point{2, 1, 0}, Pair{0, 1}, view(&in[1], {2}, {2}), Point{0, 0, 7}, out);
@@ -165,6 +168,8 @@ TEST_CASE("Vec: host data at any alignment and stride, and params") {
   CHECK(out[1] == Point{-4, 13, 0});
   CHECK_THROWS_WITH_AS(erased(1.F, Pair{0, 1}, out, in[0], out), doctest::Contains("f32x3"), Error);
 }
+
+TEST_SUITE_END();
 
 TEST_CASE("Vec: it is a vector in a plain loop, and a vectorized loop is dense") {
   const Dim n;

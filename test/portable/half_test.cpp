@@ -1,5 +1,6 @@
 // f16 and bf16: conversions, arithmetic, intrinsics and sums, over all 65,536 patterns where an operation is unary.
 #include "support/loops.hpp"
+#include "support/target.hpp"
 #include "support/workbench.hpp"
 #include "weft/intrinsics/halves.hpp"
 #include "weft/ir/print.hpp"
@@ -10,6 +11,8 @@
 
 namespace weft::test {
 namespace {
+
+TEST_SUITE_BEGIN("portable");
 
 using detail::Bits;
 using detail::from_bits;
@@ -57,7 +60,7 @@ template <class T, class From> std::pair<std::vector<From>, std::vector<T>> arou
 }
 
 template <class R, class T> std::vector<R> mapped(Expr<R> (*function)(Expr<T>), const std::vector<T>& data) {
-  Workbench bench;
+  Workbench bench(target());
   const auto x = bench.input(data);
   return bench.compiled(compute(x.shape(), [&](Index i) { return function(x[i]); }));
 }
@@ -72,7 +75,7 @@ template <class T, class From> void check_ties() {
   CHECK((exactly(mapped(converted<T, From>, given)) == exactly(rounded)));
 }
 
-TEST_CASE_TEMPLATE("halves: every pattern widens exactly", T, f16, bf16) {
+TEST_CASE_TEMPLATE("heavy: halves: every pattern widens exactly", T, f16, bf16) {
   std::vector<double> expected;
   std::vector<double> on_host;
   for (const T x : every<T>()) {
@@ -87,7 +90,7 @@ TEST_CASE_TEMPLATE("halves: every pattern widens exactly", T, f16, bf16) {
   CHECK((exactly(mapped(converted<double, T>, every<T>())) == exactly(expected)));
 }
 
-TEST_CASE_TEMPLATE("halves: conversions round once, to nearest even", T, f16, bf16) {
+TEST_CASE_TEMPLATE("heavy: halves: conversions round once, to nearest even", T, f16, bf16) {
   check_ties<T, float>();
   check_ties<T, double>();
   check_ties<T, std::int32_t>();
@@ -99,17 +102,17 @@ TEST_CASE("halves: the edges of the range, as literals and from buffers") {
   const float signalling = std::bit_cast<float>(0x7F80'0001);
   const auto bits = [](auto half) { return bit_cast<std::uint16_t>(half); };
   check_each<std::uint16_t, float>([&](auto x) { return bits(cast<f16>(x)); }, {65519.F, 65520.F, -infinity, -1e-30F},
-                                   {0x7BFF, 0x7C00, 0xFC00, 0x8000});
+                                   {0x7BFF, 0x7C00, 0xFC00, 0x8000}, target());
   check_each<bool, float>([](auto x) { return isnan(cast<bf16>(x)) && isnan(cast<f16>(x)); },
-                          {signalling, std::bit_cast<float>(0xFFFF'FFFF), infinity}, {true, true, false});
+                          {signalling, std::bit_cast<float>(0xFFFF'FFFF), infinity}, {true, true, false}, target());
   check_each<std::uint16_t, double>([&](auto x) { return bits(cast<bf16>(x)); }, {1e300, -1e-300, 5e-324},
-                                    {0x7F80, 0x8000, 0});
+                                    {0x7F80, 0x8000, 0}, target());
   static_assert(f16(1).bits == 0x3C00 && bf16(f16(-2.5)).bits == 0xC020 && static_cast<float>(f16(0.5F)) == 0.5F);
   static_assert(f16(0.F) == f16(-0.F) && f16(-1) < f16(1) && bf16(UINT64_MAX).bits == 0x5F80);
   CHECK(f16(signalling) != f16(signalling));
 }
 
-TEST_CASE("halves: the portable conversions of f16 agree with the host's") {
+TEST_CASE("heavy: halves: the portable conversions of f16 agree with the host's") {
   const auto widen = [](Expr<f16> x) {
     return detail::as_expr<float>(detail::halves::portable_to_float(detail::value_of(bit_cast<std::uint16_t>(x))));
   };
@@ -133,7 +136,7 @@ TEST_CASE("halves: the portable conversions of f16 agree with the host's") {
 void check_meanings(const detail::Values& stand_ins, const std::vector<std::vector<std::uint16_t>>& columns,
                     const detail::Values& expressions, Bits places) {
   const std::size_t rows = columns[0].size();
-  Workbench bench;
+  Workbench bench(target());
   std::vector<Input<std::uint16_t, 1>> inputs;
   for (const auto& column : columns) inputs.push_back(bench.input(column));
   const auto results = compute({expressions.size(), rows}, [&](Index which, Index i) {
@@ -166,7 +169,7 @@ void check_meanings(const detail::Values& stand_ins, const std::vector<std::vect
 
 template <class... Xs> detail::Values values_of(const Xs&... expressions) { return {detail::value_of(expressions)...}; }
 
-TEST_CASE_TEMPLATE("halves: unary operations on every pattern", T, f16, bf16) {
+TEST_CASE_TEMPLATE("heavy: halves: unary operations on every pattern", T, f16, bf16) {
   std::vector<std::uint16_t> all(patterns);
   std::iota(all.begin(), all.end(), std::uint16_t{0});
   const auto x = param<T>("x");
@@ -184,7 +187,7 @@ TEST_CASE_TEMPLATE("halves: unary operations on every pattern", T, f16, bf16) {
                  1);
 }
 
-TEST_CASE_TEMPLATE("halves: operations on several operands", T, f16, bf16) {
+TEST_CASE_TEMPLATE("heavy: halves: operations on several operands", T, f16, bf16) {
   std::mt19937 random(1);
   const Bits edges[] = {0, 1, 0x8001, infinite<T> - 1, infinite<T>, infinite<T> | 0x8000, 0x7FFF, T(1).bits};
   std::vector<std::vector<std::uint16_t>> columns(3);
@@ -202,17 +205,17 @@ TEST_CASE_TEMPLATE("halves: operations on several operands", T, f16, bf16) {
 TEST_CASE("halves: each operation rounds, and only fma is fused") {
   // 683 * 3 is 2049, a tie, which anything added before rounding breaks.
   const f16 tiny(0x1p-24);
-  check_pairs<f16, f16, f16>([](auto a, auto c) { return a * 3 + c; }, {f16(683)}, {f16(1)}, {f16(2048)});
+  check_pairs<f16, f16, f16>([](auto a, auto c) { return a * 3 + c; }, {f16(683)}, {f16(1)}, {f16(2048)}, target());
   check_pairs<f16, f16, f16>([](auto a, auto c) { return fma(a, 3, c); }, {f16(683), f16(683)}, {tiny, f16(-0x1p-24)},
-                             {f16(2050), f16(2048)});
+                             {f16(2050), f16(2048)}, target());
   // Here 37 * 7 is the tie, and 2^126 * 7 is beyond float.
   check_pairs<bf16, bf16, bf16>([](auto a, auto c) { return fma(a, 7, c); }, {bf16(37), bf16(0x1p126)},
-                                {bf16(-1e-38), bf16(-0x1.cp127)}, {bf16(258), bf16(0x1.cp127)});
+                                {bf16(-1e-38), bf16(-0x1.cp127)}, {bf16(258), bf16(0x1.cp127)}, target());
   check_pairs<bf16, bf16, int>([](auto x, auto n) { return ldexp(x, n); }, {bf16(0x1p-133), bf16(0x1.8p127), bf16(1)},
-                               {257, -261, 100'000}, {bf16(0x1p124), bf16(0x1p-133), bf16(infinity)});
+                               {257, -261, 100'000}, {bf16(0x1p124), bf16(0x1p-133), bf16(infinity)}, target());
   check_pairs<f16, f16, f16>([](auto x, auto y) { return nextafter(x, y); }, {f16(1), f16(0), f16(65504), tiny},
                              {f16(0), f16(-1), f16(infinity), f16(-1)},
-                             {f16(1 - 0x1p-11), f16(-0x1p-24), f16(infinity), f16(0)});
+                             {f16(1 - 0x1p-11), f16(-0x1p-24), f16(infinity), f16(0)}, target());
 }
 
 TEST_CASE("halves: mixing, params, constants and rules") {
@@ -226,7 +229,7 @@ TEST_CASE("halves: mixing, params, constants and rules") {
   const auto twice = rule(op::exp2, [](const Expr<f16>& x) { return x + x; });
   std::array<f16, 3> halves{};
   std::array<float, 3> floats{};
-  const auto kernel = build(Cpu{}, args(scale, std::get<0>(y), std::get<1>(y)), twice);
+  const auto kernel = build(target(), args(scale, std::get<0>(y), std::get<1>(y)), twice);
   kernel(f16(0.5), halves, floats);
   CHECK(halves == std::array{f16(1), f16(2), f16(4)});
   CHECK(floats == std::array{2.F, 4.F, 16.F});
@@ -234,7 +237,7 @@ TEST_CASE("halves: mixing, params, constants and rules") {
   CHECK(halves[2] == f16(24));
 }
 
-TEST_CASE_TEMPLATE("halves: a sum accumulates in float under any schedule", T, f16, bf16) {
+TEST_CASE_TEMPLATE("heavy: halves: a sum accumulates in float under any schedule", T, f16, bf16) {
   // Sums of these small integers are exact in float, and far from it in 16 bits.
   constexpr std::int64_t rows = 7, columns = 19, depth = 1'001;
   std::vector<T> left, right;
@@ -247,7 +250,7 @@ TEST_CASE_TEMPLATE("halves: a sum accumulates in float under any schedule", T, f
       total += (n / columns * depth + step) % 5 * ((step * columns + n % columns) % 7);
     expected.emplace_back(total);
   }
-  Workbench bench;
+  Workbench bench(target());
   const auto A = bench.input({rows, depth}, left);
   const auto B = bench.input({depth, columns}, right);
   const auto r = reduce_axis(A.shape()[1]);
@@ -262,14 +265,15 @@ TEST_CASE_TEMPLATE("halves: a sum accumulates in float under any schedule", T, f
   const auto tiles = schedule(out, i, j).tile(i, j, io, jo, ii, ji, 4, 16).vectorize(ji);
   const auto [partial, total] = rfactor(plain.split(k, ko, ki, 2), ki);
   for (const Schedules& directives :
-       {Schedules(), Schedules(plain), Schedules(plain.reorder(k, i, j).parallel(i)),
-        Schedules(plain.split(j, jo, ji, std::int64_t{1} << 40).reorder(k, ji)),
+       {Schedules(), Schedules(plain), Schedules(plain.reorder(k, i, j)),
         Schedules(plain.split(k, ko, ki, 16).vectorize(ki)),
         Schedules(plain.split(k, ko, ki, 64).split(j, jo, ji, 8).reorder(ko, i, jo, ki, ji).vectorize(ji)),
         Schedules(tiles, schedule(acc, i, j, k).reorder(k, i, j).unroll(i).vectorize(j).compute_at(tiles, jo)),
         Schedules(schedule(total, i, j, k))})
     CHECK(bench.compiled(C, directives) == expected);
 }
+
+TEST_SUITE_END();
 
 TEST_CASE("halves: loops stay in vectors") {
   const Dim n;

@@ -1,10 +1,13 @@
 // dp4a, on every pair of bytes, and in the reductions that it is for.
 #include "support/loops.hpp"
+#include "support/target.hpp"
 #include "support/workbench.hpp"
 #include "weft/intrinsics/packed_dp4a.hpp"
 
 namespace weft::test {
 namespace {
+
+TEST_SUITE_BEGIN("portable");
 
 template <class T> std::uint32_t dot(const Vec<T, 4>& a, const Vec<T, 4>& b, std::uint32_t total) {
   for (int lane = 0; lane < 4; ++lane) total += static_cast<std::uint32_t>(a[lane] * b[lane]);
@@ -13,7 +16,8 @@ template <class T> std::uint32_t dot(const Vec<T, 4>& a, const Vec<T, 4>& b, std
 
 template <class T> Vec<T, 4> bytes(int a, int b, int c, int d) { return {T(a), T(b), T(c), T(d)}; }
 
-TEST_CASE_TEMPLATE("dp4a: every pair of bytes in every lane, with totals that wrap", T, std::int8_t, std::uint8_t) {
+TEST_CASE_TEMPLATE("heavy: dp4a: every pair of bytes in every lane, with totals that wrap", T, std::int8_t,
+                   std::uint8_t) {
   using Total = detail::Dp4a::Total<Vec<T, 4>>;
   std::vector<Vec<T, 4>> a, b;
   std::vector<Total> expected;
@@ -24,7 +28,7 @@ TEST_CASE_TEMPLATE("dp4a: every pair of bytes in every lane, with totals that wr
     b.push_back(bytes<T>(n >> 8, n >> 8, (n >> 8) * 5, n >> 8));
     expected.push_back(static_cast<Total>(dot(a.back(), b.back(), start)));
   }
-  Workbench bench;
+  Workbench bench(target());
   const auto A = bench.input(a), B = bench.input(b);
   const auto C = compute(A.shape(), [&](Index i) { return dp4a(A[i], B[i], start); });
   const auto portable =
@@ -46,7 +50,7 @@ TEST_CASE("dp4a: a product of matrices, and a user's rule") {
   std::vector<Bytes> a, b;
   for (int n = 0; n < rows * depth; ++n) a.push_back(bytes<std::int8_t>(n, n * 7, -n, 128));
   for (int n = 0; n < depth * columns; ++n) b.push_back(bytes<std::int8_t>(n * 3, 127, n * n, n));
-  Workbench bench;
+  Workbench bench(target());
   const auto A = bench.input({rows, depth}, a);
   const auto B = bench.input({depth, columns}, b);
   const auto k = reduce_axis(A.shape()[1]);
@@ -67,6 +71,8 @@ TEST_CASE("dp4a: a product of matrices, and a user's rule") {
   const auto last_lane = rule(op::dp4a, [](auto x, auto, auto total) { return total + x[3]; });
   CHECK(bench.compiled(C, last_lane)[0] == -128 * depth);
 }
+
+TEST_SUITE_END();
 
 } // namespace
 } // namespace weft::test
