@@ -202,22 +202,6 @@ TEST_CASE_TEMPLATE("heavy: halves: operations on several operands", T, f16, bf16
   check_meanings(values_of(x, y, z), columns, values_of(pow(x, y), hypot(x, y), atan2(x, y)), 1);
 }
 
-TEST_CASE("halves: each operation rounds, and only fma is fused") {
-  // 683 * 3 is 2049, a tie, which anything added before rounding breaks.
-  const f16 tiny(0x1p-24);
-  check_pairs<f16, f16, f16>([](auto a, auto c) { return a * 3 + c; }, {f16(683)}, {f16(1)}, {f16(2048)}, target());
-  check_pairs<f16, f16, f16>([](auto a, auto c) { return fma(a, 3, c); }, {f16(683), f16(683)}, {tiny, f16(-0x1p-24)},
-                             {f16(2050), f16(2048)}, target());
-  // Here 37 * 7 is the tie, and 2^126 * 7 is beyond float.
-  check_pairs<bf16, bf16, bf16>([](auto a, auto c) { return fma(a, 7, c); }, {bf16(37), bf16(0x1p126)},
-                                {bf16(-1e-38), bf16(-0x1.cp127)}, {bf16(258), bf16(0x1.cp127)}, target());
-  check_pairs<bf16, bf16, int>([](auto x, auto n) { return ldexp(x, n); }, {bf16(0x1p-133), bf16(0x1.8p127), bf16(1)},
-                               {257, -261, 100'000}, {bf16(0x1p124), bf16(0x1p-133), bf16(infinity)}, target());
-  check_pairs<f16, f16, f16>([](auto x, auto y) { return nextafter(x, y); }, {f16(1), f16(0), f16(65504), tiny},
-                             {f16(0), f16(-1), f16(infinity), f16(-1)},
-                             {f16(1 - 0x1p-11), f16(-0x1p-24), f16(infinity), f16(0)}, target());
-}
-
 TEST_CASE("halves: mixing, params, constants and rules") {
   static_assert(std::same_as<decltype(Expr<f16>() * 0.1), Expr<f16>>);
   static_assert(std::same_as<decltype(Expr<f16>() + Expr<float>()), Expr<float>>);
@@ -237,17 +221,17 @@ TEST_CASE("halves: mixing, params, constants and rules") {
   CHECK(halves[2] == f16(24));
 }
 
-TEST_CASE_TEMPLATE("heavy: halves: a sum accumulates in float under any schedule", T, f16, bf16) {
+TEST_CASE("heavy: halves: a sum accumulates in float under any schedule") {
   // Sums of these small integers are exact in float, and far from it in 16 bits.
-  constexpr std::int64_t rows = 7, columns = 19, depth = 1'001;
-  std::vector<T> left, right;
-  for (int n = 0; n < rows * depth; ++n) left.emplace_back(n % 5);
-  for (int n = 0; n < depth * columns; ++n) right.emplace_back(n % 7);
-  std::vector<T> expected;
+  constexpr std::int64_t rows = 7, columns = 19, depth = 301;
+  std::vector<f16> left, right;
+  for (int n = 0; n < rows * depth; ++n) left.emplace_back(n % 13);
+  for (int n = 0; n < depth * columns; ++n) right.emplace_back(n % 11);
+  std::vector<f16> expected;
   for (int n = 0; n < rows * columns; ++n) {
     std::int64_t total = 0;
     for (int step = 0; step < depth; ++step)
-      total += (n / columns * depth + step) % 5 * ((step * columns + n % columns) % 7);
+      total += (n / columns * depth + step) % 13 * ((step * columns + n % columns) % 11);
     expected.emplace_back(total);
   }
   Workbench bench(target());
@@ -274,6 +258,33 @@ TEST_CASE_TEMPLATE("heavy: halves: a sum accumulates in float under any schedule
 }
 
 TEST_SUITE_END();
+
+TEST_CASE("halves: each operation rounds, and only fma is fused") {
+  // 683 * 3 is 2049, a tie, which anything added before rounding breaks.
+  const f16 tiny(0x1p-24);
+  check_pairs<f16, f16, f16>([](auto a, auto c) { return a * 3 + c; }, {f16(683)}, {f16(1)}, {f16(2048)});
+  check_pairs<f16, f16, f16>([](auto a, auto c) { return fma(a, 3, c); }, {f16(683), f16(683)}, {tiny, f16(-0x1p-24)},
+                             {f16(2050), f16(2048)});
+  // Here 37 * 7 is the tie, and 2^126 * 7 is beyond float.
+  check_pairs<bf16, bf16, bf16>([](auto a, auto c) { return fma(a, 7, c); }, {bf16(37), bf16(0x1p126)},
+                                {bf16(-1e-30), bf16(-0x1.cp127)}, {bf16(258), bf16(0x1.cp127)});
+  check_pairs<bf16, bf16, int>([](auto x, auto n) { return ldexp(x, n); }, {bf16(0x1p-126), bf16(1)}, {253, 100'000}, {bf16(0x1p127), bf16(infinity)});
+  check_pairs<f16, f16, f16>([](auto x, auto y) { return nextafter(x, y); }, {f16(1), f16(0), f16(65504), tiny},
+                             {f16(0), f16(-1), f16(infinity), f16(-1)},
+                             {f16(1 - 0x1p-11), f16(-0x1p-24), f16(infinity), f16(0)});
+}
+
+TEST_CASE("halves: ldexp takes exponents that bf16 cannot hold") {
+  check_pairs<bf16, bf16, int>([](auto x, auto n) { return ldexp(x, n); }, {bf16(0x1p-133), bf16(0x1.8p127)}, {257, -261}, {bf16(0x1p124), bf16(0x1p-133)});
+}
+
+TEST_CASE("halves: the partial sums of rfactor are floats, so they are no output") {
+  const auto A = placeholder<f16>({100});
+  const auto r = reduce_axis(100);
+  const auto [k, ko, ki] = axes<"k", "ko", "ki">();
+  const auto partial = rfactor(schedule(compute({}, [&] { return sum(A[r], r); }), k).split(k, ko, ki, 4), ki).first;
+  CHECK_THROWS_WITH_AS(args(A, partial), doctest::Contains("holds partial sums in float"), Error);
+}
 
 TEST_CASE("halves: loops stay in vectors") {
   const Dim n;

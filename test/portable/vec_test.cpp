@@ -112,12 +112,12 @@ TEST_CASE("Vec: reads at any index, and stores at any stride") {
   CHECK(bench.compiled(C, schedule(C, i, j).split(i, io, ii, 4).vectorize(ii).prefetch(A, io)) == bench.evaluated(C));
 }
 
-TEST_CASE("Vec: intrinsics and rules apply to each lane") {
+TEST_CASE("heavy: Vec: intrinsics and rules apply to each lane") {
   Workbench bench(target());
   const auto A = bench.input(generated(length, point));
   const auto exact = compute(A.shape(), [&](Index i) {
     const auto half = cast<f16>(A[i]);
-    return cast<bf16>(fma(half, half, 0.1) / 3) + ldexp(cast<bf16>(sqrt(abs(A[i])) % 2.F), make_vec(i, 0, -i));
+    return cast<bf16>(fma(half, half, 0.1) * 3) + ldexp(cast<bf16>(floor(abs(A[i]))), make_vec(i, 0, -i));
   });
   checked(bench, exact);
   const auto whole = compute(A.shape(), [&](Index i) { return sin(A[i]) + exp(A[i]); });

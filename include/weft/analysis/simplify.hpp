@@ -42,6 +42,9 @@ private:
   Value step(const Value& value) {
     const Type type = value.type();
     if (type.is_vector()) return decided_vector(value);
+    // Indices and conditions that pass through a `Vec` are then open to the analyses, and to a GPU's host.
+    if (value->features == 0 && any_of(value->operands, [](const Value& part) { return part.type().is_vector(); }))
+      return scalarized(value);
     if (const Value constant = folded(value)) return constant;
     if (is_commutative(value) && value[0].is(Kind::constant)) return with_operands(value, {value[1], value[0]});
     if (type.is_integer() && !value.has(Feature::checked))

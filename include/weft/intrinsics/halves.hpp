@@ -130,16 +130,28 @@ inline Value nextafter(const Values& operands) {
   return choose(is_nan(x), x, choose(either(is_nan(toward), eq(x, toward)), toward, moved));
 }
 
-/// The product is exact, and Knuth's two-sum finds what the addition loses. Only a product of bf16 can leave the
-/// range of float, and then the sum must be fused.
+/// The sum, rounded to odd. Knuth's two-sum finds what the addition loses.
+inline Value sum_to_odd(const Value& product, const Value& addend) {
+  const Value sum = product + addend;
+  const Value added = sum - product;
+  const Value lost = (product - (sum - added)) + (addend - added);
+  return rounded_to_odd(sum, lt(lost, zero(single)), lt(zero(single), lost));
+}
+
+/// A product of bf16 can leave the range of float. A large one is computed at a quarter of its size, and cannot
+/// cancel an infinity. Of one that underflows only the sign counts.
 inline Value fma(const Values& x) {
   const Type type = x[0].type();
-  const Values wide = all_to_float(x);
-  const Value product = wide[0] * wide[1];
-  const Value sum = type == type_of<f16> ? product + wide[2] : call(operation_of<Fma>(), single, wide);
-  const Value added = sum - product;
-  const Value lost = (product - (sum - added)) + (wide[2] - added);
-  return from_float(type, rounded_to_odd(sum, lt(lost, zero(single)), lt(zero(single), lost)));
+  const Value a = to_float(x[0]), b = to_float(x[1]), c = to_float(x[2]);
+  if (type == type_of<f16>) return from_float(type, sum_to_odd(a * b, c));
+  const auto is_null = [](const Value& number) { return eq(number, zero(single)); };
+  const auto is_finite = [](const Value& number) { return lt(magnitude_of(number), bf16_format.infinity()); };
+  const Value is_large = lt(literal(0x1p126F), call(operation_of<Abs>(), single, {a * b}));
+  const Value shrink = choose(is_large, literal(0.25F), literal(1.F));
+  const Value sum = sum_to_odd(a * shrink * b, c * shrink) * choose(is_large, literal(4.F), literal(1.F));
+  const Value is_product = both(is_null(c), negation(either(is_null(a), is_null(b))));
+  const Value is_addend = both(negation(is_finite(x[2])), both(is_finite(x[0]), is_finite(x[1])));
+  return choose(is_addend, x[2], from_float(type, choose(is_product, a * b, sum)));
 }
 
 /// The call `node` on 16-bit floats, as the same call on floats.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "weft/ir/make.hpp"
+#include "weft/ir/operation.hpp"
 #include "weft/ir/traverse.hpp"
 
 #include <cstddef>
@@ -103,12 +104,14 @@ inline Value pick_lanes(Values parts, List<int> picked) {
   return extract_lane(shuffled[source.operand], source.lane);
 }
 
-/// Computes each lane apart. `root` reads nothing, and its variables are scalars.
+/// Computes each lane apart. `root` reads nothing.
 inline Value scalarized(const Value& root) {
   const auto is_vector = [](const Value& value) { return value.type().is_vector(); };
   const auto split = [&](const Value& node) {
     if (!is_vector(node) && !any_of(node->operands, is_vector)) return node;
-    if (node.is(Kind::call) && node[0].type().lanes != node.type().lanes) return node; // it takes whole vectors
+    if (node.is(Kind::call) &&
+        (subject<Operation>(node).linkage == Linkage::external || node[0].type().lanes != node.type().lanes))
+      return node; // it takes whole vectors
     Values lanes;
     for (int lane = 0; lane < node.type().lanes; ++lane)
       lanes.push_back(

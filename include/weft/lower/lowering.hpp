@@ -79,6 +79,7 @@ public:
 
   void add_call_checks() {
     pass("add_call_checks", [&](Block& body) {
+      transform_values(call_checks_, [](const Value& value) { return scalarized(value); }); // as a GPU's host needs
       append(call_checks_, std::move(body));
       body = std::move(call_checks_);
     });
