@@ -41,9 +41,10 @@ bool replace_built_ins() {
   const auto rough =
       rule(op::sqrt, [](Expr<float> x) { return bit_cast<float>((bit_cast<int>(x) >> 1) + 0x1FC0'0000); });
   // Several, by their names: exp becomes the C library's expf, and pow its powf.
-  const auto libm = rule(std::tuple(op::exp, op::pow), [](std::string name, std::same_as<Expr<float>> auto... x) {
-    return call_pure_extern<float>(name + "f", x...);
-  });
+  const auto libm =
+      rule(std::tuple(op::exp, op::pow), [](const std::string& name, std::same_as<Expr<float>> auto... x) {
+        return call_pure_extern<float>(name + "f", x...);
+      });
   const auto kernel = build(Cpu{}, args(A, B), rough, libm);
 
   std::vector<float> b(1);

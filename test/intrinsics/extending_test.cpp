@@ -91,7 +91,7 @@ TEST_CASE("rules: one rule serves several built-ins by name, and reaches % and l
   CHECK(bench.compiled(B, libm)[0] == std::exp(1.5F) + 2.25F + 1);
   CHECK(names == std::vector<std::string>{"expf", "powf"});
 
-  const Rules for_doubles = rule(std::tuple(op::exp, op::log), [](std::string, Expr<double> x) { return x; });
+  const Rules for_doubles = rule(std::tuple(op::exp, op::log), [](const std::string&, Expr<double> x) { return x; });
   CHECK(bench.compiled(B, for_doubles)[0] == doctest::Approx(std::exp(1.5) + 2.25));
 
   const auto C = compute(A.shape(), [&](Index i) { return A[i] % 4.F + Expr<float>(9.F) % 4.F; });

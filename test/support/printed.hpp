@@ -20,7 +20,7 @@ inline std::string printed_by(detail::FunctionRef<void()> action) {
   dup2(saved, STDOUT_FILENO);
   close(saved);
   std::string lines(1024, '\0');
-  std::rewind(file);
+  std::fseek(file, 0, SEEK_SET);
   lines.resize(std::fread(lines.data(), 1, lines.size(), file));
   std::fclose(file);
   return lines;

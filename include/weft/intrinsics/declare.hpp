@@ -42,11 +42,12 @@ template <class R, class... Parameters> struct DeclaredOverload<R(Parameters...)
   template <class... Xs> using Result = For<R, Xs...>;
 
   template <class... Xs> static constexpr Fit fit() {
-    if constexpr (sizeof...(Xs) != sizeof...(Parameters)) return Fit::none;
-    else if constexpr (((conversion_mistake<For<Parameters, Xs...>, Xs>() != Mistake::none) || ...)) return Fit::none;
-    else if constexpr (((Expression<Xs> && !std::same_as<ScalarOf<Xs>, ScalarOf<Parameters>>) || ...))
-      return Fit::lossless;
-    else return std::same_as<Result<Xs...>, R> ? Fit::exact : Fit::by_lanes;
+    if constexpr (sizeof...(Xs) == sizeof...(Parameters)) {
+      if (((conversion_mistake<For<Parameters, Xs...>, Xs>() != Mistake::none) || ...)) return Fit::none;
+      if (((Expression<Xs> && !std::same_as<ScalarOf<Xs>, ScalarOf<Parameters>>) || ...)) return Fit::lossless;
+      return std::same_as<Result<Xs...>, R> ? Fit::exact : Fit::by_lanes;
+    }
+    return Fit::none;
   }
 
   template <class Tag, std::size_t... Is> static Operation::Meaning meaning_of(std::index_sequence<Is...>) {

@@ -43,7 +43,7 @@ private:
   Value in_each_lane(const Value& node, const List<Rule>& given) {
     if (!is_spread(node)) return step(node, given);
     bool needs_own_calls = false;
-    const Value whole = lane_by_lane(node, [&](const Value& scalar) {
+    Value whole = lane_by_lane(node, [&](const Value& scalar) {
       const Value formula = step(scalar, given);
       needs_own_calls = formula != scalar && has_effects(formula);
       return formula;

@@ -33,11 +33,11 @@ inline std::string try_intrinsic(const Writer& real, const std::string& name, LL
 }
 
 /// The attribute that marks a declaration as the user's choice, which LLVM may be unable to compile.
-inline constexpr std::string_view users_mark = "weft-by-name";
+inline constexpr char users_mark[] = "weft-by-name";
 
 inline bool is_users_intrinsic(LLVMValueRef function) {
-  return LLVMGetStringAttributeAtIndex(function, static_cast<unsigned>(LLVMAttributeFunctionIndex), users_mark.data(),
-                                       static_cast<unsigned>(users_mark.size())) != nullptr;
+  return LLVMGetStringAttributeAtIndex(function, static_cast<unsigned>(LLVMAttributeFunctionIndex), users_mark,
+                                       sizeof users_mark - 1) != nullptr;
 }
 
 /// The C API cannot say which types an intrinsic takes, and crashes on wrong ones. The verifier can, and it also spells
@@ -61,7 +61,7 @@ inline LLVMValueRef declare_named_intrinsic(const Writer& out, const Value& node
          {name_of(node), signature_text(node), problem.substr(0, problem.find('\n'))});
   LLVMValueRef function = LLVMGetNamedFunction(out.module(), name.c_str());
   if (!function) function = LLVMAddFunction(out.module(), name.c_str(), type);
-  LLVMAddTargetDependentFunctionAttr(function, users_mark.data(), "");
+  LLVMAddTargetDependentFunctionAttr(function, users_mark, "");
   return function;
 }
 
