@@ -40,6 +40,15 @@ if(PkgConfig_FOUND)
   pkg_check_modules(SLEEF QUIET IMPORTED_TARGET sleef)
 endif()
 
+# For scripts/reference. It needs only the tables of rules, and is not optimised because it runs for an instant.
+if(WEFT_SPIRV_INCLUDE_DIR)
+  add_executable(reference EXCLUDE_FROM_ALL scripts/reference.cpp)
+  target_include_directories(reference SYSTEM PRIVATE "${WEFT_SPIRV_INCLUDE_DIR}")
+  target_link_libraries(reference PRIVATE weft_cpu)
+  target_compile_definitions(reference PRIVATE WEFT_COMPILE_ONCE)
+  target_compile_options(reference PRIVATE -O0 ${WEFT_WARNINGS})
+endif()
+
 enable_testing()
 if(WEFT_BUILD_TESTS)
   add_subdirectory(test)
