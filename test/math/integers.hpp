@@ -5,8 +5,10 @@
 
 #include <doctest/doctest.h>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <random>
 #include <string>
 #include <vector>
@@ -70,7 +72,7 @@ inline void check_meanings(const detail::Values& calls, const Operands& operands
     const auto meaning = detail::subject<detail::Operation>(call).meaning;
     std::size_t wrong = 0, last = 0;
     for (std::size_t i = 0; i < operands.a.size(); ++i, ++results) {
-      const detail::Bits pair[] = {operands.a[i], operands.b[i]};
+      const std::array pair{operands.a[i], operands.b[i]};
       if (*results == meaning(type, pair)) continue;
       ++wrong;
       last = i;
