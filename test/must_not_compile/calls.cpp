@@ -26,6 +26,19 @@ void calls(const std::vector<float>& in, std::vector<float>& out, [[maybe_unused
 #ifdef WRONG_OUTPUT_TYPE // wrong element type
   kernel(matrix, 3, doubles);
 #endif
+#ifdef CONST_DEVICE_OUTPUT // an output is const
+  const DeviceArray<float, 1> fixed(Cpu{}, {2});
+  kernel.launch(Stream(Cpu{}), matrix, 3, fixed.slice(0, 0, 2));
+#endif
+#ifdef DEVICE_ARRAY_EXTENTS // one extent for each dimension
+  const DeviceArray<float, 2> flat(Cpu{}, {4});
+#endif
+#ifdef UPLOAD_WRONG_TYPE // host data of the DeviceArray's element type
+  DeviceArray<float, 1>(Cpu{}, {2}).upload(doubles);
+#endif
+#ifdef DOWNLOAD_INTO_CONST // cannot download into const data
+  DeviceArray<float, 1>(Cpu{}, {2}).download(in);
+#endif
 #ifdef RANGE_FOR_MATRIX // wrong rank
   kernel(in, 3, out);
 #endif

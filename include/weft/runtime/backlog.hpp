@@ -46,7 +46,7 @@ public:
   const Allocation* borrow(std::int64_t bytes) {
     busy_ = true;
     PooledBlock block = take_fitting(spare_, bytes);
-    return borrowed_.emplace_back(block.allocation ? std::move(block) : pool_.take_block(bytes)).allocation.get();
+    return borrowed_.emplace_back(block.allocation ? std::move(block) : take_block(bytes)).allocation.get();
   }
 
   void give_back(const Allocation* allocation) {
@@ -94,6 +94,18 @@ public:
   }
 
 private:
+  /// If memory runs out, it waits so that the spare blocks can be freed, and tries again.
+  PooledBlock take_block(std::int64_t bytes) {
+    try {
+      return pool_.take_block(bytes);
+    } catch (const Error&) {
+      if (spare_.empty()) throw;
+    }
+    pause();
+    spare_.clear();
+    return pool_.take_block(bytes);
+  }
+
   void attempt(FunctionRef<void()> action) noexcept {
     try {
       action();
