@@ -87,7 +87,7 @@ private:
   /// A math function is a longer chain of dependences than a processor can overlap with the next iteration's.
   std::int64_t interleaved_vectors() const {
     const auto length = as_integer(domain_[rank_ - 1].end);
-    const bool has_room = lanes_ * 4 <= machine_.vector_bytes && (!length || *length >= 4 * lanes_);
+    const bool has_room = lanes_ * 4 <= machine_.vector_bytes && (!length || *length / 4 >= lanes_);
     return has_room && math::calls_long_function(bundle(step_.definition.values)) ? 2 : 1;
   }
 
