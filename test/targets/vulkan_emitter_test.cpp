@@ -104,7 +104,7 @@ void check_expressions(Type type, FunctionRef<Values(const Value& a, const Value
   ValueMap<Value> done;
   const List<Rule> rules = native_rules(features());
   for (std::size_t i = 0; i < expressions.size(); ++i)
-    shader.body.push_back(Store{shader.out, shader.x + integer(i32, i * n * n),
+    shader.body.push_back(Store{shader.out, shader.x + static_cast<std::int64_t>(i * n * n),
                                 to_pattern(lower_intrinsics(expressions[i], rules, "Vulkan", done))});
 
   const std::vector<Bits> results = shader.run(values, expressions.size() * n * n);
