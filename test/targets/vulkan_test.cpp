@@ -37,6 +37,7 @@ TEST_CASE("the source has the user's names, and only the capabilities that it us
   CHECK(test::has_all(mixed,
                       {"Int8", "StorageBuffer8BitAccess", "Float64", "SignedZeroInfNanPreserve 64", "NoContraction"}));
   CHECK(!has(mixed, "Int16"));
+  CHECK(has(mapping<float>([](auto x) { return x * x + 1.F; }).source(), "Fma"));
 }
 
 TEST_CASE("an extern call names a GLSL.std.450 instruction") {

@@ -20,6 +20,8 @@ struct Machine {
   int narrowest_masked_bits = 128;
   /// Whether `fma` is an instruction that is sure to round once.
   bool fused_multiply_add = false;
+  /// Whether it has an `fma` that is worth contracting into, although it may round twice.
+  bool loose_multiply_add = false;
   /// Whether `/` and `sqrt` are correctly rounded. Without that, a few math functions take a step more.
   bool rounded_division = false;
   std::int64_t cache_line_bytes = 64;

@@ -87,7 +87,7 @@ public:
 
   /// Leaves only the target's own operations, on vectors where the schedule asks for them.
   void select_operations(const List<Rule>& target_rules) {
-    if (machine_.fused_multiply_add && options_.math != Math::strict)
+    if ((machine_.fused_multiply_add || machine_.loose_multiply_add) && options_.math != Math::strict)
       pass("fuse_multiply_adds", [&](Block& body) { fuse_multiply_adds(body); });
     pass("fuse_dot_products", [&](Block& body) { fuse_dot_products(body); });
     pass("lower_intrinsics", [&](Block& body) {

@@ -20,9 +20,7 @@ class Driver final : public gpu::Driver {
 public:
   Driver(Ref<Device> device, Math math) : device_(std::move(device)), context_(context_of(*device_)), math_(math) {}
 
-  Machine machine() const override {
-    return {.name = "Vulkan", .fused_multiply_add = false, .rounded_division = false};
-  }
+  Machine machine() const override { return {.name = "Vulkan", .loose_multiply_add = true}; }
   gpu::DeviceLimits limits() const override { return context_.hardware.limits; }
   List<Rule> rules(Math) const override { return native_rules(context_.hardware.features); }
   Ref<Device> device() const override { return device_; }
