@@ -179,7 +179,7 @@ std::string lowerings(const Row& row, const List<Rule>& rules) {
 }
 
 std::string cell(const Row& row, const Column& column) {
-  const std::string usual = lowerings(row, column.rules);
+  std::string usual = lowerings(row, column.rules);
   if (column.fast_rules.empty() || lowerings(row, column.fast_rules) == usual) return usual;
   return usual + "; fast f32: " + lowering(row, type_of<float>, column.fast_rules);
 }
