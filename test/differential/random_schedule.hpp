@@ -303,7 +303,7 @@ private:
   }
 
   void annotate(Plan& plan, const Nest& around) {
-    constexpr std::int64_t most_copies = 16; // keeps builds quick
+    const std::int64_t most_copies = is_for_gpu_ ? 4 : 16; // keeps builds quick
     std::int64_t copies = 1;
     bool in_vector = false;
     for (const Level& level : around) {
@@ -316,7 +316,9 @@ private:
       const std::int64_t extent = fixed_extent(plan, id);
       const bool is_spatial = loop.role == LoopRole::spatial;
       const std::size_t percent_vectorized = in_vector ? 4 : id == plan.order.back() ? 55 : 15;
-      if ((is_spatial || is_reorderable(*plan.stage)) && random_.chance(percent_vectorized)) {
+      // On a GPU each lane is a copy.
+      const bool has_room = !is_for_gpu_ || (!in_vector && copies * extent <= most_copies);
+      if ((is_spatial || is_reorderable(*plan.stage)) && has_room && random_.chance(percent_vectorized)) {
         loop.style.kind = LoopKind::vectorized;
         in_vector = true;
       } else if (extent > 0 && copies * extent <= most_copies && random_.chance(35)) {

@@ -33,6 +33,10 @@ inline void confine_checks(Block& block) {
     }
     if (rounds.empty()) {
       for_each_block(block[i], [](Block& inner) { confine_checks(inner); });
+      // Lanes that are checked one by one gain nothing from being together, and each would get a copy of the report.
+      if (is_loop(block[i], LoopKind::vectorized) &&
+          has_statement(block[i], [](const Statement& inner) { return inner.as<Check>() != nullptr; }))
+        block[i].as<Loop>()->style = {};
       output.push_back(std::move(block[i++]));
       continue;
     }

@@ -31,12 +31,24 @@ inline bool copies_row_out(Loop& loop) {
                 [](const Value& access) { return buffer_of(access)->scope == Scope::local; });
 }
 
+/// Roughly how many statements the intrinsics and divisions in `value` will be worth.
+inline Wide size_of_expansions(const Value& value) {
+  constexpr Wide typical = 16;
+  Wide size = 0;
+  walk(value, [&](const Value& node) {
+    if (node.is(Kind::call) || node.is(Kind::div) || node.is(Kind::mod)) size += node.type().is_float() ? typical : 1;
+    return true;
+  });
+  return size;
+}
+
 /// Registers have no addresses, so only constant indices reach them. Returns the statements that `block` will become.
 inline Wide unroll_for_registers(Block& block, Facts& facts) {
   constexpr Wide most_statements = 256;
   Wide total = 0;
   for (Statement& statement : block) {
     Wide size = statement.as<Store>() ? 1 : 0;
+    for_each_value(statement, [&](Value& value) { size += size_of_expansions(value); });
     for_each_block(statement, facts, [&](Block& inner) { size += unroll_for_registers(inner, facts); });
     Loop* loop = statement.as<Loop>();
     if (loop && loop->style.kind == LoopKind::serial && is_zero(loop->begin) && !reads_memory(loop->end)) {
