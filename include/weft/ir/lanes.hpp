@@ -98,7 +98,7 @@ inline Value extract_lane(Value vector, int lane) {
 
 /// A shuffle, or the scalar that it comes to.
 inline Value pick_lanes(Values parts, List<int> picked) {
-  const Value shuffled = shuffle(std::move(parts), std::move(picked));
+  Value shuffled = shuffle(std::move(parts), std::move(picked));
   if (shuffled.type().is_vector()) return shuffled;
   const LaneSource source = source_of(shuffled, 0);
   return extract_lane(shuffled[source.operand], source.lane);
