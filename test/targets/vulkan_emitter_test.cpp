@@ -225,6 +225,16 @@ TEST_CASE("a load is repeated after a store to its buffer") {
   CHECK(shader.run(std::vector{3}, 1) == std::vector{96});
 }
 
+TEST_CASE("a load that all threads skip touches nothing") {
+  for (const std::int64_t threads : {1, 8}) {
+    Shader shader(index_type, index_type, threads);
+    const Value far = load(shader.in, index(0));
+    shader.body = {Store{shader.out, shader.x, load(shader.in, far, lt(far, 1))}};
+    const auto count = static_cast<std::size_t>(threads);
+    CHECK(shader.run(std::vector{std::int64_t{1} << 50}, count) == std::vector<std::int64_t>(count));
+  }
+}
+
 Shader copying(Type type) {
   Shader shader(type, type, 1);
   shader.body = {Store{shader.out, shader.x, load(shader.in, shader.x)}};

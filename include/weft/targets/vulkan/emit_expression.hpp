@@ -42,6 +42,9 @@ public:
   /// Only a driver with faults needs this.
   void hide_with(Id opaque_zero) { zero_ = opaque_zero; }
 
+  /// Adds to the index of each load a zero that the driver's compiler takes to differ from lane to lane.
+  void spread_loads_with(Id lane) { varying_zero_ = out_.compute(SpvOpBitwiseAnd, word_type, {lane, zero_}); }
+
   /// `x`, in a form that the driver's compiler cannot see through.
   Id hidden(Type type, Id x) {
     const Type bits = type.with_category(Category::unsigned_integer);
@@ -107,15 +110,21 @@ private:
     return ids;
   }
 
+  Position load_position(const Value& node, const Value& first) {
+    const Position at = position(first);
+    if (!varying_zero_ || place_of(buffer_of(node)).storage == SpvStorageClassFunction) return at;
+    return {out_.compute(SpvOpIAdd, at.type, {at.id, emit_cast(out_, at.type, word_type, varying_zero_)}), at.type};
+  }
+
   Id load_scalar(const Value& node) {
-    const Position at = position(node[0]);
+    const Position at = load_position(node, node[0]);
     const auto load = [&] { return emit_load(out_, place_of(buffer_of(node)), at); };
     if (is_true(guard_of(node))) return load();
     return out_.lazily(node.type(), id_of(guard_of(node)), load, out_.module.constant(node.type(), 0));
   }
 
   Words load_vector(const Value& node) {
-    return VectorAccess(out_, place_of(buffer_of(node)), position(node[0][0]), node.type().lanes).load();
+    return VectorAccess(out_, place_of(buffer_of(node)), load_position(node, node[0][0]), node.type().lanes).load();
   }
 
   Words pick_lanes(const Value& node) {
@@ -147,6 +156,7 @@ private:
   Writer& out_;
   HashMap<const Buffer*, Place> places_;
   Id zero_ = 0;
+  Id varying_zero_ = 0;
 };
 
 } // namespace weft::detail::vulkan

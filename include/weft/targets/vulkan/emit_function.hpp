@@ -19,6 +19,7 @@ public:
   EntryPoint emit(Math math) && {
     read_arguments();
     find_position();
+    if (module_.features.faults.uniform_loads && !survey_.loaded.empty()) value_.spread_loads_with(varying_word());
     emit(function_.body);
     declare_modes(out_.finish(entry_.name), math);
     return std::move(entry_);
@@ -144,6 +145,13 @@ private:
       threads /= function_.threads[axis];
       if (threads > 1) rest = apply(SpvOpUDiv, rest, extent);
     }
+  }
+
+  /// In a block of one thread, the driver's compiler knows the thread's index.
+  Id varying_word() {
+    if (thread_count() > 1) return built_in(SpvBuiltInLocalInvocationIndex, word_type, "invocation");
+    module_.require(SpvCapabilityGroupNonUniform);
+    return built_in(SpvBuiltInSubgroupLocalInvocationId, word_type, "lane");
   }
 
   std::int64_t thread_count() const { return function_.threads[0] * function_.threads[1] * function_.threads[2]; }

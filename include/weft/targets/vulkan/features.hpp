@@ -21,6 +21,8 @@ struct FloatControl {
 struct Faults {
   /// Takes a division by a constant 0 for undefined.
   bool division_by_zero = false;
+  /// Runs a load whose address is the same in all lanes, even in a branch that none of them takes.
+  bool uniform_loads = false;
   /// Folds `x * 0`, `x + 0` and `x - x` as it would for integers.
   bool folded_zeros = false;
   /// Gives the wrong answer when an i32 that was widened to i64 is compared with a constant.
@@ -28,7 +30,7 @@ struct Faults {
   /// Ends an invocation's loops once they have run `lavapipe_iterations` times in total.
   bool loop_limit = false;
 
-  bool any() const { return division_by_zero || folded_zeros || widened_comparisons || loop_limit; }
+  bool any() const { return division_by_zero || uniform_loads || folded_zeros || widened_comparisons || loop_limit; }
 };
 
 struct Features {

@@ -80,12 +80,13 @@ inline FloatControl float_control(vk::ShaderFloatControlsIndependence independen
   return {all, all};
 }
 
-/// Mesa 22.3 has all of these and 26.2 only the first. The versions between count as old, which costs them only time.
+/// Mesa 26.2 is the first version that is known to be free of the last three. Treating the others costs only time.
 inline Faults faults_of(const vk::PhysicalDeviceVulkan12Properties& driver, std::uint32_t version) {
   const bool is_lavapipe = driver.driverID == vk::DriverId::eMesaLlvmpipe;
   const bool is_old_mesa =
       std::string_view(driver.driverInfo.data()).starts_with("Mesa") && version < VK_MAKE_API_VERSION(0, 26, 2, 0);
   return {.division_by_zero = is_lavapipe,
+          .uniform_loads = is_lavapipe,
           .folded_zeros = is_lavapipe && is_old_mesa,
           .widened_comparisons = is_old_mesa, // its optimizer serves all of Mesa's drivers
           .loop_limit = is_lavapipe && is_old_mesa};
