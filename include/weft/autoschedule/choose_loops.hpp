@@ -15,11 +15,14 @@
 namespace weft::detail {
 
 inline Plan default_plan(const Step& step) {
-  List<std::string> names;
+  const std::size_t rank = step.stage->shape.size();
+  Plan plan;
+  plan.stage = step.stage;
+  plan.where = step.stage->where;
   for (std::size_t axis = 0; axis < step.domain().size(); ++axis)
-    names.push_back(axis < step.stage->shape.size() ? text("i{}", {axis})
-                                                    : text("k{}", {axis - step.stage->shape.size()}));
-  return plan_for(step.stage, names, step.stage->where);
+    plan.order.push_back(axis < rank ? add_loop(plan, text("i{}", {axis}), LoopRole::spatial)
+                                     : add_loop(plan, text("k{}", {axis - rank}), LoopRole::reduction));
+  return plan;
 }
 
 /// How far the loops of a stage may be changed.

@@ -160,7 +160,9 @@ private:
   /// Each thread of the outermost reduction loop runs the other loops as a reduction of its own.
   Block reduce_across_threads() {
     const std::size_t across = first_reduction_;
-    gpu::ThreadReduction threads(reducer(), name_, layouts_, element_, machine_.subgroup, facts_);
+    // Shuffles exchange registers, and the result of an inner loop across threads is in shared memory.
+    const bool is_innermost = across + 1 == count() || loop(across + 1).style.kind != LoopKind::gpu_thread;
+    gpu::ThreadReduction threads(reducer(), name_, layouts_, element_, is_innermost ? machine_.subgroup : 1, facts_);
     PlannedNest rest{{nest_.loops.begin() + across + 1, nest_.loops.end()}, nest_.constraints, nest_.definition};
     erase_if(rest.constraints, [&](const LoopSpace::Constraint& constraint) { return owner(constraint) <= across; });
     rest.definition.axes = {};

@@ -7,45 +7,45 @@
 
 namespace weft::detail::gpu {
 
-inline bool is_dead(Statement& statement, const HashSet<const Entity*>& used) {
-  const auto is_unused = [&](const Ref<Buffer>& buffer) {
-    return buffer->scope != Scope::global && !used.contains(buffer.get());
-  };
-  if (const auto* let = statement.as<Let>()) {
-    const bool has_effect = let->value.is(Kind::call) && subject<Operation>(let->value).effect != Effect::none;
-    const bool is_used = used.contains(let->variable->subject.get());
-    if (has_effect && !is_used) statement = Evaluate{let->value};
-    return !has_effect && !is_used;
-  }
-  if (const auto* store = statement.as<Store>()) return is_unused(store->buffer);
-  if (const auto* allocate = statement.as<Allocate>()) return is_unused(allocate->tenants.front());
-  if (const auto* branch = statement.as<If>()) return branch->then_block.empty() && branch->else_block.empty();
-  return statement.as<Loop>() && statement.as<Loop>()->body.empty();
+inline HashSet<const Entity*> entities_used(Block& block) {
+  Values roots;
+  for_each_statement(
+      block, [&](Statement& statement) { for_each_value(statement, [&](Value& value) { roots.push_back(value); }); });
+  HashSet<const Entity*> used;
+  walk(bundle(std::move(roots)), [&](const Value& node) {
+    if (node->subject) used.insert(node->subject.get());
+    return true;
+  });
+  return used;
 }
 
-/// Returns whether it dropped anything.
-inline bool drop_unused(Block& block, const HashSet<const Entity*>& used) {
+/// `unread` are the buffers of outer blocks that nothing loads. Returns whether it dropped anything.
+inline bool drop_unused(Block& block, Buffers unread) {
+  const bool defines =
+      any_of(block, [](const Statement& statement) { return statement.as<Let>() || statement.as<Allocate>(); });
+  const HashSet<const Entity*> used = defines ? entities_used(block) : HashSet<const Entity*>();
   bool dropped = false;
-  for (Statement& statement : block)
-    for_each_block(statement, [&](Block& inner) { dropped = drop_unused(inner, used) || dropped; });
-  const std::size_t before = block.size();
+  const auto is_dead = [&](Statement& statement) {
+    for_each_block(statement, [&](Block& inner) { dropped = drop_unused(inner, unread) || dropped; });
+    if (const auto* let = statement.as<Let>(); let && !used.contains(let->variable->subject.get())) {
+      if (!let->value.is(Kind::call) || subject<Operation>(let->value).effect == Effect::none) return true;
+      statement = Evaluate{let->value};
+    }
+    if (const auto* allocate = statement.as<Allocate>(); allocate && !used.contains(allocate->tenants.front().get()))
+      return unread.push_back(allocate->tenants.front()), true;
+    if (const auto* store = statement.as<Store>()) return contains(unread, store->buffer);
+    if (const auto* branch = statement.as<If>()) return branch->then_block.empty() && branch->else_block.empty();
+    return statement.as<Loop>() && statement.as<Loop>()->body.empty();
+  };
   expand(block, [&](Statement& statement, Block& output) {
-    if (!is_dead(statement, used)) output.push_back(std::move(statement));
+    if (is_dead(statement)) dropped = true;
+    else output.push_back(std::move(statement));
   });
-  return dropped || block.size() < before;
+  return dropped;
 }
 
 inline void drop_dead_code(Block& body) {
-  for (bool dropped = true; dropped;) {
-    Values roots;
-    for_each_statement(
-        body, [&](Statement& statement) { for_each_value(statement, [&](Value& value) { roots.push_back(value); }); });
-    HashSet<const Entity*> used;
-    walk(bundle(std::move(roots)), [&](const Value& node) {
-      if (node->subject) used.insert(node->subject.get());
-      return true;
-    });
-    dropped = drop_unused(body, used);
+  while (drop_unused(body, {})) {
   }
 }
 

@@ -31,12 +31,16 @@ inline bool copies_row_out(Loop& loop) {
                 [](const Value& access) { return buffer_of(access)->scope == Scope::local; });
 }
 
-/// Roughly how many statements the intrinsics and divisions in `value` will be worth.
+/// Roughly how many statements the intrinsics, remainders and 16-bit floats in `value` will be worth.
 inline Wide size_of_expansions(const Value& value) {
-  constexpr Wide typical = 16;
+  constexpr Wide function = 16;
+  constexpr Wide remainder = 64;
   Wide size = 0;
   walk(value, [&](const Value& node) {
-    if (node.is(Kind::call) || node.is(Kind::div) || node.is(Kind::mod)) size += node.type().is_float() ? typical : 1;
+    const Type type = node.type();
+    if (node.is(Kind::call) || node.is(Kind::mod))
+      size += type.lanes * (!type.is_float() ? 1 : node.is(Kind::mod) ? remainder : function);
+    else if (type.is_half() && !node->operands.empty()) size += type.lanes;
     return true;
   });
   return size;
@@ -58,6 +62,8 @@ inline Wide unroll_for_registers(Block& block, Facts& facts) {
         loop->width = static_cast<std::int64_t>(most);
       }
     }
+    // Each lane is a copy of the body, and a long body gains little from wider accesses.
+    if (is_loop(statement, LoopKind::vectorized) && size * loop->width > most_statements) loop->style = {};
     total += loop && loop->has_width() ? size * loop->width : size;
   }
   return total;

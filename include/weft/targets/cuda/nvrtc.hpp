@@ -115,7 +115,7 @@ public:
     // Lowering has made every contraction that is allowed. By default, subnormals stay, and / and sqrt are exact.
     append(options, {target.c_str(), "--fmad=false", "--std=c++17"});
     // Remarks on constants that wrap, comparisons that cannot fail and arrays that nobody reads would bury an error.
-    options.push_back("--diag-suppress=68,186,514,550");
+    options.push_back("--diag-suppress=39,68,186,514,550");
     const nvrtcResult result = api.compile.unchecked(program, static_cast<int>(options.size()), options.data());
     if (result == NVRTC_SUCCESS) return;
     fail("NVRTC cannot compile the kernel for {} ({}). Check its preamble and extern calls against this log:\n{}",
