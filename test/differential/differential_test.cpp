@@ -148,7 +148,7 @@ bool check_program(std::uint64_t seed) {
   INFO(describe_program(program));
   Ref<Built> kernel;
   try {
-    kernel = build_program(is_on_cpu() ? Target(Cpu{.threads = random.pick({1, 2, 3})}) : target(), program);
+    kernel = build_program(is_on_cpu() ? target(random.pick({1, 2, 3})) : target(), program);
   } catch (const Error& error) {
     CHECK_MESSAGE(is_fair_refusal(error.what()), std::string(error.what()));
     return false;

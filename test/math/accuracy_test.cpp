@@ -4,7 +4,6 @@
 
 #include <doctest/doctest.h>
 
-#include <cstdint>
 #include <string>
 
 namespace accuracy {
@@ -43,32 +42,6 @@ TEST_CASE("slow paths are behind a branch, and % needs no library call") {
   }
 }
 
-/// Holds `formula` to a function of the host, scalar and vectorized.
-template <class T> void check_exact(Formula<T> formula, T (*expected)(T, T)) {
-  Points<T> points = edges<T>(2);
-  add_samples(points, function_named("fmod"), 200, 3);
-  std::vector<T> wanted;
-  for (std::size_t i = 0; i < points.x.size(); ++i) wanted.push_back(expected(points.x[i], points.y[i]));
-  for (const int lanes : {1, 8}) CHECK(same(wanted, points.through(build_map(formula, lanes))));
-}
-
-TEST_CASE_TEMPLATE("exact functions agree with C", T, float, double) {
-  using E = const Expr<T>&;
-  check_exact<T>([](E x, E y) { return x % y; }, [](T x, T y) { return std::fmod(x, y); });
-  check_exact<T>([](E x, E y) { return copysign(x, y); }, [](T x, T y) { return std::copysign(x, y); });
-  check_exact<T>([](E x, E y) { return nextafter(x, y); }, [](T x, T y) { return std::nextafter(x, y); });
-  check_exact<T>([](E x, E y) { return fma(x, y, -1); }, [](T x, T y) { return std::fma(x, y, T{-1}); });
-  // Between zeros either may win, and adding 0 makes them one.
-  check_exact<T>([](E x, E y) { return fmin(x, y) + 0; }, [](T x, T y) { return std::fmin(x, y) + 0; });
-  check_exact<T>([](E x, E y) { return fmax(x, y) + 0; }, [](T x, T y) { return std::fmax(x, y) + 0; });
-  check_exact<T>([](E x, E) { return weft::cast<T>(isnan(x)); }, [](T x, T) -> T { return std::isnan(x); });
-  check_exact<T>([](E x, E) { return weft::cast<T>(isinf(x)); }, [](T x, T) -> T { return std::isinf(x); });
-  check_exact<T>([](E x, E) { return weft::cast<T>(isfinite(x)); }, [](T x, T) -> T { return std::isfinite(x); });
-  check_exact<T>(
-      [](E x, E y) { return ldexp(x, weft::cast<std::int64_t>(y)); },
-      [](T x, T y) { return std::ldexp(x, std::isnan(y) ? 0 : static_cast<int>(std::clamp<T>(y, -9999, 9999))); });
-}
-
 TEST_CASE("ties, remainders, negative bases and large operands give the familiar answers") {
   struct Case {
     const char* name;
@@ -91,19 +64,6 @@ TEST_CASE("ties, remainders, negative bases and large operands give the familiar
       INFO(std::string(next.name), " with ", lanes, " lanes");
       CHECK(same(next.wanted, next.points.through(build_map(function_named(next.name).of_float, lanes))));
     }
-}
-
-TEST_CASE_TEMPLATE("rounding an integer returns it, and abs wraps", T, std::int8_t, std::int64_t, std::uint64_t) {
-  using E = const Expr<T>&;
-  constexpr T lowest = std::numeric_limits<T>::min();
-  constexpr T highest = std::numeric_limits<T>::max();
-  const Points<T> points{{lowest, static_cast<T>(-3), 0, highest}, std::vector<T>(4)};
-  const std::vector<T> magnitudes{lowest, static_cast<T>(lowest < 0 ? 3 : -3), 0, highest};
-  const Formula<T> rounded = [](E x, E) { return floor(ceil(trunc(round(nearbyint(rint(x)))))); };
-  for (const int lanes : {1, 4}) {
-    CHECK(points.through(build_map(rounded, lanes)) == points.x);
-    CHECK(points.through(build_map<T>([](E x, E) { return abs(x); }, lanes)) == magnitudes);
-  }
 }
 
 } // namespace

@@ -128,9 +128,8 @@ inline constexpr Approximation approximations[] = {
 inline bool is_ordinary(double x) { return x == 0 || (std::fabs(x) >= 0x1p-125 && std::fabs(x) <= 0x1p127); }
 
 /// With 0 lanes, the schedule is the automatic one.
-template <class T, class Target = weft::Cpu>
-Map<T> build_map(Formula<T> formula, int lanes, const Target& target = weft::Cpu{.threads = 1},
-                 weft::Math math = weft::Math::precise) {
+template <class T, class Target>
+Map<T> build_map(Formula<T> formula, int lanes, const Target& target, weft::Math math = weft::Math::precise) {
   using namespace weft;
   const Dim n{"n"};
   const auto X = placeholder<T>({n}, "X");
@@ -141,6 +140,12 @@ Map<T> build_map(Formula<T> formula, int lanes, const Target& target = weft::Cpu
   return build(target, args(X, Y, Z), schedule(Z, i).split(i, outer, lane, lanes).vectorize(lane),
                Options{.math = math});
 }
+
+#ifdef WEFT_CPU
+template <class T> Map<T> build_map(Formula<T> formula, int lanes) {
+  return build_map(formula, lanes, weft::Cpu{.threads = 1});
+}
+#endif
 
 template <class T> struct Points {
   std::vector<T> x, y;

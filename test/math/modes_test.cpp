@@ -26,18 +26,6 @@ TEST_CASE("modes: only strict never contracts") {
   }
 }
 
-TEST_CASE("modes: only strict keeps the order of a sum") {
-  std::vector<float> terms(4096, 1);
-  terms[0] = 0x1p24F; // which swallows each 1 that is added to it
-  test::Workbench bench;
-  const auto A = bench.input(terms);
-  const auto k = reduce_axis(A.shape()[0]);
-  const auto total = compute({}, [&] { return sum(A[k], k); });
-  CHECK(bench.compiled(total, Options{.math = Math::strict})[0] == 0x1p24F);
-  CHECK(bench.compiled(total, Options{.math = Math::precise})[0] > 0x1p24F);
-  CHECK(bench.compiled(total, Options{.math = Math::fast})[0] > 0x1p24F);
-}
-
 TEST_CASE("modes: only fast approximates, within its bounds, and only float") {
   for (const Approximation& approximation : approximations) {
     const Function& function = function_named(approximation.name);

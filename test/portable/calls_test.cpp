@@ -160,6 +160,38 @@ TEST_CASE("heavy: calls: more blocks than a device has") {
   CHECK(counts_from(numbers, 0));
 }
 
+TEST_CASE("calls: sizes of 0 work, with null pointers too") {
+  Dim m{"m"};
+  Dim n{"n"};
+  Dim depth{"depth"};
+  auto A = placeholder<int>({m, depth}, "A");
+  auto B = placeholder<int>({depth, n}, "B");
+  auto k = reduce_axis(depth);
+  auto C = compute({m, n}, [&](auto i, auto j) { return sum(A(i, k) * B(k, j), k); }, "C");
+  const auto kernel = build(target(), args(A, B, C));
+  int* const null = nullptr;
+  Ints c(12, -1);
+  kernel(view(null, {0, 3}), view(c.data(), {3, 4}), view(c.data(), {0, 4}, {0, 0}));
+  CHECK(c == Ints(12, -1));
+  CHECK_ERROR_HAS(kernel(view(null, {1, 1}), view(&c[1], {1, 1}), view(c.data(), {1, 1})), "'A'", "null");
+  c.resize(6);
+  kernel(view(null, {2, 0}), view(null, {0, 3}), view(c.data(), {2, 3}));
+  CHECK(c == Ints(6, 0));
+}
+
+TEST_CASE("calls: the extents of intermediate stages are checked too") {
+  Dim n{"n"};
+  auto A = placeholder<int>({n}, "A");
+  auto trimmed = compute({n - 2}, [&](auto i) { return A[i + 1]; }, "trimmed");
+  auto k = reduce_axis(n - 2);
+  const auto kernel = build(target(), args(A, compute({}, [&] { return sum(trimmed[k], k); })));
+  int total = -1;
+  CHECK_ERROR_HAS(kernel(Ints(1), total), "'trimmed'", "is -1", "n = 1");
+  CHECK(total == -1);
+  kernel(Ints{1, 2, 3, 4}, total);
+  CHECK(total == 5);
+}
+
 TEST_CASE("calls: more scalars than fit in push constants") {
   ArgumentList list;
   std::vector<AnyArgument> values;
@@ -232,18 +264,18 @@ TEST_CASE("calls: a check that searches refuses just the calls that read out of 
   CHECK(result == Ints(1'002, -1));
 }
 
-TEST_CASE("calls: an index that depends on data fails with the CPU's words") {
+TEST_CASE("calls: an index that depends on data fails with the same words everywhere") {
   auto table = placeholder<int>({Dim{"m"}}, "table {}");
   auto picks = placeholder<std::int64_t>({Dim{"n"}});
-  auto B = compute(picks.shape(), [&](auto i) { return table[picks[i]]; });
+  auto B = compute(picks.shape(), [&](auto i) { return table[picks[i]]; }, "B");
   const auto kernel = build(target(), args(table, picks, B));
-  const auto reference = build(Cpu{}, args(table, picks, B));
   const Ints numbers{4, 5, 6};
   Ints result(2);
   for (const std::int64_t outside : {std::int64_t{3}, std::int64_t{-1}, -(std::int64_t{5} << 32)}) {
     const std::vector<std::int64_t> chosen{0, outside};
-    CHECK_ERROR_HAS(kernel(numbers, chosen, result), test::thrown_by([&] { reference(numbers, chosen, result); }),
-                    std::to_string(outside));
+    CHECK_ERROR_HAS(kernel(numbers, chosen, result),
+                    "calls_test.cpp:", "'B' reads 'table {}' out of range: index " + std::to_string(outside),
+                    "extent is 3");
   }
   CHECK_ERROR_HAS(kernel(Ints{}, std::vector<std::int64_t>{0, 0}, result), "table");
   kernel(numbers, std::vector<std::int64_t>{2, 0}, result);

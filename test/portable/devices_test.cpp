@@ -83,7 +83,7 @@ TEST_SUITE_BEGIN("portable");
 
 TEST_CASE("the devices that are listed have names, and include the target's") {
   const std::vector<Target> found = devices();
-  CHECK(found.front().name() == "cpu");
+  CHECK((found.front().name() == "cpu") == available("cpu"));
   CHECK(std::any_of(found.begin(), found.end(), [](const Target& device) {
     return device.name() == target().name() && device.device_name() == target().device_name();
   }));
@@ -294,11 +294,3 @@ TEST_CASE("exhausted memory is an error, after which the device still works") {
 }
 
 TEST_SUITE_END();
-
-TEST_CASE("a device array on the CPU can wrap the caller's memory") {
-  Ints numbers = counting(4);
-  auto wrapped = Row::wrap(Cpu{}, numbers.data(), {4});
-  wrapped.slice(0, 1, 3).upload(Ints{7, 8});
-  CHECK(numbers == Ints{0, 7, 8, 3});
-  CHECK_ERROR_HAS(Row::wrap(Cpu{}, nullptr, {4}), "devices_test.cpp:", "null pointer");
-}

@@ -72,14 +72,14 @@ TEST_CASE("tiles in shared memory are right past every edge") {
 
 TEST_CASE("pad lengthens the rows of a tile") {
   const Product<float> product;
-  const std::string loops = product.check(shared_tiles(product, Tiles::padded), target());
+  const std::string loops = product.check(shared_tiles(product, Tiles::padded));
   CHECK(mentions(loops, "A.shared: 576 bytes shared"));
   CHECK(mentions(loops, "B.shared: 544 bytes shared"));
 }
 
 TEST_CASE("double buffers leave one barrier in each step") {
   const Product<float> product;
-  const std::string loops = first_function(product.check(shared_tiles(product, Tiles::doubled), target()));
+  const std::string loops = first_function(product.check(shared_tiles(product, Tiles::doubled)));
   CHECK(count_of(loops, "barrier()") == 1);
   CHECK(count_of(loops, "1024 bytes shared") == 2);
 }
@@ -100,7 +100,7 @@ TEST_CASE("virtual threads share their block's tiles") {
                         .bind(tj, thread_x);
   const auto steps = schedule(acc, i, j, k).split(k, ko, ki, 4).compute_at(grid, tj);
   const auto fetch = schedule(cache_read(product.B, Scope::shared, acc), i, j).compute_at(steps, ko).cooperative();
-  const std::string loops = first_function(product.check({grid, steps, fetch}, target()));
+  const std::string loops = first_function(product.check({grid, steps, fetch}));
   CHECK(count_of(loops, "barrier()") == 2);
   CHECK(mentions(loops, "256 bytes shared"));
 }
@@ -116,15 +116,13 @@ TEST_CASE("a stage between a block's loops and its threads' is shared") {
                         .bind(xi, thread_x);
   const auto rows = schedule(blur.rows, y, x);
   SUBCASE("with more threads than its reader") {
-    CHECK(mentions(blur.check({grid, rows.compute_at(grid, xo).bind(y, thread_y).bind(x, thread_x)}, target()),
+    CHECK(mentions(blur.check({grid, rows.compute_at(grid, xo).bind(y, thread_y).bind(x, thread_x)}),
                    "192 bytes shared"));
   }
   SUBCASE("by each row of threads") {
-    CHECK(mentions(blur.check({grid, rows.compute_at(grid, yi).bind(x, thread_x)}, target()), "384 bytes shared"));
+    CHECK(mentions(blur.check({grid, rows.compute_at(grid, yi).bind(x, thread_x)}), "384 bytes shared"));
   }
-  SUBCASE("from one thread") {
-    CHECK(mentions(blur.check({grid, rows.compute_at(grid, xo)}, target()), "192 bytes shared"));
-  }
+  SUBCASE("from one thread") { CHECK(mentions(blur.check({grid, rows.compute_at(grid, xo)}), "192 bytes shared")); }
 }
 
 TEST_CASE("a temporary of no constant size is a slice of global memory") {
@@ -132,15 +130,15 @@ TEST_CASE("a temporary of no constant size is a slice of global memory") {
   const auto [y, x, yo, yi] = axes<"y", "x", "yo", "yi">();
   const auto grid = schedule(blur.blur, y, x).split(y, yo, yi, 4).bind(yo, block_x).bind(yi, thread_x);
   const auto rows = schedule(blur.rows, y, x);
-  CHECK(mentions(blur.check({grid, rows.compute_at(grid, yi)}, target()), "on the heap"));
-  CHECK(mentions(blur.check({grid, rows.compute_at(grid, yo).cooperative(2)}, target()), "on the heap"));
+  CHECK(mentions(blur.check({grid, rows.compute_at(grid, yi)}), "on the heap"));
+  CHECK(mentions(blur.check({grid, rows.compute_at(grid, yo).cooperative(2)}), "on the heap"));
 }
 
 TEST_CASE("a schedule that binds nothing still runs on many threads") {
   const Blur blur;
   const auto [y, x, xo, xi] = axes<"y", "x", "xo", "xi">();
   const auto own = schedule(blur.blur, y, x).split(x, xo, xi, 4).vectorize(xi);
-  CHECK(mentions(blur.check({own, schedule(blur.rows, y, x).compute_at(own, xo)}, target()), "thread_x"));
+  CHECK(mentions(blur.check({own, schedule(blur.rows, y, x).compute_at(own, xo)}), "thread_x"));
 }
 
 TEST_CASE("all threads reach a barrier that only some of them need") {
@@ -271,8 +269,9 @@ TEST_CASE("a schedule that the device cannot run says what to change") {
     return plain.tile(y, x, yo, xo, yi, xi, size, size).bind(yo, block_y).bind(xo, block_x);
   };
   CHECK_ERROR_HAS(with(plain.parallel(y)), "gpu_schedules_test.cpp", "loop 'y' of 'blur' is parallel", "bind it");
-  CHECK_ERROR_HAS(build(Target(Cpu{}), args(blur.image, blur.blur), tiles(4)), "loop 'yo' of 'blur' is bound",
-                  "use parallel");
+  if (available("cpu"))
+    CHECK_ERROR_HAS(build(Target("cpu"), args(blur.image, blur.blur), tiles(4)), "loop 'yo' of 'blur' is bound",
+                    "use parallel");
   CHECK_ERROR_HAS(with(plain.bind(x, thread_x)), "gpu_schedules_test.cpp", "'blur.x' to threads", "Split it");
   CHECK_ERROR_HAS(with(tiles(128).bind(yi, thread_y).bind(xi, thread_x)), "16384 threads in a block");
   CHECK_ERROR_HAS(with({tiles(4), rows.compute_at(tiles(4), xo).bind(y, block_z)}), "inside another stage's kernel");

@@ -268,14 +268,16 @@ TEST_CASE("halves: each operation rounds, and only fma is fused") {
   // Here 37 * 7 is the tie, and 2^126 * 7 is beyond float.
   check_pairs<bf16, bf16, bf16>([](auto a, auto c) { return fma(a, 7, c); }, {bf16(37), bf16(0x1p126)},
                                 {bf16(-1e-30), bf16(-0x1.cp127)}, {bf16(258), bf16(0x1.cp127)});
-  check_pairs<bf16, bf16, int>([](auto x, auto n) { return ldexp(x, n); }, {bf16(0x1p-126), bf16(1)}, {253, 100'000}, {bf16(0x1p127), bf16(infinity)});
+  check_pairs<bf16, bf16, int>([](auto x, auto n) { return ldexp(x, n); }, {bf16(0x1p-126), bf16(1)}, {253, 100'000},
+                               {bf16(0x1p127), bf16(infinity)});
   check_pairs<f16, f16, f16>([](auto x, auto y) { return nextafter(x, y); }, {f16(1), f16(0), f16(65504), tiny},
                              {f16(0), f16(-1), f16(infinity), f16(-1)},
                              {f16(1 - 0x1p-11), f16(-0x1p-24), f16(infinity), f16(0)});
 }
 
 TEST_CASE("halves: ldexp takes exponents that bf16 cannot hold") {
-  check_pairs<bf16, bf16, int>([](auto x, auto n) { return ldexp(x, n); }, {bf16(0x1p-133), bf16(0x1.8p127)}, {257, -261}, {bf16(0x1p124), bf16(0x1p-133)});
+  check_pairs<bf16, bf16, int>([](auto x, auto n) { return ldexp(x, n); }, {bf16(0x1p-133), bf16(0x1.8p127)},
+                               {257, -261}, {bf16(0x1p124), bf16(0x1p-133)});
 }
 
 TEST_CASE("halves: the partial sums of rfactor are floats, so they are no output") {
@@ -290,7 +292,7 @@ TEST_CASE("halves: loops stay in vectors") {
   const Dim n;
   const auto A = placeholder<f16>({n});
   const auto B = compute({n}, [&](Index i) { return cast<bf16>(exp(A[i]) + 1); });
-  CHECK(occurrences(build(Cpu{}, args(A, B)).loops(), "input[ramp<") > 0);
+  CHECK(occurrences(build(Target("cpu"), args(A, B)).loops(), "input[ramp<") > 0);
 }
 
 } // namespace

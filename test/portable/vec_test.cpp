@@ -176,8 +176,8 @@ TEST_CASE("Vec: it is a vector in a plain loop, and a vectorized loop is dense")
   const auto A = placeholder<Point>({n}, "A");
   const auto B = compute({n}, [&](Index i) { return A[i] * A[i][0]; }, "B");
   const auto [i, io, ii] = axes<"i", "io", "ii">();
-  CHECK(occurrences(build(Cpu{}, args(A, B), schedule(B, i)).source(), "fmul <3 x float>") > 0);
-  const std::string code = build(Cpu{}, args(A, B), schedule(B, i).split(i, io, ii, 8).vectorize(ii)).source();
+  CHECK(occurrences(build(Target("cpu"), args(A, B), schedule(B, i)).source(), "fmul <3 x float>") > 0);
+  const std::string code = build(Target("cpu"), args(A, B), schedule(B, i).split(i, io, ii, 8).vectorize(ii)).source();
   CHECK(occurrences(code, "load <24 x float>") > 0);
   CHECK(occurrences(code, "store <24 x float>") > 0);
   CHECK(occurrences(code, "gather") + occurrences(code, "scatter") == 0);

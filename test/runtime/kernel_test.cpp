@@ -183,3 +183,12 @@ TEST_CASE("one kernel serves many callers") {
   for (int caller = 0; caller < 8; ++caller)
     CHECK(results[static_cast<std::size_t>(caller)] == Ints(size, (caller + 1) * (caller + 9)));
 }
+
+TEST_CASE("a device array on the CPU can wrap the caller's memory") {
+  using Row = DeviceArray<int, 1>;
+  std::vector numbers{0, 1, 2, 3};
+  auto wrapped = Row::wrap(Cpu{}, numbers.data(), {4});
+  wrapped.slice(0, 1, 3).upload(std::vector{7, 8});
+  CHECK(numbers == std::vector{0, 7, 8, 3});
+  CHECK_ERROR_HAS(Row::wrap(Cpu{}, nullptr, {4}), "kernel_test.cpp:", "null pointer");
+}

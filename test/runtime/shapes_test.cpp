@@ -96,19 +96,6 @@ TEST_CASE("a wrong extent names the kernel, its line, the argument and the numbe
   CHECK(b == Ints(6, -1));
 }
 
-TEST_CASE("the extents of intermediate stages are checked too") {
-  Dim n{"n"};
-  auto A = placeholder<int>({n}, "A");
-  auto trimmed = compute({n - 2}, [&](auto i) { return A[i + 1]; }, "trimmed");
-  auto k = reduce_axis(n - 2);
-  const auto kernel = build(Cpu{}, args(A, compute({}, [&] { return sum(trimmed[k], k); })));
-  int total = -1;
-  CHECK_ERROR_HAS(kernel(Ints(1), total), "'trimmed'", "is -1", "n = 1");
-  CHECK(total == -1);
-  kernel(Ints{1, 2, 3, 4}, total);
-  CHECK(total == 5);
-}
-
 TEST_CASE("output_shapes says what to allocate") {
   Dim m{"m"};
   Dim n{"n"};
@@ -128,23 +115,4 @@ TEST_CASE("output_shapes says what to allocate") {
   CHECK(h(2, 2) == 14);
   CHECK(c() == 20);
   CHECK_ERROR_HAS(kernel.output_shapes(Array<int, 2>({5, 0})), "'half'", "-1");
-}
-
-TEST_CASE("sizes of 0 work, with null pointers too") {
-  Dim m{"m"};
-  Dim n{"n"};
-  Dim depth{"depth"};
-  auto A = placeholder<int>({m, depth}, "A");
-  auto B = placeholder<int>({depth, n}, "B");
-  auto k = reduce_axis(depth);
-  auto C = compute({m, n}, [&](auto i, auto j) { return sum(A(i, k) * B(k, j), k); }, "C");
-  const auto kernel = build(Cpu{}, args(A, B, C));
-  int* const null = nullptr;
-  Ints c(12, -1);
-  kernel(view(null, {0, 3}), view(c.data(), {3, 4}), view(c.data(), {0, 4}, {0, 0}));
-  CHECK(c == Ints(12, -1));
-  CHECK_ERROR_HAS(kernel(view(null, {1, 1}), view(&c[1], {1, 1}), view(c.data(), {1, 1})), "'A'", "null");
-  c.resize(6);
-  kernel(view(null, {2, 0}), view(null, {0, 3}), view(c.data(), {2, 3}));
-  CHECK(c == Ints(6, 0));
 }

@@ -1,6 +1,7 @@
 // Data and small programs that the schedule tests share.
 #pragma once
 
+#include "support/target.hpp"
 #include "weft/weft.hpp"
 
 #include <cstddef>
@@ -39,12 +40,8 @@ struct Blur {
       {height, width}, [&](auto y, auto x) { return rows(y, x) + 3 * rows(y + 1, x) + rows(y + 2, x); }, "blur");
 
   /// Checks the results at sizes that leave every kind of tail, and returns the loops as they were first laid out.
-  std::string check(const Schedules& schedules, int threads = 3) const {
-    return check(schedules, Cpu{.threads = threads});
-  }
-
-  std::string check(const Schedules& schedules, const Target& target) const {
-    const auto kernel = build(target, args(image, blur), schedules);
+  std::string check(const Schedules& schedules, const Target& where = target(3)) const {
+    const auto kernel = build(where, args(image, blur), schedules);
     const auto row = [](int y, int x) { return pixel(y, x) + 2 * pixel(y, x + 1) + pixel(y, x + 2); };
     for (const int h : {0, 1, 8, 13})
       for (const int w : {0, 1, 16, 37}) {
@@ -74,8 +71,8 @@ template <class T> struct Product {
       "C");
 
   /// The elements are small integers, so any order of summing them is exact.
-  std::string check(const Schedules& schedules, const Target& target = Cpu{.threads = 2}) const {
-    const auto kernel = build(target, args(A, B, C), schedules);
+  std::string check(const Schedules& schedules, const Target& where = target(2)) const {
+    const auto kernel = build(where, args(A, B, C), schedules);
     const auto right = [](int y, int x) { return pixel(x + 3, y); };
     struct Sizes {
       int rows, columns, terms;

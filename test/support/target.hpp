@@ -14,5 +14,13 @@ inline Target target() {
   return {name && *name ? name : "cpu"};
 }
 
+/// The same, with that many threads if it is the CPU. The suite is also built without weft::cpu, so it cannot name Cpu.
+inline Target target([[maybe_unused]] int threads) {
+#ifdef WEFT_CPU
+  if (target().name() == "cpu") return Cpu{.threads = threads};
+#endif
+  return target();
+}
+
 } // namespace
 } // namespace weft::test

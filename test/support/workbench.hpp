@@ -1,6 +1,7 @@
 // Runs a tensor on a target with the inputs that a test made, and holds it to the reference evaluator.
 #pragma once
 
+#include "support/target.hpp"
 #include "weft/ir/evaluate.hpp"
 #include "weft/support/stack.hpp"
 #include "weft/weft.hpp"
@@ -15,6 +16,7 @@
 #include <limits>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace weft::test {
@@ -44,9 +46,20 @@ template <class T> std::vector<detail::Bits> exactly(const std::vector<T>& eleme
   return bits;
 }
 
+/// A kernel's parameters, and an argument for each.
+struct Call {
+  template <class Parameter, class Argument> void add(const Parameter& parameter, Argument& argument) {
+    declared.push_back(parameter);
+    given.emplace_back(argument);
+  }
+
+  ArgumentList declared;
+  std::vector<AnyArgument> given;
+};
+
 class Workbench {
 public:
-  explicit Workbench(Target where = Cpu{}) : target_(std::move(where)) {}
+  explicit Workbench(Target where = target()) : target_(std::move(where)) {}
 
   /// A size that the kernel learns only at the call.
   Dim size(std::int64_t value) {
@@ -71,8 +84,7 @@ public:
     REQUIRE(array->size() == data.size());
     std::copy(data.begin(), data.end(), array->begin());
     storage_.push_back(array);
-    declared_.push_back(tensor);
-    given_.emplace_back(*array);
+    inputs_.add(tensor, *array);
     evaluator_.bind(detail::handle_of(tensor).stage, bits_of(data));
     return tensor;
   }
@@ -84,18 +96,28 @@ public:
   /// The elements of `tensor` in row-major order, from a kernel that writes over a sentinel.
   template <class T, std::size_t Rank, class... Extras>
   std::vector<T> compiled(const Tensor<T, Rank>& tensor, const Extras&... extras) {
+    Array<T, Rank> output = sentinels_for(tensor);
+    Call call = inputs_;
+    call.add(tensor, output);
+    run(call, extras...);
+    return std::vector<T>(output.begin(), output.end());
+  }
+
+  template <class T, std::size_t Rank> Array<T, Rank> sentinels_for(const Tensor<T, Rank>& tensor) {
     std::array<std::int64_t, Rank> extents{};
     const Indices shape = evaluator_.shape_of(*detail::handle_of(tensor).stage);
     std::copy(shape.begin(), shape.end(), extents.begin());
     Array<T, Rank> output(extents);
     using Lane = detail::ScalarOf<T>;
     std::fill_n(reinterpret_cast<Lane*>(output.data()), output.size() * detail::lanes_of<T>, static_cast<Lane>(77));
-    ArgumentList declared = declared_;
-    declared.push_back(tensor);
-    std::vector<AnyArgument> given = given_;
-    given.emplace_back(output);
-    build(target_, declared, extras...)(std::span<const AnyArgument>(given));
-    return std::vector<T>(output.begin(), output.end());
+    return output;
+  }
+
+  /// A call that lacks only its outputs.
+  const Call& inputs() const { return inputs_; }
+
+  template <class... Extras> void run(const Call& call, const Extras&... extras) const {
+    build(target_, call.declared, extras...)(std::span<const AnyArgument>(call.given));
   }
 
   template <class T, std::size_t Rank> std::vector<T> evaluated(const Tensor<T, Rank>& tensor) {
@@ -121,16 +143,14 @@ public:
 
 private:
   template <class Scalar, class T> void add(const Scalar& scalar, T value) {
-    declared_.push_back(scalar);
-    given_.emplace_back(value);
+    inputs_.add(scalar, std::as_const(value));
     int lane = 0;
     for (const detail::Bits bits : bits_of<T>({value}))
       evaluator_.bind(detail::extract_lane(detail::value_of(scalar), lane++), bits);
   }
 
   Target target_;
-  ArgumentList declared_;
-  std::vector<AnyArgument> given_;
+  Call inputs_;
   std::vector<std::shared_ptr<void>> storage_;
   detail::Evaluator evaluator_;
 };
@@ -154,7 +174,7 @@ template <class T> std::vector<T> repeated(const std::vector<T>& cases) {
 /// Checks `function(a, b)` for each pair: with both from buffers, with both literal, and with only `b` literal.
 template <class R, class A, class B>
 void check_pairs(detail::FunctionRef<Expr<R>(Expr<A>, Expr<B>)> function, const std::vector<A>& a,
-                 const std::vector<B>& b, const std::vector<R>& expected, const Target& where = Cpu{}) {
+                 const std::vector<B>& b, const std::vector<R>& expected, const Target& where = target()) {
   Workbench bench(where);
   const auto left = bench.input(repeated(a));
   const auto right = bench.input(repeated(b));
@@ -174,7 +194,7 @@ void check_pairs(detail::FunctionRef<Expr<R>(Expr<A>, Expr<B>)> function, const 
 /// The same for `function(x)`.
 template <class R, class T>
 void check_each(detail::FunctionRef<Expr<R>(Expr<T>)> function, const std::vector<T>& x, const std::vector<R>& expected,
-                const Target& where = Cpu{}) {
+                const Target& where = target()) {
   check_pairs<R, T, T>([&](const Expr<T>& a, const Expr<T>&) { return function(a); }, x, x, expected, where);
 }
 

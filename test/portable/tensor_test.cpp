@@ -1,6 +1,6 @@
 // Shapes, subscripts, constants and `compute`.
+#include "support/claims.hpp"
 #include "support/thrown.hpp"
-#include "support/workbench.hpp"
 
 #include <concepts>
 #include <tuple>
@@ -8,16 +8,20 @@
 using namespace weft;
 using namespace weft::test;
 
+TEST_SUITE_BEGIN("portable");
+
 TEST_CASE("tensors: a shape mixes Dims, expressions, params and integers of any type") {
   Workbench bench;
   const std::vector<int> two(2);
   const auto T = compute({bench.size(4) - 2, two.size(), bench.scalar<std::uint8_t>(1), short{2}},
                          [](auto a, auto b, auto c, auto d) { return a * 1000 + b * 100 + c * 10 + d; });
-  CHECK(bench(T) == Indices{0, 1, 100, 101, 1000, 1001, 1100, 1101});
+  Claims claims;
+  claims.push_back({T, {0, 1, 100, 101, 1000, 1001, 1100, 1101}});
   const auto [a, b, c, d] = T.shape();
   static_assert(std::same_as<decltype(T.shape()[0]), Index>);
-  CHECK(bench(compute({}, [&, last = d] { return T.shape()[0] * 10 + last; })) == Indices{22});
+  claims.push_back({compute({}, [&, last = d] { return T.shape()[0] * 10 + last; }), {22}});
   CHECK_ERROR_HAS(T.shape()[4], "rank 4 has no dimension 4");
+  check_claims(bench, claims);
 }
 
 TEST_CASE("tensors: a shape that cannot be known at the call, or is negative, throws") {
@@ -34,10 +38,12 @@ TEST_CASE("tensors: all the ways to subscript agree") {
   Workbench bench;
   const auto A = bench.input<int>({2, 1, 3}, {1, 2, 3, 4, 5, 6});
   const std::vector transposed{1, 4, 2, 5, 3, 6};
-  CHECK(bench(compute({3, 2}, [&](Index x, const Index& y) { return A(y, 0, x); })) == transposed);
-  CHECK(bench(compute({3, 2}, [&](auto x, auto y) { return A[y][0U][cast<std::uint8_t>(x)]; })) == transposed);
-  CHECK(bench(compute(A.shape(), [&](auto... i) { return A(i...) * 2; })) == std::vector{2, 4, 6, 8, 10, 12});
+  Claims claims;
+  claims.push_back({compute({3, 2}, [&](Index x, const Index& y) { return A(y, 0, x); }), transposed});
+  claims.push_back({compute({3, 2}, [&](auto x, auto y) { return A[y][0U][cast<std::uint8_t>(x)]; }), transposed});
+  claims.push_back({compute(A.shape(), [&](auto... i) { return A(i...) * 2; }), {2, 4, 6, 8, 10, 12}});
   static_assert(std::same_as<decltype(A[0][0][0]), Expr<int>>);
+  check_claims(bench, claims);
 }
 
 TEST_CASE("tensors: rank 0") {
@@ -45,7 +51,7 @@ TEST_CASE("tensors: rank 0") {
   const auto alpha = param<float>("alpha");
   const auto t = compute({}, [&] { return s() * alpha; });
   std::vector<float> out{-1};
-  build(Cpu{}, args(s, alpha, t))(std::vector<float>{3}, 2.F, out);
+  build(target(), args(s, alpha, t))(std::vector<float>{3}, 2.F, out);
   CHECK(out[0] == 6);
 }
 
@@ -60,9 +66,10 @@ TEST_CASE("tensors: an index from data is checked, unless it is unchecked") {
   const auto T = placeholder<int>({2});
   const auto I = placeholder<int>({1});
   const auto picked = compute({1}, [&](auto i) { return T[unchecked(I[i])]; });
-  const std::vector longer{10, 20, 30};
+  DeviceArray<int, 1> longer(target(), {3});
+  longer.upload(std::vector{10, 20, 30});
   std::vector out{0};
-  build(Cpu{}, args(T, I, picked))(view(longer.data(), {2}), std::vector{2}, out);
+  build(target(), args(T, I, picked))(longer.slice(0, 0, 2), std::vector{2}, out);
   CHECK(out[0] == 30);
 }
 
@@ -71,9 +78,11 @@ TEST_CASE("tensors: the lambda runs once, and may return a scalar or capture not
   int runs = 0;
   const auto ones = compute({2}, [&runs, step = 1](auto) mutable { return static_cast<float>(runs += step++); });
   CHECK(runs == 1);
-  CHECK(bench(ones) == std::vector{1.F, 1.F});
+  Claims claims;
+  claims.push_back({ones, {1.F, 1.F}});
   static const auto primes = constant({2, 3, 5});
-  CHECK(bench(compute({3}, [](auto i) { return primes[2 - i]; })) == std::vector{5, 3, 2});
+  claims.push_back({compute({3}, [](auto i) { return primes[2 - i]; }), {5, 3, 2}});
+  check_claims(bench, claims);
 }
 
 TEST_CASE("tensors: a handle can be reassigned, and an empty one throws") {
@@ -95,7 +104,7 @@ TEST_CASE("tensors: a tuple gives tensors of one stage, and an intermediate can 
       compute(A.shape(), [&](auto i) { return select(std::get<1>(parts)[i], std::get<0>(parts)[i], -1); });
   std::vector<int> tens_out(2), rest_out(2);
   std::vector<double> half_out(2);
-  build(Cpu{}, args(A, rest, tens, half))(std::vector{31, 42}, rest_out, tens_out, half_out);
+  build(target(), args(A, rest, tens, half))(std::vector{31, 42}, rest_out, tens_out, half_out);
   CHECK(tens_out == std::vector{3, 4});
   CHECK(rest_out == std::vector{3, -1});
   CHECK(half_out == std::vector{0.5, 0.5});
@@ -110,12 +119,13 @@ TEST_CASE("tensors: a constant copies its data") {
   const auto flags = constant(std::vector{true, false});
   const double weights[] = {0.5, 0.25};
   const auto scaled = constant(weights);
-  CHECK(bench(compute({3}, [&](auto i) { return grid(1, i) * 10 + flat[i]; })) ==
-        std::vector<std::int16_t>{-39, 48, -57});
-  CHECK(bench(compute({2}, [&](auto i) { return select(flags[i], scaled[i], -1); })) == std::vector{0.5, -1.0});
+  Claims claims;
+  claims.push_back({compute({3}, [&](auto i) { return grid(1, i) * 10 + flat[i]; }), {-39, 48, -57}});
+  claims.push_back({compute({2}, [&](auto i) { return select(flags[i], scaled[i], -1); }), {0.5, -1.0}});
   CHECK(bench(compute(constant(std::vector<int>{}).shape(), [](auto i) { return i; })).empty());
   CHECK_ERROR_HAS(constant(data, {2, 2}, "K"), "'K' has 4 elements, but its data has 6");
   CHECK_ERROR_HAS(constant({1, 2}, {Dim()}, "K"), "'K' is not fixed");
+  check_claims(bench, claims);
 }
 
 TEST_CASE("tensors: an index that escapes its lambda throws") {
@@ -125,3 +135,5 @@ TEST_CASE("tensors: an index that escapes its lambda throws") {
   const auto k = reduce_axis(4);
   CHECK_ERROR_HAS(compute({4}, [&](auto i) { return i + sum(k + escaped, k); }, "C"), "'C' uses 'i0'");
 }
+
+TEST_SUITE_END();

@@ -1,6 +1,6 @@
 // Reductions inside expressions, which become stages of their own.
+#include "support/claims.hpp"
 #include "support/thrown.hpp"
-#include "support/workbench.hpp"
 
 using namespace weft;
 using namespace weft::test;
@@ -30,6 +30,8 @@ struct Matrix {
 
 } // namespace
 
+TEST_SUITE_BEGIN("portable");
+
 TEST_CASE_FIXTURE(Matrix, "staging: a reduction that is the whole body needs no other stage") {
   CHECK(inner_stages(compute({2}, [&](auto i) { return sum(A(i, k), k); })).empty());
 }
@@ -38,12 +40,14 @@ TEST_CASE_FIXTURE(Matrix, "staging: an inner reduction has just the indices that
   const auto bias = constant({1, -20});
   const auto layer = compute({2, 2}, [&](auto i, auto j) { return max(sum(A(i, k) * A(j, k), k) + bias[j], 0); });
   CHECK(inner_stages(layer) == Names{"sum/2"});
-  CHECK(bench(layer) == std::vector{15, 0, 0, 57});
+  Claims claims;
+  claims.push_back({layer, {15, 0, 0, 57}});
   const auto row = reduce_axis(2);
   const auto centred =
       compute(A.shape(), [&](auto i, auto j) { return sum(A(i, k), k) + sum(A(row, k), row, k) * A(i, j); });
   CHECK(inner_stages(centred) == Names{"sum.2/0", "sum/1"});
-  CHECK(bench(centred) == std::vector{-3, -12, -21, 21, 39, 30});
+  claims.push_back({centred, {-3, -12, -21, 21, 39, 30}});
+  check_claims(bench, claims);
 }
 
 TEST_CASE_FIXTURE(Matrix, "staging: a reduction that is used at two depths is computed once") {
@@ -53,10 +57,12 @@ TEST_CASE_FIXTURE(Matrix, "staging: a reduction that is used at two depths is co
   };
   const auto plain = compute(A.shape(), normalise);
   CHECK(inner_stages(plain) == Names{"reduce_max/1", "sum/1"});
-  CHECK(bench(plain) == std::vector{4, 2, 0, 0, 4, 2});
+  Claims claims;
+  claims.push_back({plain, {4, 2, 0, 0, 4, 2}});
   const auto masked = compute({3, 4}, [&](auto i, auto j) { return select(i < 2 && j < 3, normalise(i, j), -1); });
   CHECK(inner_stages(masked) == Names{"any/1", "reduce_max/1", "sum/1"});
-  CHECK(bench(masked) == std::vector{4, 2, 0, -1, 0, 4, 2, -1, -1, -1, -1, -1});
+  claims.push_back({masked, {4, 2, 0, -1, 0, 4, 2, -1, -1, -1, -1, -1}});
+  check_claims(bench, claims);
 }
 
 TEST_CASE_FIXTURE(Matrix, "staging: one axis serves a reduction inside another") {
@@ -70,9 +76,11 @@ TEST_CASE_FIXTURE(Matrix, "staging: an enclosing axis may start anywhere, or be 
     return compute({}, [&] { return sum(reduce_max(A(row + 3, k), k) * row, row); });
   };
   CHECK(inner_stages(total(reduce_axis(-3, -1))) == Names{"reduce_max/1"});
-  CHECK(bench(total(reduce_axis(-3, -1))) == std::vector<std::int64_t>{-1});
-  CHECK(bench(total(reduce_axis(bench.scalar(-2), -1))) == std::vector<std::int64_t>{8});
-  CHECK(bench(total(reduce_axis(bench.scalar(50), -1))) == std::vector<std::int64_t>{0});
+  Claims claims;
+  claims.push_back({total(reduce_axis(-3, -1)), {-1}});
+  claims.push_back({total(reduce_axis(bench.scalar(-2), -1)), {8}});
+  claims.push_back({total(reduce_axis(bench.scalar(50), -1)), {0}});
+  check_claims(bench, claims);
 }
 
 TEST_CASE_FIXTURE(Matrix, "staging: an enclosing axis may have bounds that vary") {
@@ -81,18 +89,20 @@ TEST_CASE_FIXTURE(Matrix, "staging: an enclosing axis may have bounds that vary"
     return sum(reduce_max(A(row, k), k), row);
   });
   CHECK(inner_stages(triangle) == Names{"reduce_max/2"});
-  CHECK(bench(triangle) == std::vector{0, 3, -1});
+  Claims claims;
+  claims.push_back({triangle, {0, 3, -1}});
   const auto starts = bench.input<std::int64_t>({0, 2, 2, 1, 2});
   const auto segments = compute({4}, [&](auto i) {
     const auto row = reduce_axis(starts[i], starts[i + 1]);
     return sum(sum(A(row, k), k) * 2, row);
   });
-  CHECK(bench(segments) == std::vector{-18, 0, 0, -30});
+  claims.push_back({segments, {-18, 0, 0, -30}});
   const auto guarded = compute({4}, [&](auto i) {
     const auto row = reduce_axis(starts[i], starts[i + 1]);
     return sum(select(sum(A(row, k), k) > 0, reduce_max(A(i, k), k), 100), row);
   });
-  CHECK(bench(guarded) == std::vector{103, 0, 0, 100});
+  claims.push_back({guarded, {103, 0, 0, 100}});
+  check_claims(bench, claims);
 }
 
 TEST_CASE_FIXTURE(Matrix, "staging: reductions in bounds and in subscripts") {
@@ -101,24 +111,28 @@ TEST_CASE_FIXTURE(Matrix, "staging: reductions in bounds and in subscripts") {
     return sum(A(i, before), before);
   });
   CHECK(inner_stages(prefix) == Names{"argmin/1"});
-  CHECK(bench(prefix) == std::vector{1, -10});
-  CHECK(bench(compute({2}, [&](auto i) { return A(i, argmax(A(i, k), k)); })) == std::vector{3, -4});
+  Claims claims;
+  claims.push_back({prefix, {1, -10}});
+  claims.push_back({compute({2}, [&](auto i) { return A(i, argmax(A(i, k), k)); }), {3, -4}});
   const auto from_best = compute({}, [&] {
     const auto row = reduce_axis(argmin(A(1, k), k), 2);
     return sum(sum(A(row, k), k) + 1, row);
   });
   CHECK(inner_stages(from_best) == Names{"argmin/0", "sum/1"});
-  CHECK(bench(from_best) == std::vector{-14});
+  claims.push_back({from_best, {-14}});
+  check_claims(bench, claims);
 }
 
 TEST_CASE_FIXTURE(Matrix, "staging: a guarded reduction reads nothing where it is not used") {
   const auto padded = compute({bench.size(4)}, [&](auto i) { return select(i >= 1 && i < 3, sum(A(i - 1, k), k), 0); });
   CHECK(inner_stages(padded) == Names{"sum/1"});
-  CHECK(bench(padded) == std::vector{0, 6, -15, 0});
+  Claims claims;
+  claims.push_back({padded, {0, 6, -15, 0}});
 
   const auto rows = bench.input<int>({1, 99, 0});
   const auto picked = compute({3}, [&](auto i) { return select(rows[i] < 2, sum(A(rows[i], k), k), 0); });
-  CHECK(bench(picked) == std::vector{-15, 0, 6});
+  claims.push_back({picked, {-15, 0, 6}});
+  check_claims(bench, claims);
 }
 
 TEST_CASE_FIXTURE(Matrix, "staging: a guard over other indices is searched") {
@@ -126,14 +140,16 @@ TEST_CASE_FIXTURE(Matrix, "staging: a guard over other indices is searched") {
   const auto wanted = bench.input<bool>({3, 2}, {false, true, false, false, true, true});
   const auto sparse = compute({3, 2}, [&](auto i, auto j) { return select(wanted(i, j), sum(A(rows[i], k), k), 0); });
   CHECK(inner_stages(sparse) == Names{"any/1", "sum/1"});
-  CHECK(bench(sparse) == std::vector{0, -15, 0, 0, 6, 6});
+  Claims claims;
+  claims.push_back({sparse, {0, -15, 0, 0, 6, 6}});
 
   const auto without_reads = compute({2, 2}, [&](auto i, auto j) { return select(j > 0, sum(k + i, k), 0); });
   CHECK(inner_stages(without_reads) == Names{"sum/1"});
-  CHECK(bench(without_reads) == Indices{0, 3, 0, 6});
+  claims.push_back({without_reads, {0, 3, 0, 6}});
 
   const auto never = compute({2}, [&](auto j) { return select(j > 5, sum(A(7, k), k), 1); });
-  CHECK(bench(never) == std::vector{1, 1});
+  claims.push_back({never, {1, 1}});
+  check_claims(bench, claims);
 }
 
 TEST_CASE_FIXTURE(Matrix, "staging: uses under different guards share a stage") {
@@ -153,3 +169,5 @@ TEST_CASE_FIXTURE(Matrix, "staging: reductions may guard each other") {
   });
   CHECK(bench(crossed) == std::vector{3, -6});
 }
+
+TEST_SUITE_END();

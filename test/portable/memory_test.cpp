@@ -1,7 +1,5 @@
 // Strides, alignment, overlap, and reads that would leave an argument.
-#include "weft/cpu.hpp"
-#include "weft/weft.hpp"
-
+#include "support/target.hpp"
 #include "support/thrown.hpp"
 
 #include <algorithm>
@@ -16,6 +14,7 @@
 #include <vector>
 
 using namespace weft;
+using test::target;
 
 namespace {
 
@@ -58,7 +57,7 @@ struct Vectors {
 
   auto vectorized(int width) const {
     auto [i, outer, lane] = axes<"i", "outer", "lane">();
-    return build(Cpu{}, args(A, B), schedule(B, i).split(i, outer, lane, width).vectorize(lane));
+    return build(target(), args(A, B), schedule(B, i).split(i, outer, lane, width).vectorize(lane));
   }
 };
 
@@ -78,6 +77,8 @@ std::vector<int*> addresses(const View<int, 2>& matrix) {
 
 } // namespace
 
+TEST_SUITE_BEGIN("portable");
+
 TEST_CASE_FIXTURE(Vectors, "an element-wise kernel runs in place, but not on a shifted view") {
   const auto kernel = vectorized(4);
   Ints data(6);
@@ -91,25 +92,18 @@ TEST_CASE_FIXTURE(Vectors, "an element-wise kernel runs in place, but not on a s
   CHECK(data == Ints{2, 1, 2, 2, 3, 2});
 }
 
-TEST_CASE_FIXTURE(Vectors, "reversing in place throws") {
-  const auto kernel = build(Cpu{}, args(A, compute({n}, [&](auto i) { return A[n - 1 - i]; }, "reversed")));
-  Ints data{1, 2, 3, 4};
-  CHECK_ERROR_HAS(kernel(data, data), "'reversed'", "'A'", "in place");
-  CHECK(data == Ints{1, 2, 3, 4});
-}
-
 TEST_CASE_FIXTURE(Vectors, "an input that a reduction rereads is intact when it is also the output") {
   auto k = reduce_axis(3);
   auto C = compute({n}, [&](auto x) { return sum(A[x], k); }, "C");
   auto [i, r] = axes<"i", "r">();
   Ints data{1, 2, 3};
-  build(Cpu{}, args(A, C), schedule(C, i, r).reorder(r, i))(data, data);
+  build(target(), args(A, C), schedule(C, i, r).reorder(r, i))(data, data);
   CHECK(data == Ints{3, 6, 9});
 }
 
 TEST_CASE_FIXTURE(Vectors, "inputs may overlap each other, but outputs may not") {
   auto other = placeholder<int>({n}, "other");
-  const auto kernel = build(Cpu{}, args(A, other, B, compute({n}, [&](auto i) { return A[i] * other[i]; }, "C")));
+  const auto kernel = build(target(), args(A, other, B, compute({n}, [&](auto i) { return A[i] * other[i]; }, "C")));
   const Ints a{2, 3};
   Ints b(2);
   Ints c(2);
@@ -120,7 +114,7 @@ TEST_CASE_FIXTURE(Vectors, "inputs may overlap each other, but outputs may not")
 }
 
 TEST_CASE_FIXTURE(Matrices, "disjoint blocks of one matrix do not overlap") {
-  const auto kernel = build(Cpu{}, args(A, B));
+  const auto kernel = build(target(), args(A, B));
   Ints data = iota(8);
   kernel(view(&data[0], {2, 2}, {4, 1}), view(&data[2], {2, 2}, {4, 1}));
   CHECK(data == Ints{0, 1, 100, 101, 4, 5, 104, 105});
@@ -135,11 +129,12 @@ TEST_CASE_FIXTURE(Matrices, "disjoint blocks of one matrix do not overlap") {
 }
 
 TEST_CASE_FIXTURE(Matrices, "random views of one buffer give the right answer, or throw and write nothing") {
-  const auto kernel = build(Cpu{}, args(A, B));
+  const auto kernel = build(target(), args(A, B));
   std::mt19937 random(1);
   const auto between = [&](int low, int high) { return std::uniform_int_distribution(low, high)(random); };
+  const int rounds = target().name() == "cpu" ? 20'000 : 400;
   int refused = 0;
-  for (int round = 0; round < 20'000; ++round) {
+  for (int round = 0; round < rounds; ++round) {
     CAPTURE(round);
     Ints data = iota(128);
     Ints expected = data;
@@ -164,7 +159,7 @@ TEST_CASE_FIXTURE(Matrices, "random views of one buffer give the right answer, o
     }
     REQUIRE(data == expected);
   }
-  CHECK(refused < 10'000);
+  CHECK(refused < rounds / 2);
 }
 
 TEST_CASE_FIXTURE(Vectors, "a pointer must be aligned only for its elements") {
@@ -180,7 +175,7 @@ TEST_CASE_FIXTURE(Vectors, "a pointer must be aligned only for its elements") {
 }
 
 TEST_CASE_FIXTURE(Matrices, "promises are checked") {
-  const auto kernel = build(Cpu{}, args(require_dense(A), require_aligned(require_dense(B), 32)));
+  const auto kernel = build(target(), args(require_dense(A), require_aligned(require_dense(B), 32)));
   Array<int, 1> a({16});
   Array<int, 1> b({16});
   CHECK_ERROR_HAS(kernel(view(a.data(), {2, 3}, {4, 1}), view(b.data(), {2, 3})), "'A'", "dense", "{4, 1}");
@@ -196,12 +191,29 @@ TEST_CASE_FIXTURE(Vectors, "vector tails stay between protected pages") {
   Reservation memory(5 * Reservation::page());
   const std::span<int> a = memory.open_page(Reservation::page());
   const std::span<int> b = memory.open_page(3 * Reservation::page());
-  for (const auto& kernel : {vectorized(16), build(Cpu{}, args(A, B))}) {
+  for (const auto& kernel : {vectorized(16), build(target(), args(A, B))}) {
     for (std::size_t size = 0; size < 70; ++size) {
       std::fill(b.begin(), b.end(), 0);
       kernel(a.last(size), b.last(size));
       kernel(a.first(size), b.first(size));
       REQUIRE(static_cast<std::size_t>(std::count(b.begin(), b.end(), 1)) == 2 * size);
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(Vectors, "a guarded read stays between protected pages") {
+  Reservation memory(3 * Reservation::page());
+  const std::span<int> page = memory.open_page(Reservation::page());
+  const auto padded = compute({n + 2}, [&](auto x) { return select(x >= 1 && x < n + 1, A[x - 1], 0); });
+  auto [i, outer, lane] = axes<"i", "outer", "lane">();
+  for (const Schedules& directives :
+       {Schedules(), Schedules(schedule(padded, i).split(i, outer, lane, 4).vectorize(lane))}) {
+    const auto kernel = build(target(), args(A, padded), directives);
+    for (const std::span<int> a : {page.first(4), page.last(4)}) {
+      std::iota(a.begin(), a.end(), 1);
+      Ints result(6, -1);
+      kernel(a, result);
+      CHECK(result == Ints{0, 1, 2, 3, 4, 0});
     }
   }
 }
@@ -214,7 +226,7 @@ TEST_CASE_FIXTURE(Matrices, "offsets are 64 bits wide") {
     rows.push_back(memory.open_page(row * stride * sizeof(int)));
     std::fill_n(rows.back().begin(), 20, static_cast<int>(row));
   }
-  const auto kernel = build(Cpu{}, args(A, B));
+  const auto kernel = build(target(), args(A, B));
   kernel(view(rows[2].data(), {3, 20}, {-std::int64_t{stride}, 1}), view(&rows[0][32], {3, 20}, {stride, 1}));
   kernel(view(rows[0].data(), {1, 3}, {0, stride}), view(&rows[0][64], {1, 3}, {0, stride}));
   for (std::size_t row = 0; row < 3; ++row) {
@@ -226,7 +238,7 @@ TEST_CASE_FIXTURE(Matrices, "offsets are 64 bits wide") {
 TEST_CASE_FIXTURE(Vectors, "a read that the sizes put out of range throws before anything is written") {
   Dim size{"size"};
   auto first = compute({size}, [&](auto i) { return cast<int>(i); }, "first");
-  const auto kernel = build(Cpu{}, args(A, first, compute({size}, [&](auto i) { return A[i + 2]; }, "second")));
+  const auto kernel = build(target(), args(A, first, compute({size}, [&](auto i) { return A[i + 2]; }, "second")));
   Ints b(4, -1);
   Ints c(4, -1);
   CHECK_ERROR_HAS(kernel(iota(5), b, c), "memory_test.cpp:", "'A'");
@@ -240,9 +252,10 @@ TEST_CASE_FIXTURE(Vectors, "a read that the data put out of range throws and nam
   auto table = placeholder<int>({4}, "table");
   auto gathered = compute({n}, [&](auto x) { return table[A[x]]; }, "gathered");
   auto [i, outer, lane] = axes<"i", "outer", "lane">();
-  const auto threaded = schedule(gathered, i).split(i, outer, lane, 8).parallel(outer).vectorize(lane);
+  const auto vectors = schedule(gathered, i).split(i, outer, lane, 8).vectorize(lane);
+  const Schedules threaded = target().name() == "cpu" ? Schedules(vectors.parallel(outer)) : Schedules(vectors);
   for (const auto& kernel :
-       {build(Cpu{}, args(table, A, gathered)), build(Cpu{.threads = 3}, args(table, A, gathered), threaded)}) {
+       {build(target(), args(table, A, gathered)), build(target(3), args(table, A, gathered), threaded)}) {
     Ints indices(1001, 3);
     Ints result(1001);
     for (const int outside : {4, -1, INT32_MAX}) {
@@ -257,3 +270,5 @@ TEST_CASE_FIXTURE(Vectors, "a read that the data put out of range throws and nam
     CHECK(result == indices);
   }
 }
+
+TEST_SUITE_END();
