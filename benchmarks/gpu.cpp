@@ -1,11 +1,14 @@
 // Times kernels on the first CUDA device, by its own clock, against its copy and cuBLAS. Each result is checked first.
 //
 //   gpu_benchmark [SIDE [FILTER...]]      matrices are SIDE x SIDE, 4096 by default; the copied ones twice that
+//
+// It exits with 1 if a row misses its target, and with 2 after an error or a wrong result.
 #include "gpu_workloads.hpp"
 #include "nvidia.hpp"
 #include "report.hpp"
 #include "shared_sgemm.hpp"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdio>
 #include <exception>
@@ -146,7 +149,8 @@ int main(int argc, char** argv) try {
   bench::GpuRows rows(report, argc > 1 ? std::stoi(argv[1]) : 4096);
   rows.time_memory_traffic();
   rows.time_product();
-  return report.rows() > 0 && report.misses() == 0 ? 0 : 1;
+  if (report.rows() == 0) throw std::runtime_error("no row has such a name");
+  return report.misses() == 0 ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 2;

@@ -33,6 +33,14 @@ function(weft_add_program name)
   target_compile_options(${name} PRIVATE ${WEFT_WARNINGS})
 endfunction()
 
+# A program without the CPU target, which is built only on request. It carries its own C++ library, so as to run on
+# another machine beside drivers that need that machine's.
+function(weft_add_gpu_program name)
+  add_executable(${name} EXCLUDE_FROM_ALL ${ARGN})
+  target_compile_options(${name} PRIVATE ${WEFT_WARNINGS})
+  target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc)
+endfunction()
+
 find_package(PkgConfig QUIET)
 if(PkgConfig_FOUND)
   pkg_check_modules(OpenBLAS QUIET IMPORTED_TARGET openblas)
@@ -58,4 +66,7 @@ if(WEFT_BUILD_EXAMPLES)
 endif()
 if(WEFT_BUILD_BENCHMARKS)
   add_subdirectory(benchmarks)
+endif()
+if(TARGET weft::cuda)
+  include(benchmarks/gpu.cmake)
 endif()

@@ -1,5 +1,6 @@
 # Each example checks its own result, so each is a test too.
-set(examples clz blur new_intrinsics extern_calls hints)
+set(on_every_device clz shared_sgemm gaussian_sum heat)
+set(examples ${on_every_device} blur new_intrinsics extern_calls hints)
 if(TARGET PkgConfig::OpenBLAS)
   list(APPEND examples demo)
 else()
@@ -10,6 +11,14 @@ foreach(example IN LISTS examples)
   weft_add_program(${example} ${example}.cpp)
   add_test(NAME example_${example} COMMAND ${example})
   set_tests_properties(example_${example} PROPERTIES TIMEOUT 300)
+endforeach()
+
+foreach(example IN LISTS on_every_device)
+  target_link_libraries(${example} PRIVATE ${WEFT_EVERY_TARGET})
+  set_tests_properties(example_${example} PROPERTIES ENVIRONMENT "${WEFT_TEST_ENVIRONMENT}")
+  if(TARGET weft_cuda_stand_ins)
+    add_dependencies(${example} weft_cuda_stand_ins)
+  endif()
 endforeach()
 
 if(TARGET demo)

@@ -32,6 +32,21 @@ if(TARGET weft::cuda)
   list(APPEND environment "LD_LIBRARY_PATH=${library_path}")
 endif()
 
+set(WEFT_TEST_ENVIRONMENT "${environment}" PARENT_SCOPE)
+
+# For scripts/check-gpu, which carries them to another machine: they have neither LLVM nor the validation layers.
+if(TARGET weft::cuda AND TARGET weft::opencl AND TARGET weft::vulkan)
+  list(FILTER sources INCLUDE REGEX "^(portable|differential)/")
+  weft_add_gpu_program(gpu_tests main.cpp ${sources})
+  target_include_directories(gpu_tests PRIVATE . ../examples)
+  target_link_libraries(gpu_tests PRIVATE doctest::doctest PkgConfig::MPFR)
+  weft_add_gpu_program(list_devices list_devices.cpp)
+  target_link_libraries(list_devices PRIVATE weft::opencl_loader weft::vulkan_tools)
+  foreach(program IN ITEMS gpu_tests list_devices)
+    target_link_libraries(${program} PRIVATE weft_cuda_compiled weft_opencl_compiled weft_vulkan_compiled)
+  endforeach()
+endif()
+
 function(weft_add_test name target)
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "${environment};WEFT_TEST_TARGET=${target}")

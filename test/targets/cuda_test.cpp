@@ -1,4 +1,6 @@
 // What is particular to CUDA: compiling without a GPU, its errors, externs, wrapping, and the quality of the code.
+#include "../../benchmarks/gpu_workloads.hpp"
+#include "shared_sgemm.hpp"
 #include "support/thrown.hpp"
 #include "weft/targets/cuda/device.hpp"
 #include "weft/targets/cuda/nvrtc.hpp"
@@ -7,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace weft {
@@ -136,6 +139,23 @@ TEST_CASE("a tiled matrix product loads 16 bytes at a time, and keeps its tile i
   CHECK_MESSAGE(has_all(report.ptx, {"ld.global.nc.v4.", "st.shared.v4.", "ld.shared.v4."}), source);
   CHECK(count(report.ptx, "ld.shared.v4.") >= 32); // all that the 8 steps of a whole tile read
   CHECK_MESSAGE(report.keeps_to_registers(), report.log);
+}
+
+TEST_CASE("the benchmark's kernels load 16 bytes at a time, and use no local memory") {
+  const std::pair<AnyKernel, bool> kernels[] = {{bench::build_gpu_chain(hopper), true},
+                                                {bench::build_gpu_transpose(hopper), true},
+                                                {bench::build_gpu_sum(hopper), false},
+                                                {bench::build_gpu_row_sums(hopper), false},
+                                                {example::build_shared_sgemm(hopper), true}};
+  for (const auto& [kernel, stores_vectors] : kernels) {
+    const std::string source = kernel.source();
+    INFO(source);
+    const Report report(source);
+    CHECK(count(report.ptx, "ld.global.v4.") + count(report.ptx, "ld.global.nc.v4.") > 0);
+    if (stores_vectors) CHECK(count(report.ptx, "st.global.v4.") > 0);
+    CHECK(count(report.ptx, ".local") == 0);
+    CHECK_MESSAGE(report.keeps_to_registers(), report.log);
+  }
 }
 
 TEST_SUITE_END();
