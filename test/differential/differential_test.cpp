@@ -25,9 +25,10 @@ bool is_on_cpu() { return target().name() == "cpu"; }
 /// Whether a GPU refuses the schedule for a reason that only lowering can find.
 bool is_fair_refusal(const std::string& message) {
   const auto says = [&](const char* reason) { return message.find(reason) != std::string::npos; };
-  return !is_on_cpu() && any_of(std::array{"bytes of shared memory", "and depend on data", "cannot double-buffer",
-                                           "cannot share a stage inside it", "cannot order the loops"},
-                                says);
+  return !is_on_cpu() &&
+         any_of(std::array{"bytes of shared memory", "with no known limit", "has no constant size",
+                           "cannot double-buffer", "cannot share a stage inside it", "cannot order the loops"},
+                says);
 }
 
 std::uint64_t setting(const char* name, std::uint64_t otherwise) {

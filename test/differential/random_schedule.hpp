@@ -139,7 +139,7 @@ private:
       served.push_back(reader);
     }
     served = in_dependency_order(served, inner_reductions);
-    const Scope scope = random_.pick({Scope::global, Scope::shared, Scope::local});
+    const Scope scope = random_.pick({Scope::global, Scope::shared, Scope::local, Scope::local});
     const TensorHandle copy = make_read_cache(handle(stage), scope, listed, here());
     for (const Ref<Stage>& reader : readers)
       if (listed.empty() || derives_from(reader, served)) redirect(reader, stage, copy.stage);

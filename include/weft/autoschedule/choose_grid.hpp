@@ -104,11 +104,19 @@ private:
     spread(1, 0);
   }
 
+  /// The thread loop goes outside the other reduction loops, so its bounds must not need them.
+  std::size_t shared_axis() const {
+    const Value bounds = bundle({domain_.back().begin, domain_.back().end});
+    for (std::size_t axis = rank_; axis + 1 < domain_.size(); ++axis)
+      if (depends_on(bounds, domain_[axis].variable)) return rank_;
+    return domain_.size() - 1;
+  }
+
   /// Threads share a long reduction, unless there are many elements whose reads lie side by side.
   bool reduces_across_threads() const {
     constexpr Wide shortest = 32;
     if (domain_.size() == rank_ || !may_reorder(*step_.definition.reduction, math_) ||
-        known_length(domain_.back()) < shortest)
+        known_length(domain_[shared_axis()]) < shortest)
       return false;
     return rank_ == 0 || most_elements(*step_.stage) < threads_ ||
            !any_of(
@@ -123,12 +131,14 @@ private:
   void share_each_element() {
     constexpr Wide longest_for_a_row = 1024;
     constexpr Wide few_for_rows = 4096;
-    LoopId along = domain_.size() - 1;
+    LoopId along = shared_axis();
     const bool takes_block =
-        known_length(domain_.back()) > longest_for_a_row &&
-        (most_elements(*step_.stage) <= few_for_rows || known_length(domain_.back()) < limits::size);
+        known_length(domain_[shared_axis()]) > longest_for_a_row &&
+        (most_elements(*step_.stage) <= few_for_rows || known_length(domain_[shared_axis()]) < limits::size);
     const std::int64_t across = takes_block ? threads_ : std::min(row_threads, threads_);
-    if (const std::int64_t lanes = step_.definition.values.size() == 1 ? lanes_along(along) : 1; lanes > 1)
+    if (const std::int64_t lanes =
+            step_.definition.values.size() == 1 && along + 1 == domain_.size() ? lanes_along(along) : 1;
+        lanes > 1)
       along = split_off(along, lanes, LoopKind::vectorized).first;
     split_off(along, across, LoopKind::gpu_thread);
     spread(threads_ / across, 1);

@@ -7,28 +7,40 @@
 
 namespace weft::detail::gpu {
 
-/// A user's stage that binds nothing would run on one thread, so its outermost loop is spread over the grid.
+inline bool binds_a_loop(const Plan& plan) {
+  return any_of(plan.order, [&](LoopId id) { return plan.loops[id].style.is_for_gpu(); });
+}
+
+/// Whether a stage that is computed inside `host`, at any depth, wants a whole block.
+inline bool has_guest_for_block(const Step& host, const Pipeline& pipeline) {
+  return any_of(pipeline.steps, [&](const Step& guest) {
+    if (!guest.plan || !guest.plan->compute_site || guest.plan->compute_site->stage != host.stage ||
+        pipeline.position(guest.stage) >= pipeline.position(host.stage))
+      return false;
+    return binds_a_loop(*guest.plan) || guest.stage->scope == Scope::shared || has_guest_for_block(guest, pipeline);
+  });
+}
+
+/// A user's stage that binds nothing would run on one thread, so its outermost spatial loop is spread over the grid.
+/// The innermost part of that loop keeps its name, for the guests.
 inline void bind_outermost_loop(Step& step, const Pipeline& pipeline, const Machine& machine) {
   Plan& plan = *step.plan;
-  const auto is_bound = [](const Plan& any) {
-    return any_of(any.order, [&](LoopId id) { return any.loops[id].style.is_for_gpu(); });
-  };
-  if (plan.placement != Placement::root || plan.order.empty() || is_bound(plan)) return;
-  const LoopId outermost = plan.order.front();
-  const PlannedLoop loop = plan.loops[outermost];
-  if (loop.role != LoopRole::spatial || loop.style.kind != LoopKind::serial) return;
-  const bool guests_use_threads = any_of(pipeline.steps, [&](const Step& guest) {
-    return guest.plan && guest.plan->placement == Placement::at_site &&
-           (is_bound(*guest.plan) || guest.stage->scope == Scope::shared);
+  const auto* const found = std::find_if(plan.order.begin(), plan.order.end(), [&](LoopId id) {
+    return plan.loops[id].role == LoopRole::spatial && plan.loops[id].style.kind != LoopKind::unrolled;
   });
-  if (guests_use_threads) {
-    plan.loops[outermost].style.kind = LoopKind::gpu_block;
-    return;
-  }
-  const auto [blocks, threads] = split(plan, outermost, loop.name + ".block", loop.name, Derivation::split_by_factor,
-                                       std::min<std::int64_t>(machine.block_threads, 64));
-  plan.loops[blocks].style.kind = LoopKind::gpu_block;
-  plan.loops[threads].style.kind = LoopKind::gpu_thread;
+  if (plan.placement != Placement::root || found == plan.order.end() || binds_a_loop(plan)) return;
+  LoopId loop = *found;
+  const auto split_off = [&](std::int64_t factor, LoopKind kind) {
+    const std::string name = plan.loops[loop].name;
+    const auto [outer, inner] = split(plan, loop, name + ".outer", name, Derivation::split_by_factor, factor);
+    plan.loops[inner].style.kind = kind;
+    loop = outer;
+  };
+  if (plan.loops[loop].style.kind == LoopKind::vectorized)
+    split_off(natural_lanes(step.definition, machine), LoopKind::vectorized);
+  if (!has_guest_for_block(step, pipeline))
+    split_off(std::min<std::int64_t>(machine.block_threads, 64), LoopKind::gpu_thread);
+  plan.loops[loop].style.kind = LoopKind::gpu_block;
 }
 
 inline void autoschedule(Pipeline& pipeline, const Machine& machine, Math math) {

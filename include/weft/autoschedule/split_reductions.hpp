@@ -8,9 +8,25 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 namespace weft::detail::gpu {
+
+/// The first long axis whose bounds the host knows, or else the first one of those. It may be that there is none.
+inline std::optional<std::size_t> axis_to_split(const Reduction& reduction, Facts& facts) {
+  constexpr Wide enough_for_blocks = 64;
+  const auto is_plain = [&](const Value& bound) {
+    return is_known_at_call(bound) && facts.range(bound).largest_magnitude() <= limits::size << 2;
+  };
+  std::optional<std::size_t> first;
+  for (std::size_t i = 0; i < reduction.axes.size(); ++i) {
+    if (!is_plain(reduction.axes[i].begin) || !is_plain(reduction.axes[i].end)) continue;
+    if (known_length(reduction.axes[i]) >= enough_for_blocks) return i;
+    if (!first) first = i;
+  }
+  return first;
+}
 
 inline bool is_worth_splitting(const Step& step, Facts& facts, Math math) {
   constexpr Wide few = 64;
@@ -22,11 +38,8 @@ inline bool is_worth_splitting(const Step& step, Facts& facts, Math math) {
   Wide length = 1;
   for (const Span& axis : reduction->axes)
     length = std::min<Wide>(length * std::max<Wide>(known_length(axis), 0), limits::size);
-  const auto is_plain = [&](const Value& bound) {
-    return is_known_at_call(bound) && facts.range(bound).largest_magnitude() <= limits::size << 2;
-  };
   const auto has_open_extent = [](const Ref<Stage>& stage) { return contains(stage->shape, index(open_extent)); };
-  return length >= shortest && is_plain(reduction->axes[0].begin) && is_plain(reduction->axes[0].end) &&
+  return length >= shortest && axis_to_split(*reduction, facts) &&
          !any_of(producers_of(step.definition), has_open_extent);
 }
 
@@ -35,9 +48,9 @@ inline Step split_off_parts(Step& step, Facts& facts) {
   constexpr std::int64_t most_parts = 1024;
   Step parts{{}, step.definition};
   Reduction& reduction = *parts.definition.reduction;
-  Span& axis = reduction.axes.front();
+  Span& axis = reduction.axes[axis_to_split(reduction, facts).value_or(0)];
   // A run is a whole number of turns for a block that loads vectors, unless inner axes give it enough work.
-  const std::int64_t grain = reduction.axes.size() == 1 ? 4096 : 1;
+  const std::int64_t grain = &axis == &reduction.axes.back() ? 4096 : 1;
   const Value length = maximum(axis.end - axis.begin, 0);
   const Value run = simplify(maximum(ceil_div(length, most_parts * grain), 1) * grain, facts);
   const Value count = simplify(minimum(ceil_div(length, run), most_parts), facts);

@@ -26,6 +26,7 @@ enum class LoopKind : std::uint8_t {
   gpu_virtual,     ///< each thread runs all its iterations, in step with one another across barriers
   gpu_cooperative, ///< a nest of these is dealt out to all the threads of a block
   // These run once, and only mark their bodies.
+  gpu_stage,  ///< the body is the nest of one stage, inside another's
   gpu_team,   ///< the body is for the whole block, whichever thread loops are around it
   gpu_kernel, ///< the body is one launch
 };

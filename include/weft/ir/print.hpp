@@ -68,8 +68,9 @@ inline std::string constant_text(Type type, Bits bits) {
 }
 
 inline std::string keyword(const LoopStyle& style) {
-  constexpr std::array keywords{"for",    "unrolled",       "vectorized",  "parallel", "block",
-                                "thread", "virtual thread", "cooperative", "team",     "kernel"};
+  constexpr std::array keywords{"for",   "unrolled", "vectorized",     "parallel",
+                                "block", "thread",   "virtual thread", "cooperative",
+                                "stage", "team",     "kernel"};
   const bool has_axis = style.kind == LoopKind::gpu_block || style.kind == LoopKind::gpu_thread;
   return keywords.at(static_cast<std::size_t>(style.kind)) + (has_axis ? std::string{'.', "xyz"[style.axis]} : "") +
          (style.distribution == Distribution::interleaved ? " interleaved" : "");

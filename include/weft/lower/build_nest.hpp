@@ -178,6 +178,8 @@ private:
   /// A bound on the variable of spatial loop `i`. A factor may be far larger than the loop that it splits.
   Value reach_of(std::size_t i) const {
     Value reach = loop(i).has_width() ? index(loop(i).width) : loop(i).end;
+    if (machine_.is_gpu && facts_.upper(reach) <= limits::unrolled)
+      return integer(index_type, std::max<Wide>(facts_.upper(reach), 0));
     if (facts_.range(reach).high > limits::unrolled)
       for (const auto& [condition, role] : nest_.constraints)
         if (role == LoopRole::spatial && modular_form(condition[0]).coefficient_of(loop(i).variable) > 0)
@@ -190,7 +192,7 @@ private:
     Values indices;
     Values extents;
     for (std::size_t i = first_reduction_; i < count(); ++i) {
-      if (!is_spatial(i)) continue;
+      if (!is_spatial(i) || loop(i).style.kind == LoopKind::gpu_block) continue; // each block has its own
       indices.push_back(loop(i).variable);
       extents.push_back(reach_of(i));
     }

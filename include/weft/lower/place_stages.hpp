@@ -152,6 +152,8 @@ private:
       for (std::size_t axis = 0; axis < window.extents.size(); ++axis)
         window.extents[axis] = gpu::fixed_extent(window.extents[axis], step.stage->shape[axis], position.outside,
                                                  pipeline_.facts_at_call());
+    if (position.scope == Scope::shared && step.stage->scope == Scope::shared)
+      gpu::require_constant_tile(step, window.extents);
     if (!window.extents.empty() && step.plan->padding > 0)
       window.extents.back() = simplify(window.extents.back() + step.plan->padding, facts_);
     Layouts layouts;
@@ -170,7 +172,8 @@ private:
     const PlannedNest nest = LoopPlanner(step, window.fresh, machine_, facts_).plan();
     note_loops(step, nest);
     Block built = NestBuilder(nest, layouts, step.stage->name, machine_, facts_).build();
-    if (machine_.is_gpu && depth == 0) built = gpu::marked(LoopKind::gpu_kernel, step.stage->name, std::move(built));
+    if (machine_.is_gpu) built = gpu::marked(LoopKind::gpu_stage, step.stage->name, std::move(built));
+    if (machine_.is_gpu && depth == 0) built.front().as<Loop>()->style.kind = LoopKind::gpu_kernel;
     if (!position.threads.empty()) built = gpu::marked(LoopKind::gpu_team, step.stage->name, std::move(built));
     prepend(block, std::move(built));
     insert_prefetches(step, layouts, block);

@@ -44,7 +44,7 @@ inline bool is_dealt_out(Statement& statement, const Ref<Buffer>& buffer) {
 class MemoryAssigner {
 public:
   MemoryAssigner(const Grid& grid, const DeviceLimits& limits, Facts& facts)
-      : grid_(grid), limits_(limits), facts_(facts) {}
+      : grid_(grid), limits_(limits), facts_(facts), inside_(facts) {}
 
   KernelMemory assign(Block& body) {
     visit(body, {});
@@ -69,7 +69,9 @@ private:
       if (loop && loop->style.kind == LoopKind::gpu_team) inner.clear();
       if (loop && loop->style.spreads_over_threads())
         inner.push_back({loop->variable, grid_.widths.at(loop->variable), loop->style.kind});
-      for_each_block(statement, [&](Block& nested) { visit(nested, inner); });
+      if (loop) loops_.push_back(loop->span());
+      for_each_block(statement, inside_, [&](Block& nested) { visit(nested, inner); });
+      if (loop) loops_.pop_back();
     }
     erase_if(block, [](const Statement& statement) {
       return statement.as<Allocate>() && statement.as<Allocate>()->tenants.empty();
@@ -95,7 +97,7 @@ private:
   void multiply(Allocate& allocate, std::span<Statement> users, const Copies& copies) {
     if (copies.empty()) return;
     const Ref<Buffer> buffer = allocate.tenants.front();
-    const Value elements = simplify(floor_div(allocate.bytes, buffer->held().bytes()), facts_);
+    const Value elements = simplify(maximum(floor_div(allocate.bytes, buffer->held().bytes()), 0), facts_);
     Values extents{elements};
     Value which = index(0);
     for (const Copy& copy : copies) {
@@ -106,6 +108,14 @@ private:
     allocate = allocation(buffer, extents, facts_);
   }
 
+  /// A device cannot allocate, so a size must be one that the host knows.
+  Value fixed_size(const Value& bytes) {
+    if (is_known_at_call(bytes)) return bytes;
+    const Wide most = inside_.upper(bytes);
+    return most <= limits_.shared_bytes ? integer(index_type, std::max<Wide>(most, 0))
+                                        : bounds_over(bytes, loops_, facts_).high;
+  }
+
   void place(Statement& statement, std::span<Statement> users, Copies copies) {
     Allocate& allocate = *statement.as<Allocate>();
     const Ref<Buffer> buffer = allocate.tenants.front();
@@ -114,6 +124,7 @@ private:
     (is_team ? memory_.team : memory_.own).push_back(buffer);
     erase_if(copies,
              [&](const Copy& copy) { return asks_for_shared || (!is_team && copy.kind != LoopKind::gpu_virtual); });
+    allocate.bytes = fixed_size(allocate.bytes);
     multiply(allocate, users, copies);
 
     const Wide bytes = as_integer(allocate.bytes).value_or(Wide{limits::size});
@@ -137,7 +148,10 @@ private:
 
   const Grid& grid_;
   const DeviceLimits& limits_;
+  /// What holds before the kernel starts, and what holds inside `loops_`.
   Facts& facts_;
+  Facts inside_;
+  List<Span> loops_;
   KernelMemory memory_;
   Wide shared_bytes_ = 0;
 };

@@ -22,6 +22,20 @@ inline bool relies_on(const Check& check, const Block& earlier) {
   return relies;
 }
 
+/// A temporary that `block` fails to set might bound a later loop, so its integers get a harmless value.
+inline Block zeros_for(const Block& block) {
+  Block zeros;
+  Buffers own;
+  for (const Statement& statement : block) {
+    if (const auto* allocate = statement.as<Allocate>()) append(own, allocate->tenants);
+    const Store* store = statement.as<Store>();
+    if (store && store->buffer->role == BufferRole::temporary && store->buffer->element.is_integer() &&
+        !contains(own, store->buffer))
+      zeros.push_back(Store{store->buffer, store->position, zero(store->value.type())});
+  }
+  return zeros;
+}
+
 /// It must directly follow `extract_checks`, while each index is still spelt as in its check.
 inline void confine_checks(Block& block) {
   Block output;
@@ -42,11 +56,13 @@ inline void confine_checks(Block& block) {
     }
     Block guarded;
     for (; i < block.size(); ++i) guarded.push_back(std::move(block[i]));
+    const Block defaults = zeros_for(guarded);
     confine_checks(guarded);
     for (; !rounds.empty(); rounds.pop_back()) {
       Value hold = always();
       for (const Statement& check : rounds.back()) hold = both(hold, check.as<Check>()->condition);
       if (rounds.back().size() == 1) rounds.back().front().as<Check>()->condition = literal(false);
+      append(rounds.back(), defaults);
       guarded = block_of(If{hold, std::move(guarded), std::move(rounds.back())});
     }
     append(output, std::move(guarded));

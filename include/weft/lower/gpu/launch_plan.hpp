@@ -1,6 +1,7 @@
 // What the lowering for GPUs needs to know of a device, and what it hands to the emitters and to the host.
 #pragma once
 
+#include "weft/ir/operation.hpp"
 #include "weft/ir/statement.hpp"
 #include "weft/lower/lowered.hpp"
 
@@ -8,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace weft::detail::gpu {
 
@@ -50,6 +52,7 @@ struct DeviceLimits {
 ///   rarely(condition)                  if the target's rules keep it: the first side of that `select` should be lazy
 ///   barrier()                          for the whole block, and for shared and global memory
 ///   shuffle_xor(u32, i32 mask)         the value in the thread whose x differs by `mask`; the whole block calls it
+///   stop_loop(condition)               the last statement of a loop's body: makes this iteration the last, if true
 ///   atomic_exchange(address, u32)      in global memory, giving the value before
 struct DeviceFunction {
   /// Any string. Emitters make identifiers of names.
@@ -67,6 +70,14 @@ struct DeviceFunction {
   /// Whether only unusual calls need it, so that it is best compiled when one of them comes.
   bool is_fallback = false;
 };
+
+inline constexpr const char* barrier_name = "barrier";
+inline constexpr const char* stop_name = "stop_loop";
+inline constexpr const char* shuffle_name = "shuffle_xor";
+
+inline bool is_native_call(const Value& value, std::string_view name) {
+  return value.is(Kind::call) && subject<Operation>(value).linkage == Linkage::native && name_of(value) == name;
+}
 
 /// Whether lowering has proved that this signed operation cannot wrap.
 inline bool is_exact(const Value& operation) { return operation->payload != 0; }

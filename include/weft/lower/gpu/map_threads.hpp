@@ -95,6 +95,7 @@ private:
     if (If* branch = statement.as<If>()) return branch_together(std::move(*branch), context);
     Loop& loop = *statement.as<Loop>();
     if (any_of(loop.body, is_shuffle)) return wrapped(block_of(std::move(statement)), context.virtual_threads());
+    if (loop.style.kind == LoopKind::gpu_stage) return together(std::move(loop.body), context);
     if (loop.style.kind == LoopKind::gpu_team) return together(std::move(loop.body), {});
     if (loop.style.kind == LoopKind::gpu_cooperative)
       fail("the threads already share the loop '{}', so they cannot share a stage inside it. Compute that further out.",
@@ -170,6 +171,7 @@ private:
   Block alone(Statement statement, Taken taken) {
     Loop* loop = statement.as<Loop>();
     const LoopKind kind = loop ? loop->style.kind : LoopKind::serial;
+    if (kind == LoopKind::gpu_stage) return alone(std::move(loop->body), taken);
     if (kind == LoopKind::gpu_cooperative) return dealt_out(std::move(*loop));
     if (kind == LoopKind::gpu_block || kind == LoopKind::gpu_thread) {
       bind(*loop, taken);

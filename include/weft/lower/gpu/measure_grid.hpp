@@ -84,7 +84,9 @@ private:
 
   /// No group of threads that shuffle may span two rows, and no subgroup may be partial.
   void round_up_to_subgroups() {
-    while (grid_.threads[0] % widest_shuffle_ != 0 || grid_.thread_count() % limits_.subgroup != 0) ++grid_.threads[0];
+    while (grid_.threads[0] % widest_shuffle_ != 0) ++grid_.threads[0];
+    std::int64_t& growing = grid_.threads[grid_.threads[1] > 1 ? 1 : 0];
+    while (grid_.thread_count() % limits_.subgroup != 0 || grid_.threads[0] % widest_shuffle_ != 0) ++growing;
   }
 
   void check_threads(const std::string& stage) const {

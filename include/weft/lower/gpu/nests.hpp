@@ -3,7 +3,7 @@
 
 #include "weft/analysis/bounds.hpp"
 #include "weft/ir/operation.hpp"
-#include "weft/ir/statement.hpp"
+#include "weft/lower/gpu/launch_plan.hpp"
 
 #include <algorithm>
 #include <span>
@@ -12,18 +12,11 @@
 
 namespace weft::detail::gpu {
 
-inline constexpr const char* barrier_name = "barrier";
-inline constexpr const char* shuffle_name = "shuffle_xor";
-
 inline Value native_effect(const char* name, Type result, Values arguments) {
   return call(share(Operation(name, Linkage::native, Effect::memory)), result, std::move(arguments));
 }
 
 inline Evaluate barrier() { return {native_effect(barrier_name, void_type, {})}; }
-
-inline bool is_native_call(const Value& value, const char* name) {
-  return value.is(Kind::call) && subject<Operation>(value).linkage == Linkage::native && name_of(value) == name;
-}
 
 inline bool is_barrier(const Statement& statement) {
   return statement.as<Evaluate>() && is_native_call(statement.as<Evaluate>()->value, barrier_name);
@@ -32,6 +25,10 @@ inline bool is_barrier(const Statement& statement) {
 inline bool is_shuffle(const Statement& statement) {
   return statement.as<Let>() && is_native_call(statement.as<Let>()->value, shuffle_name);
 }
+
+inline constexpr auto is_collective = [](const Statement& statement) {
+  return is_barrier(statement) || is_shuffle(statement);
+};
 
 inline bool is_loop(const Statement& statement, LoopKind kind) {
   return statement.as<Loop>() && statement.as<Loop>()->style.kind == kind;
@@ -100,9 +97,14 @@ inline Value widen_over(Loop& loop, std::span<const Span> around, Facts& facts) 
   const Value real = inside(loop.span());
   const Value begin = bounds_over(loop.begin, around, facts).low;
   const Value end = loop.has_width() ? index(loop.width) : bounds_over(loop.end, around, facts).high;
-  if (reads_memory(loop.end - loop.begin) && !loop.has_width() && facts.upper(end) > limits::unrolled)
+  // Bounds that were lost come back as the ends of a range, which no loop could run to.
+  const auto is_lost = [&](const Value& before, const Value& after) {
+    return (reads_memory(before) || (after.is(Kind::constant) && !before.is(Kind::constant))) &&
+           facts.range(after).largest_magnitude() > limits::unrolled;
+  };
+  if (is_lost(loop.begin, begin) || is_lost(loop.end, end))
     fail("the threads of a block must run loop '{}' together, since they share memory inside it, but its bounds "
-         "differ between them and depend on data.\nCompute the shared stage outside that loop.",
+         "differ between them with no known limit.\nCompute the shared stage outside that loop.",
          {name_of(loop.variable)});
   loop.begin = begin;
   loop.end = end;

@@ -147,7 +147,7 @@ private:
     List<Span> parts;
     Block block;
     bind_indices(body, function, counts, parts, block);
-    report_failures(body, plan_);
+    FailureReporter{plan_}(body);
     rename_lets(body);
     drop_dead_code(body);
     const auto is_shared = [](const Statement& statement) {

@@ -1,8 +1,10 @@
-// Turns the checks in device code into stores to the status buffer. The first thread to fail claims it.
+// Turns the checks in device code into stores to the status buffer. The first thread to fail claims it,
+// and each one that fails leaves the loops whose bounds it has loaded.
 #pragma once
 
 #include "weft/lower/gpu/launch_plan.hpp"
 #include "weft/lower/gpu/nests.hpp"
+#include "weft/lower/layout.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -32,14 +34,41 @@ inline Block failure_report(const Check& check, LaunchPlan& plan) {
   return report;
 }
 
-inline void report_failures(Block& block, LaunchPlan& plan) {
-  expand(block, [&](Statement& statement, Block& output) {
-    for_each_block(statement, [&](Block& inner) { report_failures(inner, plan); });
-    const Check* check = statement.as<Check>();
-    if (!check) return output.push_back(std::move(statement));
-    append(output,
-           only_if(is_zero(check->condition) ? always() : negation(check->condition), failure_report(*check, plan)));
-  });
-}
+class FailureReporter {
+public:
+  explicit FailureReporter(LaunchPlan& plan) : plan_(plan) {}
+
+  void operator()(Block& body) {
+    visit(body);
+    // `drop_dead_code` removes the flag if no loop tests it.
+    body.insert(body.begin(), Store{failed_, first_, literal(false)});
+    body.insert(body.begin(), Allocate{{failed_}, index(1), Memory::stack});
+  }
+
+private:
+  /// Returns whether a check in `block` may fail.
+  bool visit(Block& block) {
+    bool may_fail = false;
+    expand(block, [&](Statement& statement, Block& output) {
+      bool fails_inside = false;
+      for_each_block(statement, [&](Block& inner) { fails_inside = visit(inner) || fails_inside; });
+      // Bad data may have made the loop endless.
+      if (Loop* loop = statement.as<Loop>(); loop && fails_inside && reads_memory(bundle({loop->begin, loop->end})) &&
+                                             !has_statement(statement, is_collective))
+        loop->body.push_back(Evaluate{native_effect(stop_name, void_type, {load(failed_, first_)})});
+      const Check* check = statement.as<Check>();
+      may_fail = may_fail || fails_inside || check;
+      if (!check) return output.push_back(std::move(statement));
+      Block report = failure_report(*check, plan_);
+      report.push_back(Store{failed_, first_, literal(true)});
+      append(output, only_if(is_zero(check->condition) ? always() : negation(check->condition), std::move(report)));
+    });
+    return may_fail;
+  }
+
+  LaunchPlan& plan_;
+  Ref<Buffer> failed_ = temporary_buffer("failed", bool_type, BufferRole::temporary);
+  Value first_ = literal(std::int32_t{0});
+};
 
 } // namespace weft::detail::gpu

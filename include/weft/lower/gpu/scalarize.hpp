@@ -71,7 +71,7 @@ private:
     const std::int64_t bytes = buffer->element.bytes();
     std::int64_t lanes = std::min(std::gcd(std::int64_t{position.type().lanes}, most_lanes), vector_bytes_ / bytes);
     for (; lanes > 1; lanes /= 2) {
-      Value aligned = multiple_of(position[0], lanes);
+      Value aligned = multiple_of(lane(position[0], 0), lanes);
       if (is_zero(aligned)) continue;
       if (buffer->alignment < lanes * bytes)
         aligned = both(aligned, multiple_of(reinterpret(index_type, address(buffer, index(0))), lanes * bytes));

@@ -94,7 +94,6 @@ inline void version_full_steps(Block& block, Facts& facts) {
 inline void split_thread_tails(Block& block, Facts& facts) {
   expand(block, [&](Statement& statement, Block& output) {
     const Loop* loop = statement.as<Loop>();
-    const auto is_collective = [](const Statement& inner) { return is_barrier(inner) || is_shuffle(inner); };
     const bool is_own = loop && !loop->style.is_for_gpu() && !has_statement(statement, is_collective);
     if (!is_own) for_each_block(statement, facts, [&](Block& inner) { split_thread_tails(inner, facts); });
     Block alone = block_of(std::move(statement));

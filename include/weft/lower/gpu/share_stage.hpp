@@ -81,6 +81,16 @@ inline Value fixed_extent(const Value& extent, const Value& whole, const List<Sp
   return simplify(maximum(minimum(bounds_over(extent, around, facts).high, whole), 0), facts);
 }
 
+/// The alternative would be a slice of global memory for each block, perhaps as large as the whole tensor.
+inline void require_constant_tile(const Step& step, const Values& extents) {
+  if (!all_of(extents, [](const Value& extent) { return extent.is(Kind::constant); }))
+    fail(
+        step.plan->where,
+        "cannot keep '{}' in shared memory: what a block reads of it has no constant size.\n"
+        "Compute it at a loop further in, or, if its indices wrap or are loaded, cache a stage that reads it in order.",
+        {step.stage->name});
+}
+
 inline std::int64_t half_of_double_buffer(const Step& step, const Values& extents) {
   Wide elements = 1;
   for (const Value& extent : extents)

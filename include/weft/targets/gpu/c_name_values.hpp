@@ -15,10 +15,6 @@
 
 namespace weft::detail::gpu {
 
-inline bool is_native_call(const Value& value, std::string_view name) {
-  return value.is(Kind::call) && subject<Operation>(value).linkage == Linkage::native && name_of(value) == name;
-}
-
 inline bool has_effect(const Value& value) {
   return value.is(Kind::call) && subject<Operation>(value).effect != Effect::none;
 }
@@ -131,7 +127,7 @@ private:
     if (has_effect(value)) known_.forget_loads();
     // C would skip a call on the untaken side of `?:`, and an extern may return another type than the user said.
     const bool is_extern = value.is(Kind::call) && subject<Operation>(value).linkage != Linkage::native;
-    if (has_effect(value) || is_native_call(value, "shuffle_xor") || is_extern || value.type().is_vector()) keep(name);
+    if (has_effect(value) || is_native_call(value, shuffle_name) || is_extern || value.type().is_vector()) keep(name);
     return name;
   }
 

@@ -155,7 +155,10 @@ private:
   }
 
   void statement(const Let& let) { define(let.variable, value_.converted(let.value).code); }
-  void statement(const Evaluate& evaluate) { line(value_.print(evaluate.value).code + ";"); }
+  void statement(const Evaluate& evaluate) {
+    if (is_native_call(evaluate.value, stop_name)) line(text("if ({}) break;", {value_.print(evaluate.value[0]).code}));
+    else line(value_.print(evaluate.value).code + ";");
+  }
 
   /// The other operand, if `store` can be written with an operator such as `+=`.
   Value update_of(const Store& store) const {

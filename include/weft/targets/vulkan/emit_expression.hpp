@@ -77,7 +77,8 @@ private:
     case Kind::cast: return {translate_cast(node)};
     case Kind::call: return {translate_call(node)};
     case Kind::select:
-      return {is_native(node[0], "rarely") ? select_rarely(node) : emit_operation(out_, node, operands_of(node))};
+      return {gpu::is_native_call(node[0], "rarely") ? select_rarely(node)
+                                                     : emit_operation(out_, node, operands_of(node))};
     default: return {emit_operation(out_, node, arithmetic_operands(node))};
     }
   }
@@ -92,7 +93,8 @@ private:
   }
 
   static bool is_floating_arithmetic(const Value& node) {
-    return node.type().is_float() && ((node->kind >= Kind::add && node->kind <= Kind::div) || is_native(node, "fma"));
+    return node.type().is_float() &&
+           ((node->kind >= Kind::add && node->kind <= Kind::div) || gpu::is_native_call(node, "fma"));
   }
 
   /// Any operand might turn out to be 0 once the driver has unrolled loops, except for those that are left alone here.
@@ -142,12 +144,12 @@ private:
   Id translate_call(const Value& node) {
     Assembler& module = out_.module;
     const Words x = arithmetic_operands(node);
-    if (is_native(node, "rarely")) return x[0];
-    if (is_native(node, "shuffle_xor")) {
+    if (gpu::is_native_call(node, "rarely")) return x[0];
+    if (gpu::is_native_call(node, "shuffle_xor")) {
       module.require(SpvCapabilityGroupNonUniformShuffle);
       return out_.compute(SpvOpGroupNonUniformShuffleXor, node.type(), {module.word(SpvScopeSubgroup), x[0], x[1]});
     }
-    if (is_native(node, "atomic_exchange"))
+    if (gpu::is_native_call(node, "atomic_exchange"))
       return out_.compute(SpvOpAtomicExchange, node.type(),
                           {x[0], module.word(SpvScopeDevice), module.word(SpvMemorySemanticsMaskNone), x[1]});
     return emit_instruction(out_, node, x);

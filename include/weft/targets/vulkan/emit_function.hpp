@@ -220,8 +220,9 @@ private:
   }
 
   void emit_statement(const Evaluate& evaluate) {
-    if (is_native(evaluate.value, "barrier")) emit_barrier();
-    else if (is_native(evaluate.value, print_name)) emit_print(evaluate.value);
+    if (gpu::is_native_call(evaluate.value, "barrier")) emit_barrier();
+    else if (gpu::is_native_call(evaluate.value, print_name)) emit_print(evaluate.value);
+    else if (gpu::is_native_call(evaluate.value, gpu::stop_name)) stops_ = value_(evaluate.value[0]);
     else value_(evaluate.value);
   }
 
@@ -250,6 +251,7 @@ private:
         define(loop.variable, counter);
         emit(loop.body);
       });
+      return std::exchange(stops_, 0);
     });
     if (!entry_.watches_loops) return;
     // The driver's compiler believes that the loop has finished, and would fold a plain comparison with its end.
@@ -301,6 +303,8 @@ private:
   const gpu::DeviceFunction& function_;
   Survey survey_;
   EntryPoint entry_;
+  /// What ends the loop whose body was just emitted, or 0.
+  Id stops_ = 0;
   Writer out_;
   ExpressionEmitter value_;
   Place report_{0, global_storage, word_type, Use::written};

@@ -53,10 +53,6 @@ struct EntryPoint {
   }
 };
 
-inline bool is_native(const Value& value, const char* name) {
-  return value.is(Kind::call) && value->subject->name == name && subject<Operation>(value).linkage == Linkage::native;
-}
-
 /// What a function contains, which decides how it starts.
 struct Survey {
   explicit Survey(Block body) {
@@ -64,9 +60,9 @@ struct Survey {
     const auto note = [&](const Value& value) {
       if (!seen.insert(value)) return false;
       if (value.is(Kind::load) && !contains(loaded, buffer_of(value))) loaded.push_back(buffer_of(value));
-      if (is_native(value, print_name)) prints.push_back(value);
-      has_barrier |= is_native(value, "barrier");
-      has_shuffle |= is_native(value, "shuffle_xor");
+      if (gpu::is_native_call(value, print_name)) prints.push_back(value);
+      has_barrier |= gpu::is_native_call(value, "barrier");
+      has_shuffle |= gpu::is_native_call(value, "shuffle_xor");
       return true;
     };
     for_each_statement(body, [&](Statement& statement) {

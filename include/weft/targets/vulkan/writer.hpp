@@ -73,8 +73,9 @@ public:
     return compute(SpvOpPhi, type, sources);
   }
 
-  /// Runs `body` with each integer in [begin, end), and gives the counter as it is afterwards.
-  Id repeat(Type type, Id begin, Id end, FunctionRef<void(Id counter)> body) {
+  /// Runs `body` with each integer in [begin, end), and gives the counter as it is afterwards. `body` gives a
+  /// condition under which its iteration is the last, or 0.
+  Id repeat(Type type, Id begin, Id end, FunctionRef<Id(Id counter)> body) {
     const Id before = block_, header = module.fresh(), inside = module.fresh(), latch = module.fresh();
     const Id after = module.fresh(), next = module.fresh();
     go_on_in(header);
@@ -83,9 +84,11 @@ public:
     act(SpvOpLoopMerge, {after, latch, SpvLoopControlMaskNone});
     act(SpvOpBranchConditional, {goes_on, inside, after});
     start(inside);
-    body(counter);
+    const Id stops = body(counter);
     go_on_in(latch);
-    act(SpvOpIAdd, {module.type(type), next, counter, module.constant(type, 1)});
+    const Id one = module.constant(type, 1);
+    if (stops) act(SpvOpSelect, {module.type(type), next, stops, end, compute(SpvOpIAdd, type, {counter, one})});
+    else act(SpvOpIAdd, {module.type(type), next, counter, one});
     act(SpvOpBranch, {header});
     start(after);
     return counter;
