@@ -200,6 +200,24 @@ TEST_CASE("any number of threads can share a reduction") {
   }
 }
 
+TEST_CASE("threads along two axes can share a reduction over two") {
+  const Dim m{"m"}, n{"n"};
+  const auto A = placeholder<int>({m, n}, "A");
+  const auto r = reduce_axis(m), c = reduce_axis(n);
+  const auto bound = compute({}, [&] { return sum(A(r, c), r, c); }, "bound");
+  const auto automatic = compute({2}, [&](auto i) { return sum(A(r, c) * cast<int>(i + 1), r, c); }, "automatic");
+  const auto [k, l, ki, li] = axes<"k", "l", "ki", "li">();
+  const auto kernel =
+      build(target(), args(A, bound, automatic),
+            schedule(bound, k, l).split(k, k, ki, 4).split(l, l, li, 3).bind(ki, thread_x).bind(li, thread_y));
+  const Integers a = counting(70);
+  int total = 0;
+  Integers multiples = sentinels(2);
+  kernel(view(a.data(), {10, 7}), total, multiples);
+  CHECK(total == 2'415);
+  CHECK(multiples == Integers{2'415, 4'830});
+}
+
 TEST_CASE("a long reduction with one element takes many blocks") {
   const Dim n{"n"};
   const auto A = placeholder<int>({n}, "A");
@@ -259,6 +277,58 @@ TEST_CASE("a failed check neither strays nor leaves a thread at a barrier") {
   CHECK(b == tabulate(1, 39, [](int, int x) { return 2 * x + 1; }));
 }
 
+TEST_CASE("a shared stage with no loops is followed by a barrier, whatever it starts with") {
+  const Dim m{"m"};
+  const auto A = placeholder<int>({m}, "A");
+  const auto checked = compute({}, [&] { return A[A[0]]; }, "checked");
+  const auto pair = compute({}, [&] { return std::tuple(A[0] + 10, A[1] + 100); }, "pair");
+  const auto B =
+      compute({m, 64}, [&](auto, auto) { return checked() + std::get<0>(pair)() + std::get<1>(pair)(); }, "B");
+  const auto [i, j, io, ii] = axes<"i", "j", "io", "ii">();
+  const auto grid = schedule(B, i, j).split(i, io, ii, 2).bind(io, block_x).bind(ii, thread_y).bind(j, thread_x);
+  const auto kernel = build(target(), args(A, B), grid, schedule(checked).compute_at(grid, io),
+                            schedule(std::get<0>(pair)).compute_at(grid, ii));
+  Integers b = sentinels(3 * 64);
+  kernel(Integers{2, 5, 1'000}, view(b.data(), {3, 64}));
+  CHECK(b == Integers(b.size(), 1'117));
+}
+
+TEST_CASE("a loop that bad data makes endless stops at its first failed check") {
+  const Dim m{"m"}, n{"n"};
+  const auto starts = placeholder<std::int64_t>({m + 2}, "starts");
+  const auto A = placeholder<int>({n}, "A");
+  const auto two_rows = compute(
+      {m},
+      [&](auto y) {
+        const auto row = reduce_axis(2);
+        const auto k = reduce_axis(starts[y + row], starts[y + row + 1]);
+        return sum(A[k], row, k);
+      },
+      "two_rows");
+  const auto kernel = build(target(), args(starts, A, two_rows));
+  std::vector<std::int64_t> offsets{0, 2, 3, 5};
+  Integers sums = sentinels(2);
+  kernel(offsets, counting(5, 1), sums);
+  CHECK(sums == Integers{6, 12});
+  offsets.back() = std::int64_t{1} << 40;
+  CHECK_ERROR_HAS(kernel(offsets, counting(5, 1), sums), "reads 'A' out of range");
+}
+
+TEST_CASE("a sum of 16-bit floats keeps its running totals inside the kernel") {
+  const Dim m{"m"};
+  const auto A = placeholder<f16>({m, m}, "A");
+  const auto r = reduce_axis(m);
+  const auto C = compute({m, m}, [&](auto y, auto x) { return sum(A(y, r) * A(r, x), r); }, "C");
+  const auto D = compute({m, m}, [&](auto y, auto x) { return cast<int>(C(y, x)); }, "D");
+  const auto [i, j, k, io, jo] = axes<"i", "j", "k", "io", "jo">();
+  const auto grid = schedule(D, i, j).tile(i, j, io, jo, i, j, 2, 2).bind(io, block_x).bind(jo, block_y);
+  const std::vector<f16> a(25, f16(2.f));
+  Integers d = sentinels(25);
+  build(target(), args(A, D), grid, schedule(C, i, j, k).reorder(k, i, j).compute_at(grid, jo))(view(a.data(), {5, 5}),
+                                                                                                view(d.data(), {5, 5}));
+  CHECK(d == Integers(25, 20));
+}
+
 TEST_CASE("a schedule that the device cannot run says what to change") {
   const Blur blur;
   const auto [y, x, yo, xo, yi, xi] = axes<"y", "x", "yo", "xo", "yi", "xi">();
@@ -279,6 +349,9 @@ TEST_CASE("a schedule that the device cannot run says what to change") {
                   "bytes of shared memory");
   CHECK_ERROR_HAS(with({tiles(4), rows.compute_at(tiles(4), xo).double_buffer()}), "not computed at a serial loop");
   CHECK_ERROR_HAS(with(rows.double_buffer()), "cannot double-buffer 'rows'");
+  const auto whole_rows = plain.bind(y, block_x);
+  CHECK_ERROR_HAS(with({whole_rows, schedule(cache_read(blur.image, Scope::shared), y, x).compute_at(whole_rows, y)}),
+                  "cannot keep 'image.shared' in shared memory");
   CHECK_ERROR_HAS(rows.cooperative(0), "0 lanes");
   CHECK_ERROR_HAS(rows.pad(-1), "-1 elements");
 }
