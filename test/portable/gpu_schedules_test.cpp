@@ -232,7 +232,7 @@ TEST_CASE("a long reduction with one element takes many blocks") {
   }
 }
 
-TEST_CASE("a grid may be larger than the device's") {
+TEST_CASE("heavy: a grid may be larger than the device's") {
   const Dim n{"n"};
   const auto [i, io, ii] = axes<"i", "io", "ii">();
   const auto B = compute({n}, [](auto x) { return cast<int>(x); }, "B");
