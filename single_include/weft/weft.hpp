@@ -6784,6 +6784,65 @@ private:
 
 } // namespace weft::detail
 
+// ---- weft/runtime/reports.hpp
+// Small places on a device where launches leave word of a failure. They come back to the host together, at the wait:
+// a copy after each launch would make some drivers wait there and then.
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace weft::detail {
+
+struct Report {
+  static constexpr std::int64_t bytes = 64;
+
+  /// All zeros when the launch starts.
+  DevicePointer on_device;
+  /// Valid once the work is done.
+  const std::uint32_t* on_host;
+};
+
+class Reports {
+public:
+  /// `take_block` supplies device memory.
+  Report add(const Queue& queue, FunctionRef<PooledBlock(std::int64_t)> take_block) {
+    constexpr std::int64_t later_reports = 256; // most calls wait at once, and need just one
+    if (pages_.empty() || pages_.back().used == pages_.back().bytes()) {
+      const std::int64_t bytes = Report::bytes * (pages_.empty() ? 1 : later_reports);
+      const Page& page =
+          pages_.emplace_back(Page{take_block(bytes), List<std::uint32_t>(static_cast<std::size_t>(bytes) / 4, 0)});
+      queue.upload({page.block.allocation.get()}, page.words.data(), bytes);
+    }
+    Page& page = pages_.back();
+    const std::int64_t offset = std::exchange(page.used, page.used + Report::bytes);
+    return {{page.block.allocation.get(), offset}, page.words.data() + offset / 4};
+  }
+
+  void fetch(const Queue& queue) {
+    for (Page& page : pages_)
+      if (page.used > 0) queue.download(page.words.data(), {page.block.allocation.get()}, page.used);
+  }
+
+  /// The queue has been waited for.
+  void release(List<PooledBlock>& spare) {
+    for (Page& page : std::exchange(pages_, {})) spare.push_back(std::move(page.block));
+  }
+
+private:
+  struct Page {
+    PooledBlock block;
+    List<std::uint32_t> words;
+    std::int64_t used = 0;
+
+    std::int64_t bytes() const { return static_cast<std::int64_t>(words.size() * sizeof(std::uint32_t)); }
+  };
+
+  List<Page> pages_;
+};
+
+} // namespace weft::detail
+
 // ---- weft/runtime/strided.hpp
 // The geometry of the tensors in a call: which bytes they cover, and whether they meet.
 
@@ -6921,6 +6980,7 @@ inline void copy_elements(const Strided& to, const Strided& from) {
 
 } // namespace weft::detail
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -6972,6 +7032,10 @@ public:
 
   void give_all_back() { append(spare_, std::move(borrowed_)); }
 
+  Report add_report() {
+    return reports_.add(queue(), [&](std::int64_t bytes) { return take_block(bytes); });
+  }
+
   /// Runs `action` on the host once the work so far is done. It may throw.
   void afterwards(std::function<void()> action) { actions_.push_back(std::move(action)); }
 
@@ -6986,7 +7050,17 @@ public:
   /// Keeps a stream that is never waited for from growing without bound.
   void settle_if_long() {
     constexpr std::size_t longest = 4'096;
-    if (actions_.size() + kept_.size() + host_memory_.size() + written_.size() > longest) settle();
+    constexpr std::int64_t most_outgrown = std::int64_t{1} << 30;
+    // Temporaries that grow from launch to launch leave blocks behind that nothing fits in.
+    std::int64_t total = 0;
+    std::int64_t largest = 0;
+    for (const PooledBlock& block : spare_) {
+      total += block.bytes;
+      largest = std::max(largest, block.bytes);
+    }
+    if (actions_.size() + kept_.size() + host_memory_.size() + written_.size() > longest ||
+        total - largest > most_outgrown)
+      settle();
   }
 
   /// Keeps the exception that is being handled for `wait`, behind any failure of the work so far.
@@ -6998,7 +7072,14 @@ public:
   bool has_failed() const { return stopped_ || failure_; }
 
   /// Waits in the middle of a launch, which goes on using its memory.
-  void pause() { queue().wait(); }
+  void pause() {
+    try {
+      queue().wait();
+    } catch (...) {
+      actions_.clear(); // what they would read has not arrived
+      throw;
+    }
+  }
 
   /// Waits, lets go of everything, and throws the first failure since the last time.
   void wait() {
@@ -7029,6 +7110,7 @@ private:
 
   void settle() noexcept {
     bool finished = false;
+    attempt([&] { reports_.fetch(*queue_); });
     attempt([&] {
       queue_->wait();
       finished = true;
@@ -7037,6 +7119,7 @@ private:
     pools_queue_ = pools_queue_ && finished;
     attempt([&] {
       give_all_back();
+      reports_.release(spare_);
       for (PooledBlock& block : spare_) pool_.put(std::move(block));
     });
     spare_.clear();
@@ -7054,6 +7137,7 @@ private:
   bool stopped_ = false;
   HashMap<const Counted*, Ref<Counted>> kept_;
   List<Storage> host_memory_;
+  Reports reports_;
   List<PooledBlock> borrowed_;
   List<PooledBlock> spare_;
   List<std::function<void()>> actions_;
@@ -15499,7 +15583,8 @@ struct DeviceLimits {
 struct DeviceFunction {
   /// Any string. Emitters make identifiers of names.
   std::string name;
-  /// In global memory. Two may overlap only if both are in `aliased`, or if neither is in `written`.
+  /// In global memory. Two may overlap only if both are in `aliased`, or if neither is in `written`. Threads
+  /// exchange values only through those in `aliased`.
   Buffers buffers;
   Buffers written;
   Buffers aliased;
@@ -21224,6 +21309,8 @@ public:
   }
 
   Ref<Queue> wrap(CUstream stream) const {
+    if (stream == CU_STREAM_PER_THREAD)
+      fail("cannot launch on cudaStreamPerThread: it is another stream in each thread that may wait. Create a stream.");
     const Current current(context());
     CUcontext owner = nullptr;
     driver_api().stream_context(stream, &owner);
@@ -24973,6 +25060,10 @@ private:
     for (const auto& [input, output] : plan_.host.module.aliases)
       if (contains(function.buffers, input) && contains(function.buffers, output))
         for (const Ref<Buffer>& buffer : {input, output}) add(function.aliased, buffer);
+    // A compiler that took a temporary for one thread's alone would move its accesses across barriers.
+    if (any_statement(function.body, [](Statement& statement) { return is_barrier(statement); }))
+      for (const Ref<Buffer>& buffer : function.written)
+        if (buffer->role == BufferRole::temporary) add(function.aliased, buffer);
   }
 
   Block launch(Block body, const std::string& suffix) {
@@ -25607,14 +25698,16 @@ public:
 
   /// A failure on the device surfaces when the backlog is waited for. The plan must live until then.
   void run() {
-    if (plan_.status) clear_status();
+    const Report report = plan_.status ? backlog_.add_report() : Report{};
+    if (plan_.status) pointers[program_.status] = report.on_device;
     interpret();
-    if (plan_.status) backlog_.afterwards([&plan = plan_, status = fetch_status()] { raise_any(plan, status); });
+    if (plan_.status) backlog_.afterwards([&plan = plan_, status = report.on_host] { raise_any(plan, status); });
   }
 
 private:
   using Code = Instruction::Code;
   static constexpr std::int64_t status_bytes = StatusLayout::words * sizeof(std::uint32_t);
+  static_assert(status_bytes <= Report::bytes);
 
   void interpret() {
     Bits* const all = registers.data();
@@ -25701,12 +25794,6 @@ private:
     for (const PointerSlot slot : program_.buffers[instruction.target]) buffers_.push_back(pointers[slot]);
     code_.launch(backlog_.queue(), instruction.target, blocks, {buffers_.data(), buffers_.size()},
                  gathered(instruction).subspan(blocks.size()));
-  }
-
-  void clear_status() {
-    static constexpr std::uint32_t zeros[StatusLayout::words]{};
-    pointers[program_.status] = {backlog_.borrow(status_bytes)};
-    backlog_.queue().upload(pointers[program_.status], zeros, status_bytes);
   }
 
   const std::uint32_t* fetch_status() {
@@ -26302,7 +26389,8 @@ struct ClDevice final : Device {
   ClDevice(const cl::Device& which, const cl::Context& given)
       : device(which), features(features_of(which)),
         largest_buffer(query<cl_ulong>(which, CL_DEVICE_MAX_MEM_ALLOC_SIZE)),
-        context(given() ? given : create<cl::Context>("open the device", which, nullptr, nullptr, nullptr)) {}
+        context(given() ? given : create<cl::Context>("open the device", which, nullptr, nullptr, nullptr)),
+        first_uses(create<cl::CommandQueue>("create a queue", context, device, cl_command_queue_properties{0})) {}
 
   std::string name() const override { return features.device_name; }
 
@@ -26310,8 +26398,13 @@ struct ClDevice final : Device {
     if (static_cast<cl_ulong>(bytes) > largest_buffer)
       fail("cannot allocate {} bytes on '{}': a buffer there holds at most {} (CL_DEVICE_MAX_MEM_ALLOC_SIZE).",
            {bytes, name(), largest_buffer});
-    return share(ClAllocation(create<cl::Buffer>(text("allocate {} bytes", {bytes}), context,
-                                                 cl_mem_flags{CL_MEM_READ_WRITE}, ClQueue::size(bytes), nullptr)));
+    const std::string doing = text("allocate {} bytes", {bytes});
+    ClAllocation made(
+        create<cl::Buffer>(doing, context, cl_mem_flags{CL_MEM_READ_WRITE}, ClQueue::size(bytes), nullptr));
+    // Some drivers find the memory only at its first use, when the pool could no longer make room.
+    check(doing, [&] { return first_uses.enqueueFillBuffer(made.buffer, cl_uchar{0}, 0, 1); });
+    check(doing, [&] { return first_uses.finish(); });
+    return share(std::move(made));
   }
 
   Ref<Queue> new_queue() const override {
@@ -26353,6 +26446,7 @@ struct ClDevice final : Device {
   Features features;
   cl_ulong largest_buffer;
   cl::Context context;
+  cl::CommandQueue first_uses;
 };
 
 } // namespace weft::detail::opencl

@@ -104,7 +104,7 @@ void drain_all() {
 
 /// Null unless it is a stream of the current context.
 CUstream resolve(CUstream stream) {
-  if (!stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD) return &current()->default_stream;
+  if (!stream || stream == CU_STREAM_LEGACY) return &current()->default_stream;
   return current()->streams.contains(stream) ? stream : nullptr;
 }
 

@@ -134,6 +134,32 @@ TEST_CASE("a temporary of no constant size is a slice of global memory") {
   CHECK(mentions(blur.check({grid, rows.compute_at(grid, yo).cooperative(2)}), "on the heap"));
 }
 
+TEST_CASE("a buffer through which threads exchange values is not said to be one thread's") {
+  const Blur blur;
+  const auto [y, x, yo, yi] = axes<"y", "x", "yo", "yi">();
+  const auto grid = schedule(blur.blur, y, x).split(y, yo, yi, 4).bind(yo, block_x).bind(yi, thread_x);
+  const auto kernel =
+      build(target(), args(blur.image, blur.blur), grid, schedule(blur.rows, y, x).compute_at(grid, yo).cooperative());
+  const std::string source = kernel.source();
+  CHECK(mentions(source, "rows"));
+  CHECK_FALSE(mentions(source, "restrict__ rows"));
+  CHECK_FALSE(mentions(source, "restrict rows"));
+}
+
+TEST_CASE("of many launches that check their indices, the first to fail is reported") {
+  const auto A = placeholder<int>({4}, "A");
+  const auto at = param<int>("at");
+  const auto B = compute({1}, [&](auto) { return A[A[0] + at]; }, "B");
+  const auto kernel = build(target(), args(A, at, B));
+  const DeviceArray<int, 1> a(target(), {4});
+  DeviceArray<int, 1> b(target(), {1});
+  Stream stream(target());
+  for (int launch = 0; launch < 300; ++launch) kernel.launch(stream, a, launch < 290 ? 3 : launch, b);
+  CHECK_ERROR_HAS(stream.wait(), "index 290");
+  kernel.launch(stream, a, 0, b);
+  CHECK_NOTHROW(stream.wait());
+}
+
 TEST_CASE("a schedule that binds nothing still runs on many threads") {
   const Blur blur;
   const auto [y, x, xo, xi] = axes<"y", "x", "xo", "xi">();

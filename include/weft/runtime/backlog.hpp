@@ -3,11 +3,13 @@
 
 #include "weft/runtime/device.hpp"
 #include "weft/runtime/device_pool.hpp"
+#include "weft/runtime/reports.hpp"
 #include "weft/runtime/storage.hpp"
 #include "weft/runtime/strided.hpp"
 #include "weft/support/function_ref.hpp"
 #include "weft/support/hash_map.hpp"
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -59,6 +61,10 @@ public:
 
   void give_all_back() { append(spare_, std::move(borrowed_)); }
 
+  Report add_report() {
+    return reports_.add(queue(), [&](std::int64_t bytes) { return take_block(bytes); });
+  }
+
   /// Runs `action` on the host once the work so far is done. It may throw.
   void afterwards(std::function<void()> action) { actions_.push_back(std::move(action)); }
 
@@ -73,7 +79,17 @@ public:
   /// Keeps a stream that is never waited for from growing without bound.
   void settle_if_long() {
     constexpr std::size_t longest = 4'096;
-    if (actions_.size() + kept_.size() + host_memory_.size() + written_.size() > longest) settle();
+    constexpr std::int64_t most_outgrown = std::int64_t{1} << 30;
+    // Temporaries that grow from launch to launch leave blocks behind that nothing fits in.
+    std::int64_t total = 0;
+    std::int64_t largest = 0;
+    for (const PooledBlock& block : spare_) {
+      total += block.bytes;
+      largest = std::max(largest, block.bytes);
+    }
+    if (actions_.size() + kept_.size() + host_memory_.size() + written_.size() > longest ||
+        total - largest > most_outgrown)
+      settle();
   }
 
   /// Keeps the exception that is being handled for `wait`, behind any failure of the work so far.
@@ -85,7 +101,14 @@ public:
   bool has_failed() const { return stopped_ || failure_; }
 
   /// Waits in the middle of a launch, which goes on using its memory.
-  void pause() { queue().wait(); }
+  void pause() {
+    try {
+      queue().wait();
+    } catch (...) {
+      actions_.clear(); // what they would read has not arrived
+      throw;
+    }
+  }
 
   /// Waits, lets go of everything, and throws the first failure since the last time.
   void wait() {
@@ -116,6 +139,7 @@ private:
 
   void settle() noexcept {
     bool finished = false;
+    attempt([&] { reports_.fetch(*queue_); });
     attempt([&] {
       queue_->wait();
       finished = true;
@@ -124,6 +148,7 @@ private:
     pools_queue_ = pools_queue_ && finished;
     attempt([&] {
       give_all_back();
+      reports_.release(spare_);
       for (PooledBlock& block : spare_) pool_.put(std::move(block));
     });
     spare_.clear();
@@ -141,6 +166,7 @@ private:
   bool stopped_ = false;
   HashMap<const Counted*, Ref<Counted>> kept_;
   List<Storage> host_memory_;
+  Reports reports_;
   List<PooledBlock> borrowed_;
   List<PooledBlock> spare_;
   List<std::function<void()>> actions_;

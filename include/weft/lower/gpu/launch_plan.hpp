@@ -57,7 +57,8 @@ struct DeviceLimits {
 struct DeviceFunction {
   /// Any string. Emitters make identifiers of names.
   std::string name;
-  /// In global memory. Two may overlap only if both are in `aliased`, or if neither is in `written`.
+  /// In global memory. Two may overlap only if both are in `aliased`, or if neither is in `written`. Threads
+  /// exchange values only through those in `aliased`.
   Buffers buffers;
   Buffers written;
   Buffers aliased;

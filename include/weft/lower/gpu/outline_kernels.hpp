@@ -137,6 +137,10 @@ private:
     for (const auto& [input, output] : plan_.host.module.aliases)
       if (contains(function.buffers, input) && contains(function.buffers, output))
         for (const Ref<Buffer>& buffer : {input, output}) add(function.aliased, buffer);
+    // A compiler that took a temporary for one thread's alone would move its accesses across barriers.
+    if (any_statement(function.body, [](Statement& statement) { return is_barrier(statement); }))
+      for (const Ref<Buffer>& buffer : function.written)
+        if (buffer->role == BufferRole::temporary) add(function.aliased, buffer);
   }
 
   Block launch(Block body, const std::string& suffix) {

@@ -151,6 +151,8 @@ public:
   }
 
   Ref<Queue> wrap(CUstream stream) const {
+    if (stream == CU_STREAM_PER_THREAD)
+      fail("cannot launch on cudaStreamPerThread: it is another stream in each thread that may wait. Create a stream.");
     const Current current(context());
     CUcontext owner = nullptr;
     driver_api().stream_context(stream, &owner);

@@ -25,14 +25,16 @@ public:
 
   /// A failure on the device surfaces when the backlog is waited for. The plan must live until then.
   void run() {
-    if (plan_.status) clear_status();
+    const Report report = plan_.status ? backlog_.add_report() : Report{};
+    if (plan_.status) pointers[program_.status] = report.on_device;
     interpret();
-    if (plan_.status) backlog_.afterwards([&plan = plan_, status = fetch_status()] { raise_any(plan, status); });
+    if (plan_.status) backlog_.afterwards([&plan = plan_, status = report.on_host] { raise_any(plan, status); });
   }
 
 private:
   using Code = Instruction::Code;
   static constexpr std::int64_t status_bytes = StatusLayout::words * sizeof(std::uint32_t);
+  static_assert(status_bytes <= Report::bytes);
 
   void interpret() {
     Bits* const all = registers.data();
@@ -119,12 +121,6 @@ private:
     for (const PointerSlot slot : program_.buffers[instruction.target]) buffers_.push_back(pointers[slot]);
     code_.launch(backlog_.queue(), instruction.target, blocks, {buffers_.data(), buffers_.size()},
                  gathered(instruction).subspan(blocks.size()));
-  }
-
-  void clear_status() {
-    static constexpr std::uint32_t zeros[StatusLayout::words]{};
-    pointers[program_.status] = {backlog_.borrow(status_bytes)};
-    backlog_.queue().upload(pointers[program_.status], zeros, status_bytes);
   }
 
   const std::uint32_t* fetch_status() {

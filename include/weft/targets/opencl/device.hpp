@@ -137,7 +137,8 @@ struct ClDevice final : Device {
   ClDevice(const cl::Device& which, const cl::Context& given)
       : device(which), features(features_of(which)),
         largest_buffer(query<cl_ulong>(which, CL_DEVICE_MAX_MEM_ALLOC_SIZE)),
-        context(given() ? given : create<cl::Context>("open the device", which, nullptr, nullptr, nullptr)) {}
+        context(given() ? given : create<cl::Context>("open the device", which, nullptr, nullptr, nullptr)),
+        first_uses(create<cl::CommandQueue>("create a queue", context, device, cl_command_queue_properties{0})) {}
 
   std::string name() const override { return features.device_name; }
 
@@ -145,8 +146,13 @@ struct ClDevice final : Device {
     if (static_cast<cl_ulong>(bytes) > largest_buffer)
       fail("cannot allocate {} bytes on '{}': a buffer there holds at most {} (CL_DEVICE_MAX_MEM_ALLOC_SIZE).",
            {bytes, name(), largest_buffer});
-    return share(ClAllocation(create<cl::Buffer>(text("allocate {} bytes", {bytes}), context,
-                                                 cl_mem_flags{CL_MEM_READ_WRITE}, ClQueue::size(bytes), nullptr)));
+    const std::string doing = text("allocate {} bytes", {bytes});
+    ClAllocation made(
+        create<cl::Buffer>(doing, context, cl_mem_flags{CL_MEM_READ_WRITE}, ClQueue::size(bytes), nullptr));
+    // Some drivers find the memory only at its first use, when the pool could no longer make room.
+    check(doing, [&] { return first_uses.enqueueFillBuffer(made.buffer, cl_uchar{0}, 0, 1); });
+    check(doing, [&] { return first_uses.finish(); });
+    return share(std::move(made));
   }
 
   Ref<Queue> new_queue() const override {
@@ -188,6 +194,7 @@ struct ClDevice final : Device {
   Features features;
   cl_ulong largest_buffer;
   cl::Context context;
+  cl::CommandQueue first_uses;
 };
 
 } // namespace weft::detail::opencl
