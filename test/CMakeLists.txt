@@ -76,3 +76,10 @@ if(WEFT_SECOND_VULKAN_DRIVER)
 endif()
 weft_add_test(must_not_compile cpu "${CMAKE_CURRENT_SOURCE_DIR}/must_not_compile/run" "${CMAKE_CXX_COMPILER}"
               ${WEFT_USER_FLAGS} -DWEFT_COMPILE_ONCE)
+
+# The longest start first, so that both cores have work until the end.
+foreach(name IN ITEMS portable_opencl must_not_compile)
+  if(TEST ${name})
+    set_tests_properties(${name} PROPERTIES COST 100)
+  endif()
+endforeach()

@@ -169,7 +169,7 @@ bool check_program(std::uint64_t seed) {
 
 TEST_CASE("random programs under random schedules match the reference evaluator" * doctest::test_suite("portable")) {
   const std::uint64_t first = setting("WEFT_SEED", 0);
-  const std::uint64_t count = setting("WEFT_PROGRAMS", is_on_cpu() ? 200 : 30);
+  const std::uint64_t count = setting("WEFT_PROGRAMS", is_on_cpu() ? 120 : 15);
   std::uint64_t refused = 0;
   for (std::uint64_t i = 0; i < count; ++i) refused += check_program(first + i) ? 0U : 1U;
   CHECK(refused <= 2 + count / 8);

@@ -129,12 +129,12 @@ TEST_CASE("the register-tiled product") {
 TEST_CASE("caches chain") {
   const Product<int> p;
   const auto [acc, out] = cache_write(p.C);
-  const auto panel = cache_read(p.B, Scope::shared, acc);
+  const auto panel = cache_read(p.B, Scope::global, acc);
   const auto row = cache_read(panel, Scope::local, acc);
   const auto tiles = schedule(out, i, j).tile(i, j, io, jo, ii, ji, 4, 8).reorder(jo, io);
   const auto steps = schedule(acc, i, j, k).reorder(k, i, j).compute_at(tiles, io);
   p.check({tiles, steps, schedule(panel, i, j).compute_at(tiles, jo), schedule(row, i, j).compute_at(steps, k)});
-  CHECK(mentions(p.check(schedule(row, i, j)), "B.shared.local"));
+  CHECK(mentions(p.check(schedule(row, i, j)), "B.global.local"));
 }
 
 TEST_CASE("cached tiles past the edge") {

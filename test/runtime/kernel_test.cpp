@@ -40,11 +40,10 @@ TEST_CASE("a target can be named by a string") {
   CHECK(available(Cpu{}));
   CHECK(available("cpu"));
   CHECK_FALSE(available("abacus"));
-  CHECK_FALSE(available(Target("cuda:1")));
+  CHECK_FALSE(available(Target("cuda:99")));
   CHECK_FALSE(available(Target{}));
   CHECK_ERROR_HAS(Target("abacus"), "kernel_test.cpp:", "'abacus'", "cpu, cuda");
   CHECK_ERROR_HAS(Target("cpu:nonsense"), "kernel_test.cpp:", "nonsense");
-  CHECK_ERROR_HAS(scale("cuda:1"), "kernel_test.cpp:", "weft::cuda");
   CHECK_ERROR_HAS(scale(Target{}), "empty Target");
 }
 

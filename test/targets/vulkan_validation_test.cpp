@@ -35,9 +35,26 @@ const bool layers_are_requested = [] {
   const int file = memfd_create("vk_layer_settings.txt", 0);
   setenv("VK_LAYER_SETTINGS_PATH", ("/proc/self/fd/" + std::to_string(file)).c_str(), 1);
   setenv("VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation", 1);
-  std::signal(SIGTRAP, on_message);
   return ::write(file, settings.data(), settings.size()) > 0;
 }();
+
+/// An LLVM that an earlier test has loaded may have taken the signal for itself.
+struct SignalClaimer final : doctest::IReporter {
+  explicit SignalClaimer(const doctest::ContextOptions&) {}
+  void test_case_start(const doctest::TestCaseData&) override { std::signal(SIGTRAP, on_message); }
+  void report_query(const doctest::QueryData&) override {}
+  void test_run_start() override {}
+  void test_run_end(const doctest::TestRunStats&) override {}
+  void test_case_reenter(const doctest::TestCaseData&) override {}
+  void test_case_end(const doctest::CurrentTestCaseStats&) override {}
+  void test_case_exception(const doctest::TestCaseException&) override {}
+  void subcase_start(const doctest::SubcaseSignature&) override {}
+  void subcase_end() override {}
+  void log_assert(const doctest::AssertData&) override {}
+  void log_message(const doctest::MessageData&) override {}
+  void test_case_skipped(const doctest::TestCaseData&) override {}
+};
+REGISTER_LISTENER("signal", 0, SignalClaimer);
 
 int messages_from(FunctionRef<void()> action) {
   int count = 0;
