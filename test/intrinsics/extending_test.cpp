@@ -40,6 +40,10 @@ struct Endless : Intrinsic<int(int)> {
   }
 };
 
+struct Logarithm : Intrinsic<float(float)> {
+  static constexpr const char* name = "log2";
+};
+
 /// What `value` has become when lowering for `target` starts.
 template <class T>
 detail::Value gathered(const char* target, const Input<float, 1>& input, const Expr<T>& value,
@@ -130,6 +134,51 @@ TEST_CASE("rules: a declared intrinsic takes the rule of build, then its own for
   CHECK_ERROR_HAS(bench.compiled(endless, rule(op::popcount, [](Expr<int> x) { return x; })), "without end");
 }
 
+TEST_CASE("rules: a rule replaces only its own intrinsic, and not in a table that it reads") {
+  Workbench bench;
+  const auto x = bench.scalar(2.F);
+  const auto table = compute({4}, [](Index i) { return exp2(cast<float>(i)); });
+  CHECK(bench.compiled(compute({}, [&] { return exp2(x) + log2(x); }),
+                       rule(op::exp2, [&](Expr<float> y) { return table[cast<int>(y)] * 10; }),
+                       rule(Logarithm{}, [](Expr<float> y) { return y * 100; })) == Floats{41});
+}
+
+TEST_CASE("rules: a rule with a constant Vec in it applies to each lane") {
+  using Bytes = Vec<std::int8_t, 4>;
+  using Three = Vec<int, 3>;
+  Workbench bench;
+  const auto V = bench.input<Three>({{1, 2, 3}});
+  const Rules dot = rule(op::abs, [](Expr<int> x) { return dp4a(Bytes{1, 2, 3, 4}, Bytes{5, 6, 7, 8}, x); });
+  CHECK(bench.compiled(compute({}, [&] { return abs(V[0]); }), dot)[0] == Three{71, 72, 73});
+}
+
+TEST_CASE("rules: a rule reaches the bounds of a reduction, and leaves an extent alone wherever it is used") {
+  Workbench bench;
+  const Dim n = bench.size(4);
+  const auto side = cast<int>(sqrt(cast<float>(n)));
+  const Rules larger = rule(op::sqrt, [](Expr<float> x) { return x * 5; });
+  const auto k = reduce_axis(side), l = reduce_axis(n);
+  CHECK(bench.compiled(compute({}, [&] { return sum(1 + sum(k + l, l), k); }), larger) == Indices{900});
+
+  const auto counts = compute({side}, [](Index i) { return i + 1; });
+  CHECK(bench.compiled(compute({}, [&] { return sum(counts[k], k) + repeat_edge(counts)[9]; }), larger) == Indices{5});
+}
+
+TEST_CASE("shapes: an output's extent may use intrinsics and 16-bit floats") {
+  Workbench bench;
+  const Dim n = bench.size(1);
+  const auto B = compute({abs(n - 3), cast<int>(cast<f16>(n) * 2)}, [](Index i, Index j) { return 2 * i + j; });
+  CHECK(bench.compiled(B) == Indices{0, 1, 2, 3});
+  CHECK(bench.compiled(compute({abs(n - 3)}, [](Index i) { return i; })) == Indices{0, 1});
+}
+
+TEST_CASE("autoschedule: a sum of long Vecs is not given long vectors") {
+  const Dim n{"n"};
+  const auto V = placeholder<Vec<f16, 27>>({n});
+  const auto k = reduce_axis(n);
+  CHECK(has_all(build(Cpu{}, args(V, compute({}, [&] { return sum(V[k], k); }))).source(), {"<54 x float>"}));
+}
+
 TEST_CASE("rules: other targets drop a prefetch, and name what only a CPU can call") {
   const auto A = placeholder<float>({4});
   CHECK(gathered("opencl", A, after(prefetch(A[2]), A[0])) == detail::value_of(A[0]));
@@ -153,6 +202,33 @@ TEST_CASE("llvm: intrinsics are called by name") {
   kernel(repeated<std::int16_t>({0, 1, 20'000}), b);
   CHECK(b == repeated<int>({32, 33, 32'784}));
   CHECK(has_all(kernel.source(), {"llvm.sadd.sat.v8i16", "llvm.prefetch.p0"}));
+}
+
+TEST_CASE("llvm: intrinsics take 16-bit floats") {
+  Workbench bench;
+  const auto A = bench.input(repeated(Floats{-1.5F, 2}));
+  const auto B = compute(A.shape(), [&](Index i) {
+    return cast<float>(call_pure_extern<f16>("llvm.fabs", cast<f16>(A[i]))) +
+           cast<float>(call_pure_extern<int>("llvm.fptosi.sat", cast<bf16>(A[i])));
+  });
+  CHECK(bench.compiled(B) == repeated(Floats{0.5F, 4}));
+  CHECK_ERROR_HAS(call_pure_extern<f16>("fabsf", A[0]), "cannot take or return f16");
+}
+
+TEST_CASE("llvm: an import takes a Vec, and calls an inline function of an earlier one") {
+  Workbench bench;
+  const auto x = bench.scalar(3.F);
+  const auto B = compute({}, [&] { return call_pure_extern<float>("second", make_vec(1.F, x)); });
+  const LlvmModule caller = import_llvm(R"(
+    declare float @twice(float)
+    define float @second(<2 x float> %v) {
+      %x = extractelement <2 x float> %v, i32 1
+      %result = call float @twice(float %x)
+      ret float %result
+    })");
+  const char* callee = "define linkonce_odr float @twice(float %x) { %sum = fadd float %x, %x ret float %sum }";
+  CHECK(bench.compiled(B, import_llvm(callee), caller) == Floats{6});
+  CHECK_ERROR_HAS(bench.compiled(B), "'second'", "cannot take or return a Vec", "the function itself");
 }
 
 TEST_CASE("llvm: Vec operands stay whole, in a vectorized loop too") {

@@ -146,6 +146,48 @@ TEST_CASE("extern: an effect happens exactly once") {
   CHECK(bench.compiled(each([&](auto x) { return sum(x, reduce_axis(call_pure_extern(spy, x))); })) == Ints{0, 2, 8});
 }
 
+TEST_CASE("extern: effects keep their order, and happen where their values are not needed") {
+  Workbench bench;
+  Ints seen;
+  const auto note = [&](int x) { return call_extern(Spy{&seen}, x); };
+  const auto A = bench.input<int>({1, 1}, {1});
+  const auto B = compute({}, [&] {
+    const Expr<int> x = A(0, 0);
+    const Action shared = call_extern([&] { seen.push_back(0); });
+    return select(x * x * x + 1 > 0, after(shared, note(1), x), 0) + select(x > 0, after(shared, x), 0) +
+           constant_exterior(A, 0)(note(2), note(3)) + make_vec(note(4), note(5))[0] + broadcast<2>(note(6))[x + 1] +
+           abs(note(7));
+  });
+  CHECK(bench.compiled(B, rule(op::abs, [](Expr<int>) { return Expr<int>(100); })) == Ints{110});
+  CHECK(seen == up_to(8));
+}
+
+TEST_CASE("extern: a call decides the size of a temporary") {
+  Workbench bench;
+  const auto A = bench.input(Ints{1, -300, 2});
+  const auto B = compute(A.shape(), [&](Index i) {
+    const Expr<int> length = call_pure_extern<int>("abs", A[i]);
+    const auto j = reduce_axis(length), k = reduce_axis(length), l = reduce_axis(2);
+    return sum(1 + sum(cast<int>(j + k + l), l), j, k);
+  });
+  const auto plan = schedule(B, loop, outer, step);
+  const auto inner = schedule(stage<int, 3>(B, "sum"), loop, outer, lanes, step).compute_at(plan, outer);
+  CHECK(bench.compiled(B, plan, inner) == Ints{2, 54'000'000, 16});
+}
+
+TEST_CASE("extern: an address rules out working in place, and a prefetch does not") {
+  const Dim n{"n"};
+  const auto A = placeholder<int>({n}, "A");
+  const auto in_place = [&](detail::FunctionRef<Expr<int>(Index)> body) {
+    Ints a = up_to(3);
+    build(Cpu{}, args(A, compute({n}, [&](Index i) { return body(i); })))(a, a);
+    return a;
+  };
+  CHECK(in_place([&](Index i) { return after(prefetch(A[i + 64]), A[i] * 2); }) == Ints{0, 2, 4});
+  const auto pointed_to = [](const int* element) { return *element; };
+  CHECK_ERROR_HAS(in_place([&](Index i) { return call_pure_extern(pointed_to, address_of(A[i])); }), "overlap");
+}
+
 TEST_CASE("extern: a call combines a reduction") {
   Workbench bench;
   const auto A = bench.input<float>({9, 2}, std::vector<float>(18, 3.F));

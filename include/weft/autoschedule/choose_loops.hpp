@@ -90,7 +90,8 @@ private:
   /// A math function is a longer chain of dependences than a processor can overlap with the next iteration's.
   std::int64_t interleaved_vectors() const {
     const auto length = as_integer(domain_[rank_ - 1].end);
-    const bool has_room = lanes_ * 4 <= machine_.vector_bytes && (!length || *length / 4 >= lanes_);
+    const bool has_room =
+        lanes_ * most_components(step_.definition) * 4 <= machine_.vector_bytes && (!length || *length / 4 >= lanes_);
     return has_room && math::calls_long_function(bundle(step_.definition.values)) ? 2 : 1;
   }
 
@@ -112,6 +113,15 @@ private:
     return any_of(domain_, [&](const Span& loop) { return depends_on(loop.end - loop.begin, domain_[axis].variable); });
   }
 
+  /// `Vec`s that fill several registers are independent chains already.
+  bool has_room_for_accumulators() const {
+    const Values& values = step_.definition.values;
+    const auto fills_several = [&](const Value& access) {
+      return access.type().is_vector() && lanes_ * access.type().bytes() > machine_.vector_bytes;
+    };
+    return values.size() == 1 && lanes_ * values[0].type().lanes <= 16 && !any_of(reads_, fills_several);
+  }
+
   void vectorize_reduction() {
     constexpr std::int64_t independent_vectors = 4; // enough to hide the latency of an addition
     const std::size_t last = domain_.size() - 1;
@@ -120,7 +130,7 @@ private:
     const bool across_elements = rank_ > 0 && !bounds_depend_on(rank_ - 1);
     const bool is_short = length && *length < lanes_;
     const bool prefers_elements = across_elements && (is_short || reads_dense_along(rank_ - 1) > 0);
-    const std::int64_t vectors = step_.definition.values.size() == 1 && lanes_ <= 16 ? independent_vectors : 1;
+    const std::int64_t vectors = has_room_for_accumulators() ? independent_vectors : 1;
     if (last >= rank_ && may_reorder(*step_.definition.reduction, math_) && !prefers_elements && !is_short) {
       split_off(last, lanes_ * vectors, LoopKind::vectorized);
     } else if (across_elements) {

@@ -95,7 +95,7 @@ inline Value call_named(const std::string& name, Effect effect, Type result, Val
   if (name.empty() || any_of(name, [](char c) { return static_cast<unsigned char>(c) <= ' '; }))
     fail("'{}' is not the name of a function. Give its symbol, such as \"expf\".", {name});
   const auto is_half = [](const Value& operand) { return operand.type().is_half(); };
-  if (result.is_half() || any_of(operands, is_half))
+  if (!is_llvm_intrinsic(name) && (result.is_half() || any_of(operands, is_half)))
     fail("'{}' cannot take or return f16 or bf16. Use cast<float>(e), or bit_cast<std::uint16_t>(e).", {name});
   if (effect == Effect::none && is_lanewise(name, result, operands))
     return call(share(Operation(name, Linkage::native)), result, std::move(operands));

@@ -20,17 +20,16 @@ inline bool has_vector_form(const Value& node) {
 /// `formula` on whole vectors, which stand in for the keys of `vectors`; or null if some part of it needs scalars.
 inline Value on_vectors(const Value& formula, ValueMap<Value> vectors, const Values& stand_ins, int lanes) {
   const auto varies = [&](const Value& node) { return node->level >= stand_ins.front()->level; };
+  const auto is_vector = [](const Value& node) { return node.type().is_vector(); };
   bool possible = true;
   walk(formula, [&](const Value& node) {
     if (varies(node) && !contains(stand_ins, node))
-      possible = possible && has_vector_form(node) && !node.type().is_vector();
+      possible = possible && has_vector_form(node) && !is_vector(node) && !any_of(node->operands, is_vector);
     return varies(node);
   });
   if (!possible) return {};
   const auto widened = [&](const Value& node) {
-    const auto spread = [&](const Value& operand) {
-      return operand.type().is_vector() ? operand : broadcast(operand, lanes);
-    };
+    const auto spread = [&](const Value& operand) { return is_vector(operand) ? operand : broadcast(operand, lanes); };
     return make(node->kind, node.type().with_lanes(lanes), transformed(node->operands, spread), node->subject,
                 node->payload);
   };

@@ -21,10 +21,12 @@ struct Rule {
   /// A `Held` lambda, and the function that knows its type.
   Ref<Counted> lambda;
   Value (*apply)(const Counted& lambda, const Values& operands);
-  /// For an intrinsic that a user declared, the types of all the operands.
+  /// For an intrinsic that lists whole signatures, the types of all the operands.
   List<Type> signature{};
   /// If not empty, the name of the one target that it is for.
   std::string target{};
+  /// Whether it is for an intrinsic that a user declared, which may have the name of a built-in.
+  bool is_declared = false;
 
   Value expand(const Values& operands) const { return apply(*lambda, operands); }
 };
@@ -157,6 +159,7 @@ void add_rule(List<Rule>& rules, const Ref<Counted>& held) {
     report<unless(right, Mistake::rule_result)>();
     if constexpr (right) {
       Rule& added = rules.emplace_back(Overload<Tag, Entry>::key());
+      added.is_declared = requires { Tag::rules(); };
       added.lambda = held;
       added.apply = apply_held<Tag, Probe, Lambda>;
     }

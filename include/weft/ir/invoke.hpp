@@ -25,6 +25,10 @@ inline bool is_effect(const Value& node) {
          (subject<Operation>(node).linkage == Linkage::external || name_of(node) == print_name);
 }
 
+inline bool is_prefetch(const Value& node) {
+  return node.is(Kind::invoke) && subject<Operation>(node).linkage == Linkage::native && name_of(node) == "prefetch";
+}
+
 inline bool has_effects(const Value& root) { return any_of(collect(root, Feature::invoke, Kind::invoke), is_effect); }
 
 inline bool is_llvm_intrinsic(const std::string& name) { return name.starts_with("llvm."); }
@@ -54,6 +58,12 @@ inline Value sequenced(Values before, const Value& value) {
   if (before.empty()) return value;
   before.push_back(value);
   return marked(Marker::after, value.type(), std::move(before));
+}
+
+/// For an operation that becomes a `result` which may skip some of its `operands`: their effects happen all the same.
+inline Value keeping_effects(Values operands, const Value& result) {
+  erase_if(operands, [](const Value& operand) { return !has_effects(operand); });
+  return sequenced(std::move(operands), result);
 }
 
 } // namespace weft::detail

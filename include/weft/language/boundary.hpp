@@ -1,6 +1,7 @@
 // Views of a tensor that can be read at any index.
 #pragma once
 
+#include "weft/ir/invoke.hpp"
 #include "weft/language/tensor.hpp"
 
 #include <cstddef>
@@ -32,8 +33,8 @@ inline Value read_anywhere(const TensorHandle& tensor, Boundary boundary, const 
     if (boundary == Boundary::constant_exterior) inside = both(inside, within(indices[i], extent));
     else indices[i] = fold_inside(boundary, indices[i], extent);
   }
-  const Value element = convert(type, read(tensor.stage, tensor.slot, std::move(indices)));
-  return is_true(inside) ? element : choose(inside, element, exterior);
+  const Value element = convert(type, read(tensor.stage, tensor.slot, indices));
+  return is_true(inside) ? element : keeping_effects(std::move(indices), choose(inside, element, exterior));
 }
 
 /// Reads like a tensor. It is not a stage: each read becomes a read of the tensor itself.

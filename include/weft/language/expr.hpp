@@ -1,6 +1,7 @@
 // Typed handles on expressions, and the conversions that lose nothing.
 #pragma once
 
+#include "weft/ir/invoke.hpp"
 #include "weft/ir/lanes.hpp"
 #include "weft/language/mistakes.hpp"
 
@@ -136,7 +137,7 @@ inline Value lane_at(const Value& vector, const Value& position) {
   }
   Value result = zero(vector.type().scalar());
   for (int lane = lanes; lane-- > 0;) result = choose(eq(position, lane), extract_lane(vector, lane), result);
-  return result;
+  return keeping_effects({vector}, result);
 }
 
 /// Each lane of a `Vec` is a parameter of its own, so that a kernel's entry takes only scalars.

@@ -41,7 +41,12 @@ public:
     for (Span& axis : definition.reduction->axes) {
       const Values bounds = replace_reductions({axis.begin, axis.end}, context);
       axis = {axis.variable, bounds[0], bounds[1]};
-      if (!is_fixed(axis) && bundle(definition.expressions()).has(Feature::reduce)) count_from_zero(axis, definition);
+      // A rule may change what a call gives in a bound, and cannot do so in a shape.
+      const bool varies = !is_fixed(axis) || bundle(bounds).has(Feature::call);
+      if (varies && bundle(definition.expressions()).has(Feature::reduce)) {
+        count_from_zero(axis, definition);
+        open_axes_.insert(axis.variable);
+      }
       context.indices.push_back(axis);
     }
     const Values replaced = replace_reductions(definition.expressions(), context);
@@ -67,7 +72,11 @@ private:
     List<Conditions> cases;
   };
 
-  static bool is_fixed(const Span& span) { return is_known_at_call(span.begin) && is_known_at_call(span.end); }
+  /// Whether the length of `span` can be an extent of an inner stage.
+  bool is_fixed(const Span& span) const {
+    return is_known_at_call(span.begin) && is_known_at_call(span.end) && !open_axes_.contains(span.variable);
+  }
+
   static Value position(const Span& span) { return offset_from(span.variable, span.begin); }
   static Value length(const Span& span) { return offset_from(span.end, span.begin); }
   static Value in_range(const Span& span) { return lt(position(span), length(span)); }
@@ -306,6 +315,7 @@ private:
   Location where_;
   ValueMap<List<Inner>> inner_;
   ValueMap<Value> searches_;
+  ValueSet open_axes_;
   HashMap<std::string, int> uses_;
   std::size_t stages_ = 0;
 };

@@ -1,6 +1,7 @@
 // Makes `Vec` expressions and rearranges their lanes. All else applies to them lane by lane.
 #pragma once
 
+#include "weft/ir/invoke.hpp"
 #include "weft/ir/lanes.hpp"
 #include "weft/language/operators.hpp"
 
@@ -15,13 +16,17 @@ template <class... Xs> inline constexpr std::size_t total_lanes = (lanes_of<Xs> 
 template <std::size_t N, class... Xs> using Joined = Expr<ElementOr<WithLanes<CommonScalar<Xs...>, N>>>;
 
 /// The lanes `picked` of all those of `parts`.
+inline Value picked_from(const Values& parts, const List<int>& picked) {
+  return keeping_effects(parts, pick_lanes(parts, picked));
+}
+
 template <std::size_t N, class... Xs> Joined<N, Xs...> join_lanes(const List<int>& picked, const Xs&... parts) {
   using T = CommonScalar<Xs...>;
   constexpr Mistake mistake =
       unless(Element<WithLanes<T, N>>, Mistake::element_type) | mixing_mistake<LaneOperand<Xs>...>();
   report<mistake>();
   if constexpr (mistake != Mistake::none) return {};
-  else return as_expr<WithLanes<T, N>>(pick_lanes({value_as<WithLanes<T, lanes_of<Xs>>>(parts)...}, picked));
+  else return as_expr<WithLanes<T, N>>(picked_from({value_as<WithLanes<T, lanes_of<Xs>>>(parts)...}, picked));
 }
 
 } // namespace detail

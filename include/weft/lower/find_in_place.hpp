@@ -3,6 +3,7 @@
 #pragma once
 
 #include "weft/analysis/simplify.hpp"
+#include "weft/ir/invoke.hpp"
 #include "weft/lower/pipeline.hpp"
 
 #include <cstddef>
@@ -18,6 +19,17 @@ struct Dependence {
   Values element{};
 };
 
+/// The reads whose values matter, which a prefetch's does not, and the `address_of`s that functions receive.
+inline Values reads_and_addresses(const Definition& definition) {
+  const Value all = rewrite(bundle(definition.expressions()), Feature::invoke, Kind::invoke, [](const Value& node) {
+    return is_prefetch(node) ? bundle(indices_of(node[0][0])) : node;
+  });
+  Values found = collect(all, Feature::read, Kind::read);
+  for (const Value& node : collect(all, Feature::call, Kind::call))
+    if (is_marker(node, Marker::address_of)) found.push_back(node);
+  return found;
+}
+
 /// The dependence of each step on `input`, leaving out what it receives through `output`.
 inline List<Dependence> dependences(const Pipeline& pipeline, const List<Values>& reads, const Ref<Stage>& input,
                                     const Ref<Stage>& output) {
@@ -26,7 +38,9 @@ inline List<Dependence> dependences(const Pipeline& pipeline, const List<Values>
   Simplifier simplifier(facts);
   List<Dependence> result(pipeline.steps.size());
   for (std::size_t i = 0; i < result.size(); ++i) {
-    for (const Value& access : reads[i]) {
+    for (const Value& use : reads[i]) {
+      const bool is_address = !use.is(Kind::read); // through which a function may read any element
+      const Value& access = is_address ? use[0] : use;
       const Ref<Stage> producer = stage_of(access);
       Dependence through =
           producer == input ? Dependence{Reach::one_element, indices_of(access)} : result[pipeline.position(producer)];
@@ -38,7 +52,7 @@ inline List<Dependence> dependences(const Pipeline& pipeline, const List<Values>
       const bool differs =
           result[i].reach != Reach::none && (result[i].reach != through.reach || result[i].element != through.element);
       const bool is_plain = all_of(through.element, [](const Value& position) { return position->depth < 8; });
-      result[i] = differs || !is_plain ? Dependence{Reach::anywhere} : through;
+      result[i] = is_address || differs || !is_plain ? Dependence{Reach::anywhere} : through;
     }
   }
   return result;
@@ -46,7 +60,7 @@ inline List<Dependence> dependences(const Pipeline& pipeline, const List<Values>
 
 inline List<InPlace> find_in_place(const Pipeline& pipeline) {
   List<Values> reads;
-  for (const Step& step : pipeline.steps) reads.push_back(step.definition.reads());
+  for (const Step& step : pipeline.steps) reads.push_back(reads_and_addresses(step.definition));
   List<InPlace> pairs;
   const List<Parameter>& parameters = pipeline.parameters;
   for (std::size_t in = 0; in < parameters.size(); ++in) {

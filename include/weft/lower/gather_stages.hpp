@@ -149,6 +149,19 @@ inline void note_calls(Pipeline& pipeline, Step& step) {
     if (is_marker(node, Marker::address_of)) pipeline[stage_of(node[0])].is_addressed = true;
 }
 
+/// What a rule could replace in the shapes of `stages`. The caller's arrays are measured without rules, and an extent
+/// must have one value, in a shape as in the bounds and indices that use it.
+inline Values calls_in_shapes(const Stages& stages) {
+  Values extents;
+  for (const Ref<Stage>& stage : stages) append(extents, stage->shape);
+  Values calls;
+  walk(bundle(std::move(extents)), [&](const Value& node) {
+    if (is_intrinsic_call(node) || (node.is(Kind::mod) && node.type().is_float())) calls.push_back(node);
+    return true;
+  });
+  return calls;
+}
+
 inline Pipeline gather_stages(const Program& program) {
   check_parameters(program);
   if (!program.imports.empty()) require_cpu(program, "imported LLVM IR");
@@ -160,14 +173,29 @@ inline Pipeline gather_stages(const Program& program) {
     if (parameter.stage) listed.push_back(parameter.stage = redirector.resolve(parameter.stage));
 
   HashMap<const Stage*, Definition> definitions;
+  const auto stages_read = [&](const Values& values) {
+    Stages stages;
+    for (const Value& access : collect(bundle(values), Feature::read, Kind::read))
+      stages.push_back(redirector.resolve(stage_of(access)));
+    return stages;
+  };
+  // With the tensors that rules read, in the stages that have been resolved so far.
+  const auto with_producers = [&](const Stages& stages) {
+    return in_dependency_order(stages, [&](const Ref<Stage>& stage) {
+      const auto* resolved = definitions.find(stage.get());
+      return stages_read((resolved ? resolved->second : stage->definition).expressions());
+    });
+  };
+  const Values in_shapes = program.rules.empty() ? Values{} : calls_in_shapes(with_producers(listed));
   const Stages order = in_dependency_order(listed, [&](const Ref<Stage>& stage) {
-    Definition& definition = definitions[stage.get()] = stage->definition;
-    CallResolver calls(program);
+    const auto is_circular = [&](const Value& value) { return contains(with_producers(stages_read({value})), stage); };
+    CallResolver calls(program, in_shapes, is_circular);
+    Definition definition = stage->definition;
     definition.transform([&](const Value& value) {
       return rewrite(calls(value), Feature::read, Kind::read,
                      [&](const Value& access) { return redirector(access, stage); });
     });
-    return producers_of(definition);
+    return producers_of(definitions[stage.get()] = std::move(definition));
   });
   for (const Ref<Stage>& stage : order) {
     if (stage->source == Source::input && !contains(listed, stage))

@@ -18,14 +18,15 @@ public:
     if (!bundle(roots).has(Feature::invoke)) return roots;
     CallGuard self;
     const auto is_invoke = [](const Value& node) { return node.is(Kind::invoke); };
-    const auto secure = [&](const Value& node, const Value& own) {
-      return is_effect(node) ? self.once(node, own) : with_guard(node, own);
-    };
-    const Values results = GuardedRewriter(is_invoke, secure)(roots, guard);
+    const auto secure = [](const Value& node, const Value& own) { return with_guard(node, own); };
+    // Guards are found in no particular order, so a pass of its own meets the uses of a call from left to right.
+    const Value uses = bundle(GuardedRewriter(is_invoke, secure)(roots, guard));
+    const Value results = rewrite(uses, Feature::invoke, Kind::invoke,
+                                  [&](const Value& node) { return is_effect(node) ? self.once(node) : node; });
     Values effects;
-    rewrite(bundle(results), Feature::invoke, Kind::invoke,
+    rewrite(results, Feature::invoke, Kind::invoke,
             [&](const Value& node) { return is_effect(node) ? effects.emplace_back(node) : node; });
-    return transformed(results, [&](const Value& result) { return sequenced(effects, result); });
+    return transformed(results->operands, [&](const Value& result) { return sequenced(effects, result); });
   }
 
 private:
@@ -35,9 +36,10 @@ private:
   };
 
   /// One call may be used under several conditions. It runs for the first that holds, and the others take its result.
-  Value once(const Value& node, const Value& guard) {
+  Value once(const Value& node) {
+    const Value& guard = guard_of(node);
     Earlier& earlier = earlier_[node->subject.get()];
-    if (!earlier.result) return (earlier = {guard, with_guard(node, guard)}).result;
+    if (!earlier.result) return (earlier = {guard, node}).result;
     if (is_true(earlier.has_run)) return earlier.result;
     Value result = with_guard(node, both(guard, negation(earlier.has_run)));
     if (node.type() != void_type) result = choose(earlier.has_run, earlier.result, result);

@@ -16,14 +16,28 @@
 
 namespace weft::detail {
 
+/// The components of the longest `Vec` in `definition`, or 1.
+inline std::int64_t most_components(const Definition& definition) {
+  std::int64_t most = 1;
+  walk(bundle(definition.expressions()), [&](const Value& node) {
+    most = std::max<std::int64_t>(most, node.type().lanes);
+    return true;
+  });
+  return most;
+}
+
 /// The lanes that fill a vector register with the narrowest type that `definition` loads or stores. A `Vec` of
-/// three lanes fills three registers.
+/// three lanes fills three registers. Long ones get fewer lanes, since LLVM is very slow on long vectors.
 inline std::int64_t natural_lanes(const Definition& definition, const Machine& machine) {
+  constexpr std::int64_t longest_vector = 96;
   std::int64_t narrowest = machine.vector_bytes;
   Values accessed = definition.reads();
   append(accessed, definition.values);
   for (const Value& value : accessed) narrowest = std::gcd(narrowest, value.type().bytes());
-  return machine.vector_bytes / narrowest;
+  const std::int64_t components = most_components(definition);
+  std::int64_t lanes = machine.vector_bytes / narrowest;
+  while (lanes > 1 && lanes * components > longest_vector) lanes /= 2;
+  return lanes;
 }
 
 struct NestLoop {

@@ -44,7 +44,8 @@ inline void choose_stack_buffers(Block& root) {
   }
 }
 
-/// All allocations move to the top of the block, so that none comes between two parallel loops.
+/// Allocations move to the top of the block, so that none comes between two parallel loops. One whose size is loaded
+/// stays behind the statements that check or store what it loads.
 inline void share_heap_memory(Block& block) {
   struct Lifetime {
     std::size_t first;
@@ -54,7 +55,8 @@ inline void share_heap_memory(Block& block) {
   Block rest;
   for (Statement& statement : block) {
     for_each_block(statement, [](Block& inner) { share_heap_memory(inner); });
-    (statement.as<Allocate>() ? allocations : rest).push_back(std::move(statement));
+    const Allocate* allocate = statement.as<Allocate>();
+    (allocate && !allocate->bytes.has(Feature::load) ? allocations : rest).push_back(std::move(statement));
   }
   HashMap<const Buffer*, Lifetime> lifetimes;
   for (std::size_t i = 0; i < rest.size() && allocations.size() > 1; ++i)

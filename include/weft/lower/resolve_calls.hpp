@@ -20,7 +20,11 @@ inline void require_cpu(const Program& program, const std::string& feature) {
 
 class CallResolver {
 public:
-  explicit CallResolver(const Program& program) : program_(program) {}
+  /// The calls in `in_shapes` stay as they are. `is_circular` says whether an expression needs this stage's results.
+  CallResolver(const Program& program, const Values& in_shapes, Filter is_circular)
+      : program_(program), is_circular_(is_circular) {
+    for (const Value& node : in_shapes) done_.emplace(node, node);
+  }
 
   Value operator()(const Value& root) { return resolved(root, program_.rules, done_); }
 
@@ -29,7 +33,12 @@ private:
     const auto enter = [&](const Value& node) {
       return node.has(Feature::call) || (!given.empty() && node->depth > 1);
     };
-    return rewrite(root, enter, [&](const Value& node) { return in_each_lane(node, given); }, done);
+    const auto resolve = [&](const Value& node) {
+      const Value result = in_each_lane(node, given);
+      const bool was_expanded = (is_intrinsic_call(node) || node.is(Kind::mod)) && result != node;
+      return was_expanded ? keeping_effects(node->operands, result) : result;
+    };
+    return rewrite(root, enter, resolve, done);
   }
 
   /// Whether `node` is on vectors, and its rules on scalars.
@@ -60,15 +69,21 @@ private:
   Value step(const Value& node, const List<Rule>& given) {
     if (node.is(Kind::mod) && node.type().is_float()) {
       const Value as_call = call(operation_of<Fmod>(), node.type(), node->operands);
-      return rule_for(as_call, given) ? step(as_call, given) : node;
+      const Value result = step(as_call, given);
+      return result == as_call ? node : result;
     }
     if (node.is(Kind::invoke) || (node.is(Kind::call) && !is_intrinsic_call(node))) return for_target(node);
     if (!node.is(Kind::call)) return node;
     // Inside what `build` was given, intrinsics have their own meaning, so a rule can wrap the one that it replaces.
-    if (const Rule* chosen = rule_for(node, given)) return expanded(*chosen, node, {});
+    // So they have in a table that the rule reads.
+    if (const Rule* chosen = rule_for(node, given))
+      if (const Value result = expanded(*chosen, node, {})) return result;
     const Ref<Declaration> declaration(subject<Operation>(node).declaration.get());
     if (!declaration) return node;
-    if (const Rule* chosen = rule_for(node, declaration->rules)) return expanded(*chosen, node, given);
+    if (const Rule* chosen = rule_for(node, declaration->rules)) {
+      if (const Value result = expanded(*chosen, node, given)) return result;
+      fail("the rule for '{}' reads a tensor that needs that rule. Compute the tensor without it.", {name_of(node)});
+    }
     List<std::string> types;
     for (const Value& operand : node->operands) types.push_back(to_string(operand.type()));
     fail("the target '{}' has no '{}' for {}. Give build a rule for it.",
@@ -81,19 +96,18 @@ private:
     for (const Value& operand : node->operands) signature.push_back(operand.type());
     const Rule* best = nullptr;
     for (const Rule& rule : rules) {
-      const bool applies =
-          rule.operation == name_of(node) &&
-          (rule.signature.empty() ? !is_declared && rule.type == signature[0] : rule.signature == signature);
+      const bool applies = rule.operation == name_of(node) && rule.is_declared == is_declared &&
+                           (rule.signature.empty() ? rule.type == signature[0] : rule.signature == signature);
       if (applies && (rule.target.empty() ? !best || best->target.empty() : rule.target == program_.target))
         best = &rule;
     }
     return best;
   }
 
-  /// The rule sees stand-ins for the operands, which shows what it adds of its own.
+  /// The rule sees stand-ins for the operands, which shows what it adds of its own. Null if that is circular.
   Value expanded(const Rule& chosen, const Value& node, const List<Rule>& given) {
     constexpr int longest_chain = 32;
-    if (++depth_ > longest_chain)
+    if (depth_ >= longest_chain)
       fail("the rules for '{}' expand into one another without end. Write one of them without it.", {chosen.operation});
     const Values stand_ins = transformed(node->operands, [](const Value& x) { return variable("x", x.type()); });
     const Value body = chosen.expand(stand_ins);
@@ -103,7 +117,9 @@ private:
       if (!is_known_at_call(used) && !contains(stand_ins, used))
         fail("the rule for '{}' uses the index '{}'. Compute its result from its operands.",
              {chosen.operation, name_of(used)});
+    if (body.has(Feature::read) && is_circular_(body)) return {};
     ValueMap<Value> done;
+    ++depth_;
     const Value result = resolved(body, given, done);
     --depth_;
     return Substitution(stand_ins, node->operands)(result);
@@ -113,7 +129,7 @@ private:
     const auto& operation = subject<Operation>(node);
     if (program_.target == "cpu") return node;
     if (is_marker(node, Marker::after)) return sequenced(indices_of(node), node->operands.back());
-    if (operation.linkage == Linkage::native && operation.name == "prefetch") return literal(false);
+    if (is_prefetch(node)) return literal(false);
     if (operation.callable) require_cpu(program_, "a C++ callable or a function pointer");
     if (is_llvm_intrinsic(operation.name)) require_cpu(program_, "the LLVM intrinsic " + in_quotes(operation.name));
     if (operation.linkage != Linkage::external) return node;
@@ -129,6 +145,7 @@ private:
   }
 
   const Program& program_;
+  Filter is_circular_;
   ValueMap<Value> done_;
   int depth_ = 0;
 };

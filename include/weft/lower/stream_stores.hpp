@@ -24,6 +24,18 @@ inline bool is_heavy(Block& body, std::size_t most_operations) {
   return operations.size() > most_operations * body.size();
 }
 
+/// At most the size of an output that is not empty. Intrinsics and floats have been lowered by now, so an extent that
+/// has any counts as 1.
+inline Value least_bytes(const Buffer& output) {
+  Value bytes = index(output.held().bytes());
+  for (const Value& extent : output.stage->shape) {
+    bool is_plain = !extent.has(Feature::call);
+    walk(extent, [&](const Value& node) { return is_plain = is_plain && !node.type().is_float(); });
+    if (is_plain) bytes = bytes * extent;
+  }
+  return bytes;
+}
+
 /// When `loop` should stream, or null if it never should. `read_back` are the buffers that the kernel loads.
 inline Value streaming_condition(Loop& loop, const Buffers& read_back, const Machine& machine, Facts& facts) {
   constexpr std::size_t most_operations = 48;
@@ -47,11 +59,9 @@ inline Value streaming_condition(Loop& loop, const Buffers& read_back, const Mac
     if (store->value.type().bytes() % streaming_alignment != 0 ||
         as_integer(simplify(substitute(first, loop.variable, loop.variable + 1) - first, facts)) != step)
       return {};
-    Value bytes = index(store->buffer->held().bytes());
-    for (const Value& extent : store->buffer->stage->shape) bytes = bytes * extent;
     const Value start =
         convert(type_of<std::uint64_t>, address(store->buffer, substitute(first, loop.variable, loop.begin)));
-    const Value is_worthwhile = both(lt(index(machine.last_cache_bytes), bytes),
+    const Value is_worthwhile = both(lt(index(machine.last_cache_bytes), least_bytes(*store->buffer)),
                                      le(index(shortest_run_bytes / (step * element)), loop.end - loop.begin));
     condition = both(both(condition, simplify(is_worthwhile, facts)), eq(floor_mod(start, streaming_alignment), 0));
   }

@@ -49,19 +49,61 @@ inline LLVMValueRef emit_print(const Writer& out, const Value& node, const Regis
   return call_c_function(out, "printf", LLVMFunctionType(out.type(type_of<int>), &pointer, 1, 1), arguments);
 }
 
+/// A kernel holds a 16-bit float as its bits, and LLVM's intrinsics take it as `half` or `bfloat`.
+inline LLVMValueRef call_named_intrinsic(const Writer& out, const Value& node, Registers arguments) {
+  const auto own_type = [&](Type type) {
+    if (!type.is_half()) return out.type(type);
+    LLVMTypeRef scalar = type.category == Category::bfloat ? LLVMBFloatTypeInContext(out.context())
+                                                           : LLVMHalfTypeInContext(out.context());
+    return type.is_vector() ? LLVMVectorType(scalar, type.lanes) : scalar;
+  };
+  List<LLVMTypeRef> parameters;
+  for (std::size_t i = 0; i < arguments.size(); ++i)
+    arguments[i] = LLVMBuildBitCast(out, arguments[i], parameters.emplace_back(own_type(node[i].type())), "");
+  LLVMTypeRef type = LLVMFunctionType(own_type(node.type()), parameters.data(), length(parameters), 0);
+  LLVMValueRef result = out.call(declare_named_intrinsic(out, node, type, arguments), arguments);
+  return node.type().is_half() ? LLVMBuildBitCast(out, result, out.type(node.type()), "") : result;
+}
+
 inline LLVMValueRef emit_foreign_call(const Writer& out, const Value& node, const Registers& operands) {
   if (subject<Operation>(node).linkage == Linkage::native && name_of(node) == print_name)
     return emit_print(out, node, operands);
+  if (is_llvm_intrinsic(name_of(node))) return call_named_intrinsic(out, node, operands);
   List<Type> types;
   for (const Value& operand : node->operands) types.push_back(operand.type());
-  LLVMTypeRef type = out.signature(node.type(), types);
-  if (is_llvm_intrinsic(name_of(node))) return out.call(declare_named_intrinsic(out, node, type, operands), operands);
-  LLVMValueRef result = call_c_function(out, name_of(node), type, operands);
+  LLVMValueRef result = call_c_function(out, name_of(node), out.signature(node.type(), types), operands);
   // A C caller extends small integers to 32 bits. A callee need not, so the result has no such attribute.
   for (unsigned i = 0; i < types.size(); ++i)
     if (types[i].bits < 32 && !types[i].is_vector())
       LLVMAddCallSiteAttribute(result, i + 1, out.attribute(types[i].is_signed() ? "signext" : "zeroext"));
   return result;
+}
+
+/// The names of the functions outside `kernel` that it passes a vector to, or takes one from.
+inline List<std::string> called_with_vectors(LLVMModuleRef kernel) {
+  const auto is_vector = [](LLVMValueRef value) { return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind; };
+  List<std::string> names;
+  for (LLVMValueRef function : functions_of(kernel)) {
+    if (!LLVMIsDeclaration(function) || LLVMGetIntrinsicID(function) != 0) continue;
+    bool found = false;
+    for (LLVMUseRef use = LLVMGetFirstUse(function); use; use = LLVMGetNextUse(use)) {
+      LLVMValueRef site = LLVMGetUser(use);
+      found = found || is_vector(site);
+      for (int i = 0; i < LLVMGetNumOperands(site); ++i)
+        found = found || is_vector(LLVMGetOperand(site, static_cast<unsigned>(i)));
+    }
+    if (found) names.push_back(symbol_of(function));
+  }
+  return names;
+}
+
+/// A C function takes a `Vec` as a struct, which is not where LLVM puts a vector. Only an import's types are known.
+inline void require_imported(LLVMModuleRef kernel, const List<std::string>& with_vectors) {
+  for (const std::string& name : with_vectors)
+    if (LLVMValueRef function = LLVMGetNamedFunction(kernel, name.c_str()); function && LLVMIsDeclaration(function))
+      fail("'{}' is called by name, so it cannot take or return a Vec.\n"
+           "Pass the function itself in place of its name, or import its IR.",
+           {name});
 }
 
 /// In the frame of a `Callable`, values are not aligned, and a bool is a byte.

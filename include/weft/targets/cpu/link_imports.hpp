@@ -83,6 +83,21 @@ inline void match_calls(LLVMValueRef declared, LLVMValueRef definition, const st
                           LLVMCreateEnumAttribute(LLVMGetTypeContext(type), attribute_kind("alwaysinline"), 0));
 }
 
+/// The functions, variables and aliases.
+inline List<LLVMValueRef> globals_of(LLVMModuleRef module) {
+  List<LLVMValueRef> all = functions_of(module);
+  for (LLVMValueRef next = LLVMGetFirstGlobal(module); next; next = LLVMGetNextGlobal(next)) all.push_back(next);
+  for (LLVMValueRef next = LLVMGetFirstGlobalAlias(module); next; next = LLVMGetNextGlobalAlias(next))
+    all.push_back(next);
+  return all;
+}
+
+/// The linker drops a `linkonce` definition that nothing uses yet, though a later import may.
+inline void keep_for_later_imports(LLVMValueRef global) {
+  if (LLVMGetLinkage(global) == LLVMLinkOnceAnyLinkage) LLVMSetLinkage(global, LLVMWeakAnyLinkage);
+  if (LLVMGetLinkage(global) == LLVMLinkOnceODRLinkage) LLVMSetLinkage(global, LLVMWeakODRLinkage);
+}
+
 /// All kernels share one table of symbols, so each keeps its definitions to itself.
 inline void make_private(LLVMValueRef global) {
   if (LLVMIsDeclaration(global) || LLVMGetLinkage(global) == LLVMAppendingLinkage) return;
@@ -108,13 +123,11 @@ inline void link_imports(LLVMModuleRef kernel, const List<Import>& imports, cons
       if (LLVMGetLinkage(definition) == LLVMInternalLinkage || LLVMGetLinkage(definition) == LLVMPrivateLinkage)
         LLVMSetLinkage(definition, LLVMExternalLinkage);
     }
+    for (LLVMValueRef global : globals_of(imported.get())) keep_for_later_imports(global);
     if (LLVMLinkModules2(kernel, imported.release())) fail("cannot link the IR of {}: {}", {import.label, errors});
   }
-  for (LLVMValueRef function : functions_of(kernel))
-    if (function != entry) make_private(function);
-  for (LLVMValueRef next = LLVMGetFirstGlobal(kernel); next; next = LLVMGetNextGlobal(next)) make_private(next);
-  for (LLVMValueRef next = LLVMGetFirstGlobalAlias(kernel); next; next = LLVMGetNextGlobalAlias(next))
-    make_private(next);
+  for (LLVMValueRef global : globals_of(kernel))
+    if (global != entry) make_private(global);
   LLVMSetValueName2(entry, symbol.data(), symbol.size());
 }
 

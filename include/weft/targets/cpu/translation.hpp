@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/ir/statement.hpp"
+#include "weft/targets/cpu/emit_extern.hpp"
 #include "weft/targets/cpu/emit_function.hpp"
 #include "weft/targets/cpu/fatal_errors.hpp"
 #include "weft/targets/cpu/link_imports.hpp"
@@ -102,7 +103,9 @@ public:
       fail("internal error in weft: invalid LLVM IR. Please report it.\n{}", {problem});
     is_trusted_ = imports.empty() && !any_of(functions_of(module_.get()), is_users_intrinsic);
     with_care([&] {
+      const List<std::string> with_vectors = called_with_vectors(module_.get());
       link_imports(module_.get(), imports, errors_);
+      require_imported(module_.get(), with_vectors);
       const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(LLVMCreatePassBuilderOptions());
       LLVMPassBuilderOptionsSetLoopVectorization(options.get(), 1);
       LLVMPassBuilderOptionsSetSLPVectorization(options.get(), 1);
