@@ -1,6 +1,7 @@
 // The choice among a target's rules and the portable expansions, checked with the evaluator.
 #include "support/thrown.hpp"
 #include "weft/intrinsics/dispatch.hpp"
+#include "weft/intrinsics/table.hpp"
 #include "weft/ir/evaluate.hpp"
 
 #include <cstdint>

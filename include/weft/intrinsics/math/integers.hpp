@@ -16,6 +16,29 @@ inline Term widened(const Term& x) {
 
 inline Term wrapping_abs(const Term& x) { return x.type().is_signed() ? max(x, -x) : x; }
 
+/// Adds the bits in pairs, then in nibbles, then in bytes, and the multiplication sums the bytes.
+inline Term popcount_by_adding(const Term& given) {
+  Term x = given.bits();
+  const auto repeating = [&](int divisor) { return exactly(x, x.type().highest() / divisor); };
+  x = x - ((x >> 1) & repeating(3));
+  x = (x & repeating(5)) + ((x >> 2) & repeating(5));
+  x = (x + (x >> 4)) & repeating(17);
+  return converted(type_of<std::int32_t>, (x * repeating(255)) >> (x.type().bits - 8));
+}
+
+inline Term count_zeros(const Term& x) {
+  return Term(call(operation_of<Popcount>(), type_of<std::int32_t>, {unary(Kind::bit_not, x.value())}));
+}
+
+/// Copies the highest set bit into all those below it, which leaves only the leading zeros.
+inline Term clz_by_smearing(const Term& given) {
+  Term x = given.bits();
+  for (int distance = 1; distance < x.type().bits; distance *= 2) x = x | (x >> distance);
+  return count_zeros(x);
+}
+
+inline Term ctz_by_smearing(const Term& x) { return count_zeros(x.bits() | -x.bits()); }
+
 inline Term rotate_left(const Term& x, const Term& count) {
   const int last = x.type().bits - 1;
   return converted(x.type(), (x.bits() << (count.bits() & last)) | (x.bits() >> (-count.bits() & last)));

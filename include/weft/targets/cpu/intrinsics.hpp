@@ -2,19 +2,12 @@
 #pragma once
 
 #include "weft/intrinsics/math/rules.hpp"
-#include "weft/intrinsics/table.hpp"
-#include "weft/language/operators.hpp"
 #include "weft/targets/cpu/dot_products.hpp"
 #include "weft/targets/cpu/halves.hpp"
 
 #include <cstdint>
 
 namespace weft::detail::cpu {
-
-/// LLVM's bit counts have the type of their operand.
-inline auto bit_count(const char* name) {
-  return [name]<class T>(const Expr<T>& x) { return cast<std::int32_t>(native<T>(name, x)); };
-}
 
 /// The form in which LLVM recognises an averaging instruction.
 inline math::Term average_by_widening(const math::Term& a, const math::Term& b) {
@@ -23,8 +16,7 @@ inline math::Term average_by_widening(const math::Term& a, const math::Term& b) 
 
 /// The other integer intrinsics need no rule: LLVM finds the instruction in the portable expansion.
 inline List<Rule> native_rules() {
-  List<Rule> rules = erase_table(boost::hana::make_map(row(op::clz, bit_count("ctlz")), row(op::ctz, bit_count("cttz")),
-                                                       row(op::popcount, bit_count("ctpop"))));
+  List<Rule> rules;
   const auto add = [&](const char* name, Type type, const char* in_llvm) {
     const Ref<Operation> operation = share(Operation(in_llvm, Linkage::native));
     rules.push_back(untyped_rule(name, type, [=](const Values& operands) { return call(operation, type, operands); }));
@@ -39,7 +31,16 @@ inline List<Rule> native_rules() {
     rules.push_back(
         untyped_rule(name, type, [=](const Values& x) { return call(operation, type, {x[0], x[0], x[1]}); }));
   };
+  // LLVM's bit counts have the type of their operand.
+  const auto add_count = [&](const char* name, Type type, const char* in_llvm) {
+    const Ref<Operation> operation = share(Operation(in_llvm, Linkage::native));
+    rules.push_back(untyped_rule(
+        name, type, [=](const Values& x) { return convert(type_of<std::int32_t>, call(operation, type, x)); }));
+  };
   for (const Type type : math::integer_types) {
+    add_count(Clz::name, type, "ctlz");
+    add_count(Ctz::name, type, "cttz");
+    add_count(Popcount::name, type, "ctpop");
     add_rotation(RotateLeft::name, type, "fshl");
     add_rotation(RotateRight::name, type, "fshr");
     if (type.bits > 8) add(ByteSwap::name, type, "bswap");
