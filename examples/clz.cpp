@@ -22,4 +22,5 @@ int main() {
     std::printf("%s: clz of {0, 1, 255} is {%d, %d, %d}\n", target.name().c_str(), b[0], b[1], b[2]);
     if (b != std::vector{32, 31, 24}) return 1;
   }
+  return 0;
 }

@@ -56,4 +56,5 @@ int main() {
                 result[0], worst);
     if (!(worst < 1e-5)) return 1;
   }
+  return 0;
 }

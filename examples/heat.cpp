@@ -52,4 +52,5 @@ int main() {
                 centre, expected, 1e3 * ended.seconds_since(began));
     if (!(std::abs(centre - expected) < 1e-4)) return 1;
   }
+  return 0;
 }

@@ -30,4 +30,5 @@ int main(int argc, char** argv) {
     std::printf("%s: %d of %d elements are wrong\n", target.name().c_str(), wrong, rows * columns);
     if (wrong > 0) return 1;
   }
+  return 0;
 }

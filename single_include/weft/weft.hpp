@@ -1504,9 +1504,11 @@ template <class Tag, Half T, class... Rest> auto half_meaning(T first, Rest... r
 // ---- weft/language/expr.hpp
 // Typed handles on expressions, and the conversions that lose nothing.
 
-// ---- weft/ir/lanes.hpp
-// Takes vectors apart and puts them together. A `Vec` is a vector from the start, and a vectorized loop over `Vec`s
-// lays them one after another, as they are in memory.
+// ---- weft/ir/invoke.hpp
+// Calls that leave the kernel, as the stage graph holds them, and the markers that go with them.
+//
+// An `invoke` is lazy, as a read is: it does not run on the untaken side of `select`, `&&` or `||`. `guard_calls` makes
+// its guard explicit, and `extract_checks` turns it into statements around a plain `call`.
 
 // ---- weft/ir/traverse.hpp
 // Traversals of expressions. They visit a shared node once, and do not recurse.
@@ -1673,6 +1675,70 @@ inline Values transformed(Values values, Transform transform) {
 }
 
 } // namespace weft::detail
+
+#include <cstdint>
+#include <string>
+#include <utility>
+
+namespace weft::detail {
+
+inline Value invoke_of(Operation operation, Type result, Values operands) {
+  operands.push_back(always());
+  return make(Kind::invoke, result, std::move(operands), share(std::move(operation)));
+}
+
+inline bool is_effect(const Value& node) {
+  // A prefetch stays where it is written, but may be repeated or left out.
+  return node.is(Kind::invoke) && subject<Operation>(node).effect == Effect::memory &&
+         (subject<Operation>(node).linkage == Linkage::external || name_of(node) == print_name);
+}
+
+inline bool is_prefetch(const Value& node) {
+  return node.is(Kind::invoke) && subject<Operation>(node).linkage == Linkage::native && name_of(node) == "prefetch";
+}
+
+inline bool has_effects(const Value& root) { return any_of(collect(root, Feature::invoke, Kind::invoke), is_effect); }
+
+inline bool is_llvm_intrinsic(const std::string& name) { return name.starts_with("llvm."); }
+
+/// Native calls that lowering takes out again.
+enum class Marker : std::uint8_t {
+  after,      ///< (invokes..., value): the value, once the others have run from left to right
+  assume,     ///< (condition, value): the value
+  address_of, ///< (read): where the element lies
+};
+
+inline const char* name_of(Marker marker) {
+  return marker == Marker::after ? "after" : marker == Marker::assume ? "assume" : "address_of";
+}
+
+inline bool is_marker(const Value& node, Marker marker) {
+  return node.is(Kind::call) && subject<Operation>(node).linkage == Linkage::native && name_of(node) == name_of(marker);
+}
+
+inline Value marked(Marker marker, Type type, Values operands, Operation::Meaning meaning = nullptr) {
+  return call(share(Operation(name_of(marker), Linkage::native, Effect::none, meaning)), type, std::move(operands));
+}
+
+/// `value`, once the calls in `before` have run.
+inline Value sequenced(Values before, const Value& value) {
+  erase_if(before, [](const Value& step) { return !step.has(Feature::invoke); });
+  if (before.empty()) return value;
+  before.push_back(value);
+  return marked(Marker::after, value.type(), std::move(before));
+}
+
+/// For an operation that becomes a `result` which may skip some of its `operands`: their effects happen all the same.
+inline Value keeping_effects(Values operands, const Value& result) {
+  erase_if(operands, [](const Value& operand) { return !has_effects(operand); });
+  return sequenced(std::move(operands), result);
+}
+
+} // namespace weft::detail
+
+// ---- weft/ir/lanes.hpp
+// Takes vectors apart and puts them together. A `Vec` is a vector from the start, and a vectorized loop over `Vec`s
+// lays them one after another, as they are in memory.
 
 #include <cstddef>
 #include <cstdint>
@@ -2057,7 +2123,7 @@ inline Value lane_at(const Value& vector, const Value& position) {
   }
   Value result = zero(vector.type().scalar());
   for (int lane = lanes; lane-- > 0;) result = choose(eq(position, lane), extract_lane(vector, lane), result);
-  return result;
+  return keeping_effects({vector}, result);
 }
 
 /// Each lane of a `Vec` is a parameter of its own, so that a kernel's entry takes only scalars.
@@ -2529,10 +2595,12 @@ struct Rule {
   /// A `Held` lambda, and the function that knows its type.
   Ref<Counted> lambda;
   Value (*apply)(const Counted& lambda, const Values& operands);
-  /// For an intrinsic that a user declared, the types of all the operands.
+  /// For an intrinsic that lists whole signatures, the types of all the operands.
   List<Type> signature{};
   /// If not empty, the name of the one target that it is for.
   std::string target{};
+  /// Whether it is for an intrinsic that a user declared, which may have the name of a built-in.
+  bool is_declared = false;
 
   Value expand(const Values& operands) const { return apply(*lambda, operands); }
 };
@@ -2665,6 +2733,7 @@ void add_rule(List<Rule>& rules, const Ref<Counted>& held) {
     report<unless(right, Mistake::rule_result)>();
     if constexpr (right) {
       Rule& added = rules.emplace_back(Overload<Tag, Entry>::key());
+      added.is_declared = requires { Tag::rules(); };
       added.lambda = held;
       added.apply = apply_held<Tag, Probe, Lambda>;
     }
@@ -2863,62 +2932,6 @@ Expr<detail::Dp4a::Total<A>> dp4a(const A& a, const B& b, const C& total) {
 // ---- weft/intrinsics/extern.hpp
 // Calls from a kernel to code outside it: functions by name, LLVM's intrinsics, and C++ callables.
 
-// ---- weft/ir/invoke.hpp
-// Calls that leave the kernel, as the stage graph holds them, and the markers that go with them.
-//
-// An `invoke` is lazy, as a read is: it does not run on the untaken side of `select`, `&&` or `||`. `guard_calls` makes
-// its guard explicit, and `extract_checks` turns it into statements around a plain `call`.
-
-#include <cstdint>
-#include <string>
-#include <utility>
-
-namespace weft::detail {
-
-inline Value invoke_of(Operation operation, Type result, Values operands) {
-  operands.push_back(always());
-  return make(Kind::invoke, result, std::move(operands), share(std::move(operation)));
-}
-
-inline bool is_effect(const Value& node) {
-  // A prefetch stays where it is written, but may be repeated or left out.
-  return node.is(Kind::invoke) && subject<Operation>(node).effect == Effect::memory &&
-         (subject<Operation>(node).linkage == Linkage::external || name_of(node) == print_name);
-}
-
-inline bool has_effects(const Value& root) { return any_of(collect(root, Feature::invoke, Kind::invoke), is_effect); }
-
-inline bool is_llvm_intrinsic(const std::string& name) { return name.starts_with("llvm."); }
-
-/// Native calls that lowering takes out again.
-enum class Marker : std::uint8_t {
-  after,      ///< (invokes..., value): the value, once the others have run from left to right
-  assume,     ///< (condition, value): the value
-  address_of, ///< (read): where the element lies
-};
-
-inline const char* name_of(Marker marker) {
-  return marker == Marker::after ? "after" : marker == Marker::assume ? "assume" : "address_of";
-}
-
-inline bool is_marker(const Value& node, Marker marker) {
-  return node.is(Kind::call) && subject<Operation>(node).linkage == Linkage::native && name_of(node) == name_of(marker);
-}
-
-inline Value marked(Marker marker, Type type, Values operands, Operation::Meaning meaning = nullptr) {
-  return call(share(Operation(name_of(marker), Linkage::native, Effect::none, meaning)), type, std::move(operands));
-}
-
-/// `value`, once the calls in `before` have run.
-inline Value sequenced(Values before, const Value& value) {
-  erase_if(before, [](const Value& step) { return !step.has(Feature::invoke); });
-  if (before.empty()) return value;
-  before.push_back(value);
-  return marked(Marker::after, value.type(), std::move(before));
-}
-
-} // namespace weft::detail
-
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -3010,7 +3023,7 @@ inline Value call_named(const std::string& name, Effect effect, Type result, Val
   if (name.empty() || any_of(name, [](char c) { return static_cast<unsigned char>(c) <= ' '; }))
     fail("'{}' is not the name of a function. Give its symbol, such as \"expf\".", {name});
   const auto is_half = [](const Value& operand) { return operand.type().is_half(); };
-  if (result.is_half() || any_of(operands, is_half))
+  if (!is_llvm_intrinsic(name) && (result.is_half() || any_of(operands, is_half)))
     fail("'{}' cannot take or return f16 or bf16. Use cast<float>(e), or bit_cast<std::uint16_t>(e).", {name});
   if (effect == Effect::none && is_lanewise(name, result, operands))
     return call(share(Operation(name, Linkage::native)), result, std::move(operands));
@@ -4127,8 +4140,8 @@ inline Value read_anywhere(const TensorHandle& tensor, Boundary boundary, const 
     if (boundary == Boundary::constant_exterior) inside = both(inside, within(indices[i], extent));
     else indices[i] = fold_inside(boundary, indices[i], extent);
   }
-  const Value element = convert(type, read(tensor.stage, tensor.slot, std::move(indices)));
-  return is_true(inside) ? element : choose(inside, element, exterior);
+  const Value element = convert(type, read(tensor.stage, tensor.slot, indices));
+  return is_true(inside) ? element : keeping_effects(std::move(indices), choose(inside, element, exterior));
 }
 
 /// Reads like a tensor. It is not a stage: each read becomes a read of the tensor itself.
@@ -4658,7 +4671,12 @@ public:
     for (Span& axis : definition.reduction->axes) {
       const Values bounds = replace_reductions({axis.begin, axis.end}, context);
       axis = {axis.variable, bounds[0], bounds[1]};
-      if (!is_fixed(axis) && bundle(definition.expressions()).has(Feature::reduce)) count_from_zero(axis, definition);
+      // A rule may change what a call gives in a bound, and cannot do so in a shape.
+      const bool varies = !is_fixed(axis) || bundle(bounds).has(Feature::call);
+      if (varies && bundle(definition.expressions()).has(Feature::reduce)) {
+        count_from_zero(axis, definition);
+        open_axes_.insert(axis.variable);
+      }
       context.indices.push_back(axis);
     }
     const Values replaced = replace_reductions(definition.expressions(), context);
@@ -4684,7 +4702,11 @@ private:
     List<Conditions> cases;
   };
 
-  static bool is_fixed(const Span& span) { return is_known_at_call(span.begin) && is_known_at_call(span.end); }
+  /// Whether the length of `span` can be an extent of an inner stage.
+  bool is_fixed(const Span& span) const {
+    return is_known_at_call(span.begin) && is_known_at_call(span.end) && !open_axes_.contains(span.variable);
+  }
+
   static Value position(const Span& span) { return offset_from(span.variable, span.begin); }
   static Value length(const Span& span) { return offset_from(span.end, span.begin); }
   static Value in_range(const Span& span) { return lt(position(span), length(span)); }
@@ -4923,6 +4945,7 @@ private:
   Location where_;
   ValueMap<List<Inner>> inner_;
   ValueMap<Value> searches_;
+  ValueSet open_axes_;
   HashMap<std::string, int> uses_;
   std::size_t stages_ = 0;
 };
@@ -5196,13 +5219,17 @@ template <class... Xs> inline constexpr std::size_t total_lanes = (lanes_of<Xs> 
 template <std::size_t N, class... Xs> using Joined = Expr<ElementOr<WithLanes<CommonScalar<Xs...>, N>>>;
 
 /// The lanes `picked` of all those of `parts`.
+inline Value picked_from(const Values& parts, const List<int>& picked) {
+  return keeping_effects(parts, pick_lanes(parts, picked));
+}
+
 template <std::size_t N, class... Xs> Joined<N, Xs...> join_lanes(const List<int>& picked, const Xs&... parts) {
   using T = CommonScalar<Xs...>;
   constexpr Mistake mistake =
       unless(Element<WithLanes<T, N>>, Mistake::element_type) | mixing_mistake<LaneOperand<Xs>...>();
   report<mistake>();
   if constexpr (mistake != Mistake::none) return {};
-  else return as_expr<WithLanes<T, N>>(pick_lanes({value_as<WithLanes<T, lanes_of<Xs>>>(parts)...}, picked));
+  else return as_expr<WithLanes<T, N>>(picked_from({value_as<WithLanes<T, lanes_of<Xs>>>(parts)...}, picked));
 }
 
 } // namespace detail
@@ -11851,6 +11878,29 @@ inline Term widened(const Term& x) {
 
 inline Term wrapping_abs(const Term& x) { return x.type().is_signed() ? max(x, -x) : x; }
 
+/// Adds the bits in pairs, then in nibbles, then in bytes, and the multiplication sums the bytes.
+inline Term popcount_by_adding(const Term& given) {
+  Term x = given.bits();
+  const auto repeating = [&](int divisor) { return exactly(x, x.type().highest() / divisor); };
+  x = x - ((x >> 1) & repeating(3));
+  x = (x & repeating(5)) + ((x >> 2) & repeating(5));
+  x = (x + (x >> 4)) & repeating(17);
+  return converted(type_of<std::int32_t>, (x * repeating(255)) >> (x.type().bits - 8));
+}
+
+inline Term count_zeros(const Term& x) {
+  return Term(call(operation_of<Popcount>(), type_of<std::int32_t>, {unary(Kind::bit_not, x.value())}));
+}
+
+/// Copies the highest set bit into all those below it, which leaves only the leading zeros.
+inline Term clz_by_smearing(const Term& given) {
+  Term x = given.bits();
+  for (int distance = 1; distance < x.type().bits; distance *= 2) x = x | (x >> distance);
+  return count_zeros(x);
+}
+
+inline Term ctz_by_smearing(const Term& x) { return count_zeros(x.bits() | -x.bits()); }
+
 inline Term rotate_left(const Term& x, const Term& count) {
   const int last = x.type().bits - 1;
   return converted(x.type(), (x.bits() << (count.bits() & last)) | (x.bits() >> (-count.bits() & last)));
@@ -12779,6 +12829,9 @@ inline constexpr Expansion of_integers[] = {
     {Nearbyint::name, unchanged},
     {Rint::name, unchanged},
     {Abs::name, wrapping_abs},
+    {Clz::name, clz_by_smearing},
+    {Ctz::name, ctz_by_smearing},
+    {Popcount::name, popcount_by_adding},
     {RotateLeft::name, nullptr, rotate_left},
     {RotateRight::name, nullptr, rotate_right},
     {ByteSwap::name, byte_swap},
@@ -13091,14 +13144,28 @@ inline Region region_read(Block block, const Stage& stage, const Value& evaluate
 
 namespace weft::detail {
 
+/// The components of the longest `Vec` in `definition`, or 1.
+inline std::int64_t most_components(const Definition& definition) {
+  std::int64_t most = 1;
+  walk(bundle(definition.expressions()), [&](const Value& node) {
+    most = std::max<std::int64_t>(most, node.type().lanes);
+    return true;
+  });
+  return most;
+}
+
 /// The lanes that fill a vector register with the narrowest type that `definition` loads or stores. A `Vec` of
-/// three lanes fills three registers.
+/// three lanes fills three registers. Long ones get fewer lanes, since LLVM is very slow on long vectors.
 inline std::int64_t natural_lanes(const Definition& definition, const Machine& machine) {
+  constexpr std::int64_t longest_vector = 96;
   std::int64_t narrowest = machine.vector_bytes;
   Values accessed = definition.reads();
   append(accessed, definition.values);
   for (const Value& value : accessed) narrowest = std::gcd(narrowest, value.type().bytes());
-  return machine.vector_bytes / narrowest;
+  const std::int64_t components = most_components(definition);
+  std::int64_t lanes = machine.vector_bytes / narrowest;
+  while (lanes > 1 && lanes * components > longest_vector) lanes /= 2;
+  return lanes;
 }
 
 struct NestLoop {
@@ -13408,7 +13475,8 @@ private:
   /// A math function is a longer chain of dependences than a processor can overlap with the next iteration's.
   std::int64_t interleaved_vectors() const {
     const auto length = as_integer(domain_[rank_ - 1].end);
-    const bool has_room = lanes_ * 4 <= machine_.vector_bytes && (!length || *length / 4 >= lanes_);
+    const bool has_room =
+        lanes_ * most_components(step_.definition) * 4 <= machine_.vector_bytes && (!length || *length / 4 >= lanes_);
     return has_room && math::calls_long_function(bundle(step_.definition.values)) ? 2 : 1;
   }
 
@@ -13430,6 +13498,15 @@ private:
     return any_of(domain_, [&](const Span& loop) { return depends_on(loop.end - loop.begin, domain_[axis].variable); });
   }
 
+  /// `Vec`s that fill several registers are independent chains already.
+  bool has_room_for_accumulators() const {
+    const Values& values = step_.definition.values;
+    const auto fills_several = [&](const Value& access) {
+      return access.type().is_vector() && lanes_ * access.type().bytes() > machine_.vector_bytes;
+    };
+    return values.size() == 1 && lanes_ * values[0].type().lanes <= 16 && !any_of(reads_, fills_several);
+  }
+
   void vectorize_reduction() {
     constexpr std::int64_t independent_vectors = 4; // enough to hide the latency of an addition
     const std::size_t last = domain_.size() - 1;
@@ -13438,7 +13515,7 @@ private:
     const bool across_elements = rank_ > 0 && !bounds_depend_on(rank_ - 1);
     const bool is_short = length && *length < lanes_;
     const bool prefers_elements = across_elements && (is_short || reads_dense_along(rank_ - 1) > 0);
-    const std::int64_t vectors = step_.definition.values.size() == 1 && lanes_ <= 16 ? independent_vectors : 1;
+    const std::int64_t vectors = has_room_for_accumulators() ? independent_vectors : 1;
     if (last >= rank_ && may_reorder(*step_.definition.reduction, math_) && !prefers_elements && !is_short) {
       split_off(last, lanes_ * vectors, LoopKind::vectorized);
     } else if (across_elements) {
@@ -14037,17 +14114,16 @@ inline bool has_vector_form(const Value& node) {
 /// `formula` on whole vectors, which stand in for the keys of `vectors`; or null if some part of it needs scalars.
 inline Value on_vectors(const Value& formula, ValueMap<Value> vectors, const Values& stand_ins, int lanes) {
   const auto varies = [&](const Value& node) { return node->level >= stand_ins.front()->level; };
+  const auto is_vector = [](const Value& node) { return node.type().is_vector(); };
   bool possible = true;
   walk(formula, [&](const Value& node) {
     if (varies(node) && !contains(stand_ins, node))
-      possible = possible && has_vector_form(node) && !node.type().is_vector();
+      possible = possible && has_vector_form(node) && !is_vector(node) && !any_of(node->operands, is_vector);
     return varies(node);
   });
   if (!possible) return {};
   const auto widened = [&](const Value& node) {
-    const auto spread = [&](const Value& operand) {
-      return operand.type().is_vector() ? operand : broadcast(operand, lanes);
-    };
+    const auto spread = [&](const Value& operand) { return is_vector(operand) ? operand : broadcast(operand, lanes); };
     return make(node->kind, node.type().with_lanes(lanes), transformed(node->operands, spread), node->subject,
                 node->payload);
   };
@@ -14083,7 +14159,7 @@ inline Value lane_by_lane(const Value& node, Transform expand) {
 } // namespace weft::detail
 
 // ---- weft/intrinsics/portable.hpp
-// What intrinsics become on a target that has no rule for them, written in weft itself.
+// What intrinsics become on a target that has no rule for them.
 
 // ---- weft/intrinsics/halves.hpp
 // Computes with f16 and bf16 in float, so that an emitter only ever moves them. Float has more than twice their
@@ -14288,80 +14364,11 @@ inline List<Rule> with_dp4a(List<Rule> rules) {
 
 } // namespace weft::detail
 
-// ---- weft/intrinsics/table.hpp
-// Tables of rules, as targets and the portable expansions write them.
-//
-//   erase_table(hana::make_map(row(op::sqrt, []<class T>(Expr<T> x) { return native<T>("sqrt", x); })))
-
-#include <boost/hana/for_each.hpp>
-#include <boost/hana/map.hpp>
-#include <boost/hana/pair.hpp>
-#include <boost/hana/type.hpp>
-
-#include <string>
-#include <type_traits>
-#include <utility>
-
 namespace weft::detail {
-
-template <IntrinsicTag Tag, class Lambda> constexpr auto row(Tag, Lambda lambda) {
-  return boost::hana::make_pair(boost::hana::type_c<Tag>, std::move(lambda));
-}
-
-/// Tables leave out the 16-bit floats, which are computed in float.
-template <class... Ts> constexpr Types<Ts...> tabulated(Types<Ts...>) { return {}; }
-template <class... Ts> constexpr Types<Ts...> tabulated(Types<f16, bf16, Ts...>) { return {}; }
-
-/// `table` is a Hana map from `hana::type_c<Tag>` to a lambda, as `rule` takes.
-template <class Table> List<Rule> erase_table(const Table& table) {
-  List<Rule> rules;
-  boost::hana::for_each(table, [&](const auto& entry) {
-    using Tag = std::remove_cv_t<typename std::remove_cvref_t<decltype(boost::hana::first(entry))>::type>;
-    add_rules<Tag>(rules, boost::hana::second(entry), tabulated(typename Tag::Accepted{}));
-  });
-  return rules;
-}
-
-/// Calls the target's own operation `name`, which applies lane by lane and has no effect.
-template <Element T, Operand... Xs> Expr<T> native(std::string name, const Xs&... operands) {
-  return as_expr<T>(call(share(Operation(std::move(name), Linkage::native)), type_of<T>, {own_value(operands)...}));
-}
-
-} // namespace weft::detail
-
-#include <cstdint>
-#include <limits>
-#include <type_traits>
-
-namespace weft::detail {
-
-/// Adds the bits in pairs, then in nibbles, then in bytes, and the multiplication sums the bytes.
-template <std::unsigned_integral U> Expr<std::int32_t> portable_popcount(Expr<U> x) {
-  constexpr U ones = std::numeric_limits<U>::max();
-  x -= (x >> 1) & (ones / 3);
-  x = (x & (ones / 5)) + ((x >> 2) & (ones / 5));
-  x = (x + (x >> 4)) & (ones / 17);
-  return cast<std::int32_t>((x * (ones / 255)) >> (std::numeric_limits<U>::digits - 8));
-}
-
-/// Copies the highest set bit into all those below it, which leaves only the leading zeros.
-template <std::unsigned_integral U> Expr<std::int32_t> portable_clz(Expr<U> x) {
-  for (int distance = 1; distance < std::numeric_limits<U>::digits; distance *= 2) x |= x >> distance;
-  return popcount(~x);
-}
-
-template <std::unsigned_integral U> Expr<std::int32_t> portable_ctz(const Expr<U>& x) { return popcount(~x & (x - 1)); }
-
-template <Integer T> Expr<std::make_unsigned_t<T>> without_sign(const Expr<T>& x) {
-  return cast<std::make_unsigned_t<T>>(x);
-}
 
 /// `sqrt` and `fma` have none: they must be correctly rounded, and every target has its own.
 inline const List<Rule>& portable_rules() {
-  static const List<Rule> rules = with_dp4a(halves::with_expansions(math::with_expansions(erase_table(
-      boost::hana::make_map(row(op::clz, [](const auto& x) { return portable_clz(without_sign(x)); }),
-                            row(op::ctz, [](const auto& x) { return portable_ctz(without_sign(x)); }),
-                            row(op::popcount, [](const auto& x) { return portable_popcount(without_sign(x)); }))))));
+  static const List<Rule> rules = with_dp4a(halves::with_expansions(math::with_expansions({})));
   return rules;
 }
 
@@ -14534,14 +14541,15 @@ public:
     if (!bundle(roots).has(Feature::invoke)) return roots;
     CallGuard self;
     const auto is_invoke = [](const Value& node) { return node.is(Kind::invoke); };
-    const auto secure = [&](const Value& node, const Value& own) {
-      return is_effect(node) ? self.once(node, own) : with_guard(node, own);
-    };
-    const Values results = GuardedRewriter(is_invoke, secure)(roots, guard);
+    const auto secure = [](const Value& node, const Value& own) { return with_guard(node, own); };
+    // Guards are found in no particular order, so a pass of its own meets the uses of a call from left to right.
+    const Value uses = bundle(GuardedRewriter(is_invoke, secure)(roots, guard));
+    const Value results = rewrite(uses, Feature::invoke, Kind::invoke,
+                                  [&](const Value& node) { return is_effect(node) ? self.once(node) : node; });
     Values effects;
-    rewrite(bundle(results), Feature::invoke, Kind::invoke,
+    rewrite(results, Feature::invoke, Kind::invoke,
             [&](const Value& node) { return is_effect(node) ? effects.emplace_back(node) : node; });
-    return transformed(results, [&](const Value& result) { return sequenced(effects, result); });
+    return transformed(results->operands, [&](const Value& result) { return sequenced(effects, result); });
   }
 
 private:
@@ -14551,9 +14559,10 @@ private:
   };
 
   /// One call may be used under several conditions. It runs for the first that holds, and the others take its result.
-  Value once(const Value& node, const Value& guard) {
+  Value once(const Value& node) {
+    const Value& guard = guard_of(node);
     Earlier& earlier = earlier_[node->subject.get()];
-    if (!earlier.result) return (earlier = {guard, with_guard(node, guard)}).result;
+    if (!earlier.result) return (earlier = {guard, node}).result;
     if (is_true(earlier.has_run)) return earlier.result;
     Value result = with_guard(node, both(guard, negation(earlier.has_run)));
     if (node.type() != void_type) result = choose(earlier.has_run, earlier.result, result);
@@ -15081,6 +15090,17 @@ struct Dependence {
   Values element{};
 };
 
+/// The reads whose values matter, which a prefetch's does not, and the `address_of`s that functions receive.
+inline Values reads_and_addresses(const Definition& definition) {
+  const Value all = rewrite(bundle(definition.expressions()), Feature::invoke, Kind::invoke, [](const Value& node) {
+    return is_prefetch(node) ? bundle(indices_of(node[0][0])) : node;
+  });
+  Values found = collect(all, Feature::read, Kind::read);
+  for (const Value& node : collect(all, Feature::call, Kind::call))
+    if (is_marker(node, Marker::address_of)) found.push_back(node);
+  return found;
+}
+
 /// The dependence of each step on `input`, leaving out what it receives through `output`.
 inline List<Dependence> dependences(const Pipeline& pipeline, const List<Values>& reads, const Ref<Stage>& input,
                                     const Ref<Stage>& output) {
@@ -15089,7 +15109,9 @@ inline List<Dependence> dependences(const Pipeline& pipeline, const List<Values>
   Simplifier simplifier(facts);
   List<Dependence> result(pipeline.steps.size());
   for (std::size_t i = 0; i < result.size(); ++i) {
-    for (const Value& access : reads[i]) {
+    for (const Value& use : reads[i]) {
+      const bool is_address = !use.is(Kind::read); // through which a function may read any element
+      const Value& access = is_address ? use[0] : use;
       const Ref<Stage> producer = stage_of(access);
       Dependence through =
           producer == input ? Dependence{Reach::one_element, indices_of(access)} : result[pipeline.position(producer)];
@@ -15101,7 +15123,7 @@ inline List<Dependence> dependences(const Pipeline& pipeline, const List<Values>
       const bool differs =
           result[i].reach != Reach::none && (result[i].reach != through.reach || result[i].element != through.element);
       const bool is_plain = all_of(through.element, [](const Value& position) { return position->depth < 8; });
-      result[i] = differs || !is_plain ? Dependence{Reach::anywhere} : through;
+      result[i] = is_address || differs || !is_plain ? Dependence{Reach::anywhere} : through;
     }
   }
   return result;
@@ -15109,7 +15131,7 @@ inline List<Dependence> dependences(const Pipeline& pipeline, const List<Values>
 
 inline List<InPlace> find_in_place(const Pipeline& pipeline) {
   List<Values> reads;
-  for (const Step& step : pipeline.steps) reads.push_back(step.definition.reads());
+  for (const Step& step : pipeline.steps) reads.push_back(reads_and_addresses(step.definition));
   List<InPlace> pairs;
   const List<Parameter>& parameters = pipeline.parameters;
   for (std::size_t in = 0; in < parameters.size(); ++in) {
@@ -15212,7 +15234,11 @@ inline void require_cpu(const Program& program, const std::string& feature) {
 
 class CallResolver {
 public:
-  explicit CallResolver(const Program& program) : program_(program) {}
+  /// The calls in `in_shapes` stay as they are. `is_circular` says whether an expression needs this stage's results.
+  CallResolver(const Program& program, const Values& in_shapes, Filter is_circular)
+      : program_(program), is_circular_(is_circular) {
+    for (const Value& node : in_shapes) done_.emplace(node, node);
+  }
 
   Value operator()(const Value& root) { return resolved(root, program_.rules, done_); }
 
@@ -15221,7 +15247,12 @@ private:
     const auto enter = [&](const Value& node) {
       return node.has(Feature::call) || (!given.empty() && node->depth > 1);
     };
-    return rewrite(root, enter, [&](const Value& node) { return in_each_lane(node, given); }, done);
+    const auto resolve = [&](const Value& node) {
+      const Value result = in_each_lane(node, given);
+      const bool was_expanded = (is_intrinsic_call(node) || node.is(Kind::mod)) && result != node;
+      return was_expanded ? keeping_effects(node->operands, result) : result;
+    };
+    return rewrite(root, enter, resolve, done);
   }
 
   /// Whether `node` is on vectors, and its rules on scalars.
@@ -15252,15 +15283,21 @@ private:
   Value step(const Value& node, const List<Rule>& given) {
     if (node.is(Kind::mod) && node.type().is_float()) {
       const Value as_call = call(operation_of<Fmod>(), node.type(), node->operands);
-      return rule_for(as_call, given) ? step(as_call, given) : node;
+      const Value result = step(as_call, given);
+      return result == as_call ? node : result;
     }
     if (node.is(Kind::invoke) || (node.is(Kind::call) && !is_intrinsic_call(node))) return for_target(node);
     if (!node.is(Kind::call)) return node;
     // Inside what `build` was given, intrinsics have their own meaning, so a rule can wrap the one that it replaces.
-    if (const Rule* chosen = rule_for(node, given)) return expanded(*chosen, node, {});
+    // So they have in a table that the rule reads.
+    if (const Rule* chosen = rule_for(node, given))
+      if (const Value result = expanded(*chosen, node, {})) return result;
     const Ref<Declaration> declaration(subject<Operation>(node).declaration.get());
     if (!declaration) return node;
-    if (const Rule* chosen = rule_for(node, declaration->rules)) return expanded(*chosen, node, given);
+    if (const Rule* chosen = rule_for(node, declaration->rules)) {
+      if (const Value result = expanded(*chosen, node, given)) return result;
+      fail("the rule for '{}' reads a tensor that needs that rule. Compute the tensor without it.", {name_of(node)});
+    }
     List<std::string> types;
     for (const Value& operand : node->operands) types.push_back(to_string(operand.type()));
     fail("the target '{}' has no '{}' for {}. Give build a rule for it.",
@@ -15273,19 +15310,18 @@ private:
     for (const Value& operand : node->operands) signature.push_back(operand.type());
     const Rule* best = nullptr;
     for (const Rule& rule : rules) {
-      const bool applies =
-          rule.operation == name_of(node) &&
-          (rule.signature.empty() ? !is_declared && rule.type == signature[0] : rule.signature == signature);
+      const bool applies = rule.operation == name_of(node) && rule.is_declared == is_declared &&
+                           (rule.signature.empty() ? rule.type == signature[0] : rule.signature == signature);
       if (applies && (rule.target.empty() ? !best || best->target.empty() : rule.target == program_.target))
         best = &rule;
     }
     return best;
   }
 
-  /// The rule sees stand-ins for the operands, which shows what it adds of its own.
+  /// The rule sees stand-ins for the operands, which shows what it adds of its own. Null if that is circular.
   Value expanded(const Rule& chosen, const Value& node, const List<Rule>& given) {
     constexpr int longest_chain = 32;
-    if (++depth_ > longest_chain)
+    if (depth_ >= longest_chain)
       fail("the rules for '{}' expand into one another without end. Write one of them without it.", {chosen.operation});
     const Values stand_ins = transformed(node->operands, [](const Value& x) { return variable("x", x.type()); });
     const Value body = chosen.expand(stand_ins);
@@ -15295,7 +15331,9 @@ private:
       if (!is_known_at_call(used) && !contains(stand_ins, used))
         fail("the rule for '{}' uses the index '{}'. Compute its result from its operands.",
              {chosen.operation, name_of(used)});
+    if (body.has(Feature::read) && is_circular_(body)) return {};
     ValueMap<Value> done;
+    ++depth_;
     const Value result = resolved(body, given, done);
     --depth_;
     return Substitution(stand_ins, node->operands)(result);
@@ -15305,7 +15343,7 @@ private:
     const auto& operation = subject<Operation>(node);
     if (program_.target == "cpu") return node;
     if (is_marker(node, Marker::after)) return sequenced(indices_of(node), node->operands.back());
-    if (operation.linkage == Linkage::native && operation.name == "prefetch") return literal(false);
+    if (is_prefetch(node)) return literal(false);
     if (operation.callable) require_cpu(program_, "a C++ callable or a function pointer");
     if (is_llvm_intrinsic(operation.name)) require_cpu(program_, "the LLVM intrinsic " + in_quotes(operation.name));
     if (operation.linkage != Linkage::external) return node;
@@ -15321,6 +15359,7 @@ private:
   }
 
   const Program& program_;
+  Filter is_circular_;
   ValueMap<Value> done_;
   int depth_ = 0;
 };
@@ -15471,6 +15510,19 @@ inline void note_calls(Pipeline& pipeline, Step& step) {
     if (is_marker(node, Marker::address_of)) pipeline[stage_of(node[0])].is_addressed = true;
 }
 
+/// What a rule could replace in the shapes of `stages`. The caller's arrays are measured without rules, and an extent
+/// must have one value, in a shape as in the bounds and indices that use it.
+inline Values calls_in_shapes(const Stages& stages) {
+  Values extents;
+  for (const Ref<Stage>& stage : stages) append(extents, stage->shape);
+  Values calls;
+  walk(bundle(std::move(extents)), [&](const Value& node) {
+    if (is_intrinsic_call(node) || (node.is(Kind::mod) && node.type().is_float())) calls.push_back(node);
+    return true;
+  });
+  return calls;
+}
+
 inline Pipeline gather_stages(const Program& program) {
   check_parameters(program);
   if (!program.imports.empty()) require_cpu(program, "imported LLVM IR");
@@ -15482,14 +15534,29 @@ inline Pipeline gather_stages(const Program& program) {
     if (parameter.stage) listed.push_back(parameter.stage = redirector.resolve(parameter.stage));
 
   HashMap<const Stage*, Definition> definitions;
+  const auto stages_read = [&](const Values& values) {
+    Stages stages;
+    for (const Value& access : collect(bundle(values), Feature::read, Kind::read))
+      stages.push_back(redirector.resolve(stage_of(access)));
+    return stages;
+  };
+  // With the tensors that rules read, in the stages that have been resolved so far.
+  const auto with_producers = [&](const Stages& stages) {
+    return in_dependency_order(stages, [&](const Ref<Stage>& stage) {
+      const auto* resolved = definitions.find(stage.get());
+      return stages_read((resolved ? resolved->second : stage->definition).expressions());
+    });
+  };
+  const Values in_shapes = program.rules.empty() ? Values{} : calls_in_shapes(with_producers(listed));
   const Stages order = in_dependency_order(listed, [&](const Ref<Stage>& stage) {
-    Definition& definition = definitions[stage.get()] = stage->definition;
-    CallResolver calls(program);
+    const auto is_circular = [&](const Value& value) { return contains(with_producers(stages_read({value})), stage); };
+    CallResolver calls(program, in_shapes, is_circular);
+    Definition definition = stage->definition;
     definition.transform([&](const Value& value) {
       return rewrite(calls(value), Feature::read, Kind::read,
                      [&](const Value& access) { return redirector(access, stage); });
     });
-    return producers_of(definition);
+    return producers_of(definitions[stage.get()] = std::move(definition));
   });
   for (const Ref<Stage>& stage : order) {
     if (stage->source == Source::input && !contains(listed, stage))
@@ -17361,7 +17428,8 @@ inline void choose_stack_buffers(Block& root) {
   }
 }
 
-/// All allocations move to the top of the block, so that none comes between two parallel loops.
+/// Allocations move to the top of the block, so that none comes between two parallel loops. One whose size is loaded
+/// stays behind the statements that check or store what it loads.
 inline void share_heap_memory(Block& block) {
   struct Lifetime {
     std::size_t first;
@@ -17371,7 +17439,8 @@ inline void share_heap_memory(Block& block) {
   Block rest;
   for (Statement& statement : block) {
     for_each_block(statement, [](Block& inner) { share_heap_memory(inner); });
-    (statement.as<Allocate>() ? allocations : rest).push_back(std::move(statement));
+    const Allocate* allocate = statement.as<Allocate>();
+    (allocate && !allocate->bytes.has(Feature::load) ? allocations : rest).push_back(std::move(statement));
   }
   HashMap<const Buffer*, Lifetime> lifetimes;
   for (std::size_t i = 0; i < rest.size() && allocations.size() > 1; ++i)
@@ -17439,6 +17508,18 @@ inline bool is_heavy(Block& body, std::size_t most_operations) {
   return operations.size() > most_operations * body.size();
 }
 
+/// At most the size of an output that is not empty. Intrinsics and floats have been lowered by now, so an extent that
+/// has any counts as 1.
+inline Value least_bytes(const Buffer& output) {
+  Value bytes = index(output.held().bytes());
+  for (const Value& extent : output.stage->shape) {
+    bool is_plain = !extent.has(Feature::call);
+    walk(extent, [&](const Value& node) { return is_plain = is_plain && !node.type().is_float(); });
+    if (is_plain) bytes = bytes * extent;
+  }
+  return bytes;
+}
+
 /// When `loop` should stream, or null if it never should. `read_back` are the buffers that the kernel loads.
 inline Value streaming_condition(Loop& loop, const Buffers& read_back, const Machine& machine, Facts& facts) {
   constexpr std::size_t most_operations = 48;
@@ -17462,11 +17543,9 @@ inline Value streaming_condition(Loop& loop, const Buffers& read_back, const Mac
     if (store->value.type().bytes() % streaming_alignment != 0 ||
         as_integer(simplify(substitute(first, loop.variable, loop.variable + 1) - first, facts)) != step)
       return {};
-    Value bytes = index(store->buffer->held().bytes());
-    for (const Value& extent : store->buffer->stage->shape) bytes = bytes * extent;
     const Value start =
         convert(type_of<std::uint64_t>, address(store->buffer, substitute(first, loop.variable, loop.begin)));
-    const Value is_worthwhile = both(lt(index(machine.last_cache_bytes), bytes),
+    const Value is_worthwhile = both(lt(index(machine.last_cache_bytes), least_bytes(*store->buffer)),
                                      le(index(shortest_run_bytes / (step * element)), loop.end - loop.begin));
     condition = both(both(condition, simplify(is_worthwhile, facts)), eq(floor_mod(start, streaming_alignment), 0));
   }
@@ -18831,11 +18910,17 @@ using LoadedCode = Owned<LLVMOrcResourceTrackerRef, unload_code>;
 // ---- weft/targets/cpu/translation.hpp
 // Turns a lowered module into optimised LLVM IR, and that into an object file for any processor.
 
-// ---- weft/targets/cpu/emit_function.hpp
-// Emits the functions of a module: control flow, checks, temporaries and launches.
+// ---- weft/targets/cpu/emit_extern.hpp
+// Emits the calls that leave the kernel: to C functions, to the LLVM intrinsics that a user names, and the print.
 
-// ---- weft/targets/cpu/buffers.hpp
-// What all the functions of a module know about its buffers: which cannot overlap, and where the constants are.
+// ---- weft/targets/cpu/emit_operation.hpp
+// Emits single operations. LLVM leaves some operands undefined; weft does not (see ir/arithmetic.hpp).
+
+// ---- weft/targets/cpu/dot_products.hpp
+// `dp4a` by the processor's own instructions. All are exact: `pmaddubsw` and the others that saturate are not used.
+
+// ---- weft/targets/cpu/emit_shuffle.hpp
+// Emits the operations that move lanes. LLVM shuffles just two vectors of one type; weft takes any.
 
 // ---- weft/targets/cpu/writer.hpp
 // An LLVM module under construction, with short spellings for the types, constants and control flow in it.
@@ -19031,211 +19116,6 @@ private:
 };
 
 } // namespace weft::detail::cpu
-
-#include <cstdint>
-#include <string>
-#include <string_view>
-
-namespace weft::detail::cpu {
-
-/// Of constants and temporaries: a cache line, and the widest vector.
-inline constexpr unsigned buffer_alignment = 64;
-
-class ModuleBuffers {
-public:
-  ModuleBuffers(const Writer& out, const Module& module) : out_(out), root_(out.node({string("weft buffers")})) {
-    for (const auto& [first, second] : module.aliases) merge(*first, *second);
-    for (const Function& function : module.functions) merge_tenants(function.body);
-  }
-
-  /// Each group of buffers that may share memory poses as one type in LLVM's type-based alias analysis.
-  LLVMMetadataRef alias_tag(const Buffer& buffer) {
-    const Buffer* group = leader(buffer);
-    LLVMMetadataRef& tag = tags_[group];
-    if (!tag) {
-      LLVMMetadataRef offset = LLVMValueAsMetadata(out_.zero(index_type));
-      LLVMMetadataRef type = out_.node({string(text("{}.{}", {identifier(group->name), tags_.size()})), root_, offset});
-      tag = out_.node({type, type, offset});
-    }
-    return tag;
-  }
-
-  LLVMValueRef constant_data(const Buffer& buffer) {
-    expect(buffer.role == BufferRole::constant, "a buffer that is in scope");
-    LLVMValueRef& global = constants_[buffer.stage.get()];
-    if (!global) {
-      const List<std::byte>& data = buffer.stage->data;
-      LLVMValueRef bytes =
-          LLVMConstStringInContext2(out_.context(), reinterpret_cast<const char*>(data.data()), data.size(), 1);
-      global = LLVMAddGlobal(out_.module(), LLVMTypeOf(bytes), ("constant." + identifier(buffer.name)).c_str());
-      LLVMSetInitializer(global, bytes);
-      LLVMSetGlobalConstant(global, 1);
-      LLVMSetLinkage(global, LLVMPrivateLinkage);
-      LLVMSetAlignment(global, buffer_alignment);
-    }
-    return global;
-  }
-
-private:
-  LLVMMetadataRef string(std::string_view characters) const {
-    return LLVMMDStringInContext2(out_.context(), characters.data(), characters.size());
-  }
-
-  const Buffer* leader(const Buffer& buffer) const {
-    const Buffer* found = &buffer;
-    while (merged_into_.contains(found)) found = merged_into_.at(found);
-    return found;
-  }
-
-  void merge(const Buffer& first, const Buffer& second) {
-    if (leader(first) != leader(second)) merged_into_.emplace(leader(second), leader(first));
-  }
-
-  void merge_tenants(const Block& block) {
-    for (const Statement& statement : block) {
-      if (const auto* allocate = statement.as<Allocate>()) {
-        for (const Ref<Buffer>& tenant : allocate->tenants) merge(*allocate->tenants.front(), *tenant);
-      } else if (const auto* loop = statement.as<Loop>()) {
-        merge_tenants(loop->body);
-      } else if (const auto* branch = statement.as<If>()) {
-        merge_tenants(branch->then_block);
-        merge_tenants(branch->else_block);
-      }
-    }
-  }
-
-  const Writer& out_;
-  LLVMMetadataRef root_;
-  HashMap<const Buffer*, const Buffer*> merged_into_;
-  HashMap<const Buffer*, LLVMMetadataRef> tags_;
-  HashMap<const Stage*, LLVMValueRef> constants_;
-};
-
-} // namespace weft::detail::cpu
-
-// ---- weft/targets/cpu/emit_expression.hpp
-// Emits the expressions of one function, each shared node once for as long as its value stays usable.
-#endif
-
-#if (!defined(WEFT_COMPILE_ONCE) && defined(WEFT_CPU)) || \
-    (!defined(WEFT_COMPILE_ONCE) && defined(WEFT_CUDA)) || \
-    (!defined(WEFT_COMPILE_ONCE) && defined(WEFT_OPENCL)) || \
-    (!defined(WEFT_COMPILE_ONCE) && defined(WEFT_VULKAN))
-// ---- weft/ir/known_values.hpp
-// Value numbering for emitters: what an expression was last translated to, for as long as that stays usable.
-
-#include <array>
-#include <bit>
-#include <cstddef>
-#include <cstdint>
-#include <optional>
-#include <utility>
-
-namespace weft::detail {
-
-/// Keeps time, to tell which expressions may have changed since some moment. It recurses along expressions.
-class Changes {
-public:
-  /// Call after a store, for its buffer and for any that may overlap it.
-  void forget_loads(const Buffer& buffer) { stored_at_[group_of(buffer)] = ++clock_; }
-
-  /// Call wherever any memory may change, which includes the top of a loop.
-  void forget_loads() { stored_at_.fill(++clock_); }
-
-protected:
-  std::uint64_t now() const { return clock_; }
-  void forget_expressions() { rebound_at_ = ++clock_; }
-
-  bool is_unchanged(const Value& value, std::uint64_t since) {
-    if (value.is(Kind::variable)) return true;
-    for (std::uint64_t groups = groups_read(value); groups != 0; groups &= groups - 1)
-      if (stored_at_[static_cast<std::size_t>(std::countr_zero(groups))] > since) return false;
-    return rebound_at_ <= since;
-  }
-
-private:
-  static constexpr std::size_t group_count = 64;
-
-  /// Buffers beyond the first 64 share a group with another, which only costs a repeated load.
-  std::size_t group_of(const Buffer& buffer) {
-    return groups_.emplace(&buffer, groups_.size() % group_count).first->second;
-  }
-
-  std::uint64_t groups_read(const Value& value) {
-    if (!value.has(Feature::load)) return 0;
-    if (const auto* known = read_.find(value)) return known->second;
-    std::uint64_t groups = value.is(Kind::load) ? std::uint64_t{1} << group_of(subject<Buffer>(value)) : 0;
-    for (const Value& operand : value->operands) groups |= groups_read(operand);
-    return read_[value] = groups;
-  }
-
-  HashMap<const Buffer*, std::size_t> groups_;
-  ValueMap<std::uint64_t> read_;
-  std::array<std::uint64_t, group_count> stored_at_{};
-  std::uint64_t rebound_at_ = 0;
-  std::uint64_t clock_ = 0;
-};
-
-template <class Result> class KnownValues : public Changes {
-public:
-  /// Null if `value` has to be computed here.
-  const Result* find(const Value& value) {
-    const auto* known = known_.find(value);
-    return known && is_unchanged(value, known->second.time) ? &known->second.result : nullptr;
-  }
-
-  void remember(const Value& value, Result result) {
-    const auto [entry, is_new] = known_.emplace(value);
-    undo_.push_back({value, is_new ? std::nullopt : std::optional(entry->second)});
-    entry->second = {std::move(result), now()};
-  }
-
-  /// Copies of one block define the same variable again, which outdates what was computed from it.
-  void bind(const Value& variable, Result result) {
-    if (known_.contains(variable)) forget_expressions();
-    remember(variable, std::move(result));
-  }
-
-  /// Runs `action`, which writes code that does not dominate what follows.
-  void in_scope(FunctionRef<void()> action) {
-    const std::size_t outer = undo_.size();
-    action();
-    for (; undo_.size() > outer; undo_.pop_back()) {
-      const Undo& last = undo_.back();
-      if (last.previous) known_[last.value] = *last.previous;
-      else known_.erase(last.value);
-    }
-  }
-
-private:
-  struct Known {
-    Result result{};
-    std::uint64_t time = 0;
-  };
-  struct Undo {
-    Value value;
-    std::optional<Known> previous;
-  };
-
-  ValueMap<Known> known_;
-  List<Undo> undo_;
-};
-
-} // namespace weft::detail
-#endif
-
-#if !defined(WEFT_COMPILE_ONCE) && defined(WEFT_CPU)
-// ---- weft/targets/cpu/emit_access.hpp
-// Emits one load or store: scalar, dense, strided or gathered, with or without a guard.
-
-// ---- weft/targets/cpu/emit_operation.hpp
-// Emits single operations. LLVM leaves some operands undefined; weft does not (see ir/arithmetic.hpp).
-
-// ---- weft/targets/cpu/dot_products.hpp
-// `dp4a` by the processor's own instructions. All are exact: `pmaddubsw` and the others that saturate are not used.
-
-// ---- weft/targets/cpu/emit_shuffle.hpp
-// Emits the operations that move lanes. LLVM shuffles just two vectors of one type; weft takes any.
 
 #include <algorithm>
 #include <cstddef>
@@ -19647,6 +19527,424 @@ inline LLVMValueRef emit_operation(const Writer& out, const Value& node, const R
 
 } // namespace weft::detail::cpu
 
+// ---- weft/targets/cpu/named_intrinsics.hpp
+// Declares the LLVM intrinsics that a user names, once it is known that they exist with these types on this processor.
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace weft::detail::cpu {
+
+/// "f32(i32, pointer)".
+inline std::string signature_text(const Value& node) {
+  List<std::string> types;
+  for (const Value& operand : node->operands) types.push_back(to_string(operand.type()));
+  return text("{}({})", {to_string(node.type()), join(types)});
+}
+
+/// What the verifier says of a module that only makes this call.
+inline std::string try_intrinsic(const Writer& real, const std::string& name, LLVMTypeRef type, Registers arguments) {
+  const OwnedModule module(LLVMModuleCreateWithNameInContext("trial", real.context()));
+  const Writer out(module.get(), real.architecture());
+  LLVMValueRef caller = LLVMAddFunction(module.get(), "caller", out.signature(void_type, {}));
+  LLVMPositionBuilderAtEnd(out, LLVMAppendBasicBlockInContext(out.context(), caller, ""));
+  for (LLVMValueRef& argument : arguments)
+    if (!LLVMIsAConstantInt(argument) && !LLVMIsAConstantFP(argument))
+      argument = LLVMBuildLoad2(out, LLVMTypeOf(argument), out.constant(pointer_type, 64), "");
+  out.call(LLVMAddFunction(module.get(), name.c_str(), type), std::move(arguments));
+  LLVMBuildRetVoid(out);
+  return problems_in(module.get());
+}
+
+/// The attribute that marks a declaration as the user's choice, which LLVM may be unable to compile.
+inline constexpr char users_mark[] = "weft-by-name";
+
+inline bool is_users_intrinsic(LLVMValueRef function) {
+  return LLVMGetStringAttributeAtIndex(function, static_cast<unsigned>(LLVMAttributeFunctionIndex), users_mark,
+                                       sizeof users_mark - 1) != nullptr;
+}
+
+/// The C API cannot say which types an intrinsic takes, and crashes on wrong ones. The verifier can, and it also spells
+/// out the suffixes of an overloaded name.
+inline LLVMValueRef declare_named_intrinsic(const Writer& out, const Value& node, LLVMTypeRef type,
+                                            const Registers& arguments) {
+  constexpr std::string_view correction = "Should be: ";
+  std::string name = name_of(node);
+  if (LLVMLookupIntrinsicID(name.data(), name.size()) == 0) fail("LLVM has no intrinsic named '{}'.", {name});
+  for (const char* family : {"llvm.dbg.", "llvm.eh.", "llvm.xray."}) // LLVM crashes on these outside their setting
+    if (name.starts_with(family)) fail("'{}' is for a compiler's own use, and a kernel cannot call it.", {name});
+  std::string problem = try_intrinsic(out, name, type, arguments);
+  if (const std::size_t found = problem.find(correction); found != std::string::npos) {
+    const std::size_t start = found + correction.size();
+    std::string full = problem.substr(start, problem.find('\n', start) - start);
+    // Otherwise the user wrote other suffixes, or a name that only starts like an intrinsic's.
+    if (full.starts_with(name + ".")) problem = try_intrinsic(out, name = std::move(full), type, arguments);
+  }
+  if (!problem.empty())
+    fail("cannot call '{}' as {}. LLVM says: {}\nGive it the types, and the literals, that LLVM's reference lists.",
+         {name_of(node), signature_text(node), problem.substr(0, problem.find('\n'))});
+  LLVMValueRef function = LLVMGetNamedFunction(out.module(), name.c_str());
+  if (!function) function = LLVMAddFunction(out.module(), name.c_str(), type);
+  LLVMAddTargetDependentFunctionAttr(function, users_mark, "");
+  return function;
+}
+
+/// The names in LLVM's list of features, where they differ from those of its families of intrinsics.
+inline std::string feature_of_family(const std::string& family) {
+  constexpr std::pair<std::string_view, const char*> renamed[] = {
+      {"sse41", "sse4.1"}, {"sse42", "sse4.2"}, {"avx512", "avx512f"}, {"aesni", "aes"},    {"pclmulqdq", "pclmul"},
+      {"rdrand", "rdrnd"}, {"vgf2p8", "gfni"},  {"sha1", "sha"},       {"sha256", "sha"},   {"xbegin", "rtm"},
+      {"xend", "rtm"},     {"xtest", "rtm"},    {"tile", "amx-tile"},  {"tdp", "amx-tile"}, {"ldtilecfg", "amx-tile"}};
+  for (const auto& [start, feature] : renamed)
+    if (family == start || (family.starts_with(start) && !family.starts_with("avx512"))) return feature;
+  return family;
+}
+
+/// Turns away the intrinsics whose names show that `processor` lacks them. The back end rejects the others.
+inline void require_features(LLVMModuleRef module, const Processor& processor) {
+  constexpr std::string_view architectures =
+      " aarch64 amdgcn arm bpf dx hexagon loongarch mips nvvm ppc r600 riscv s390 "
+      "spv ve wasm x86 xcore ";
+  const Architecture own = processor.architecture();
+  for (LLVMValueRef function : functions_of(module)) {
+    if (LLVMGetIntrinsicID(function) == 0 || !LLVMGetFirstUse(function) || own == Architecture::other) continue;
+    const std::string name = symbol_of(function);
+    std::size_t dot = name.find('.');
+    const auto next_part = [&] {
+      const std::size_t start = dot == std::string::npos ? name.size() : dot + 1;
+      dot = name.find('.', start);
+      return name.substr(start, dot - start);
+    };
+    const std::string architecture = next_part();
+    if (architectures.find(" " + architecture + " ") == std::string_view::npos) continue;
+    if (architecture != (own == Architecture::x86_64 ? "x86" : "aarch64"))
+      fail("the intrinsic '{}' is for {}, and this processor is {}.", {name, architecture, processor.triple});
+    if (const std::string feature = feature_of_family(next_part()); processor.lacks(feature))
+      fail("the intrinsic '{}' needs {}, which this processor ({}) lacks.", {name, feature, processor.name});
+  }
+}
+
+} // namespace weft::detail::cpu
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+namespace weft::detail::cpu {
+
+inline bool is_foreign_call(const Value& node) {
+  return node.is(Kind::call) && (subject<Operation>(node).linkage == Linkage::external ||
+                                 is_llvm_intrinsic(name_of(node)) || name_of(node) == print_name);
+}
+
+/// A call has its own type, so the declaration may be that of an earlier call with other operands.
+inline LLVMValueRef call_c_function(const Writer& out, const std::string& name, LLVMTypeRef type, Registers arguments) {
+  LLVMValueRef function = LLVMGetNamedFunction(out.module(), name.c_str());
+  if (function && !LLVMIsDeclaration(function)) { // the kernel itself, in a listing that gives it the same name
+    const std::string other = name + ".kernel";
+    LLVMSetValueName2(std::exchange(function, nullptr), other.data(), other.size());
+  }
+  if (!function) function = LLVMAddFunction(out.module(), name.c_str(), type);
+  LLVMValueRef result = LLVMBuildCall2(out, type, function, arguments.data(), length(arguments), "");
+  // LLVM would otherwise fold, rename or drop calls to what it takes for the C library's functions.
+  LLVMAddCallSiteAttribute(result, static_cast<unsigned>(LLVMAttributeFunctionIndex), out.attribute("nobuiltin"));
+  return result;
+}
+
+/// One call of `printf`, which keeps the lines of several threads apart.
+inline LLVMValueRef emit_print(const Writer& out, const Value& node, const Registers& operands) {
+  const List<std::string>& pieces = subject<Operation>(node).pieces;
+  std::string format;
+  Registers arguments{nullptr};
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    for (const char c : pieces[i]) format.append(c == '%' ? 2 : 1, c == '\0' ? ' ' : c);
+    if (i == operands.size()) break;
+    const Type type = node[i].type();
+    format += type.is_signed() ? "%lld" : type.is_unsigned() ? "%llu" : type.bits == 32 ? "%.9g" : "%.17g";
+    arguments.push_back(type.is_float() ? emit_cast(out, type_of<double>, type, operands[i]) : operands[i]);
+  }
+  arguments[0] = LLVMBuildGlobalString(out, format.c_str(), "print.format");
+  LLVMTypeRef pointer = out.type(pointer_type);
+  return call_c_function(out, "printf", LLVMFunctionType(out.type(type_of<int>), &pointer, 1, 1), arguments);
+}
+
+/// A kernel holds a 16-bit float as its bits, and LLVM's intrinsics take it as `half` or `bfloat`.
+inline LLVMValueRef call_named_intrinsic(const Writer& out, const Value& node, Registers arguments) {
+  const auto own_type = [&](Type type) {
+    if (!type.is_half()) return out.type(type);
+    LLVMTypeRef scalar = type.category == Category::bfloat ? LLVMBFloatTypeInContext(out.context())
+                                                           : LLVMHalfTypeInContext(out.context());
+    return type.is_vector() ? LLVMVectorType(scalar, type.lanes) : scalar;
+  };
+  List<LLVMTypeRef> parameters;
+  for (std::size_t i = 0; i < arguments.size(); ++i)
+    arguments[i] = LLVMBuildBitCast(out, arguments[i], parameters.emplace_back(own_type(node[i].type())), "");
+  LLVMTypeRef type = LLVMFunctionType(own_type(node.type()), parameters.data(), length(parameters), 0);
+  LLVMValueRef result = out.call(declare_named_intrinsic(out, node, type, arguments), arguments);
+  return node.type().is_half() ? LLVMBuildBitCast(out, result, out.type(node.type()), "") : result;
+}
+
+inline LLVMValueRef emit_foreign_call(const Writer& out, const Value& node, const Registers& operands) {
+  if (subject<Operation>(node).linkage == Linkage::native && name_of(node) == print_name)
+    return emit_print(out, node, operands);
+  if (is_llvm_intrinsic(name_of(node))) return call_named_intrinsic(out, node, operands);
+  List<Type> types;
+  for (const Value& operand : node->operands) types.push_back(operand.type());
+  LLVMValueRef result = call_c_function(out, name_of(node), out.signature(node.type(), types), operands);
+  // A C caller extends small integers to 32 bits. A callee need not, so the result has no such attribute.
+  for (unsigned i = 0; i < types.size(); ++i)
+    if (types[i].bits < 32 && !types[i].is_vector())
+      LLVMAddCallSiteAttribute(result, i + 1, out.attribute(types[i].is_signed() ? "signext" : "zeroext"));
+  return result;
+}
+
+/// The names of the functions outside `kernel` that it passes a vector to, or takes one from.
+inline List<std::string> called_with_vectors(LLVMModuleRef kernel) {
+  const auto is_vector = [](LLVMValueRef value) { return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMVectorTypeKind; };
+  List<std::string> names;
+  for (LLVMValueRef function : functions_of(kernel)) {
+    if (!LLVMIsDeclaration(function) || LLVMGetIntrinsicID(function) != 0) continue;
+    bool found = false;
+    for (LLVMUseRef use = LLVMGetFirstUse(function); use; use = LLVMGetNextUse(use)) {
+      LLVMValueRef site = LLVMGetUser(use);
+      found = found || is_vector(site);
+      for (int i = 0; i < LLVMGetNumOperands(site); ++i)
+        found = found || is_vector(LLVMGetOperand(site, static_cast<unsigned>(i)));
+    }
+    if (found) names.push_back(symbol_of(function));
+  }
+  return names;
+}
+
+/// A C function takes a `Vec` as a struct, which is not where LLVM puts a vector. Only an import's types are known.
+inline void require_imported(LLVMModuleRef kernel, const List<std::string>& with_vectors) {
+  for (const std::string& name : with_vectors)
+    if (LLVMValueRef function = LLVMGetNamedFunction(kernel, name.c_str()); function && LLVMIsDeclaration(function))
+      fail("'{}' is called by name, so it cannot take or return a Vec.\n"
+           "Pass the function itself in place of its name, or import its IR.",
+           {name});
+}
+
+/// In the frame of a `Callable`, values are not aligned, and a bool is a byte.
+inline Type packed_type(Type type) { return type.is_bool() ? type_of<std::uint8_t>.with_lanes(type.lanes) : type; }
+
+inline void write_packed(const Writer& out, LLVMValueRef pointer, Type type, LLVMValueRef value) {
+  LLVMSetAlignment(LLVMBuildStore(out, emit_cast(out, packed_type(type), type, value), pointer), 1);
+}
+
+inline LLVMValueRef read_packed(const Writer& out, LLVMValueRef pointer, Type type) {
+  LLVMValueRef loaded = out.read(packed_type(type), pointer);
+  LLVMSetAlignment(loaded, 1);
+  return emit_cast(out, type, packed_type(type), loaded);
+}
+
+} // namespace weft::detail::cpu
+
+// ---- weft/targets/cpu/emit_function.hpp
+// Emits the functions of a module: control flow, checks, temporaries and launches.
+
+// ---- weft/targets/cpu/buffers.hpp
+// What all the functions of a module know about its buffers: which cannot overlap, and where the constants are.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace weft::detail::cpu {
+
+/// Of constants and temporaries: a cache line, and the widest vector.
+inline constexpr unsigned buffer_alignment = 64;
+
+class ModuleBuffers {
+public:
+  ModuleBuffers(const Writer& out, const Module& module) : out_(out), root_(out.node({string("weft buffers")})) {
+    for (const auto& [first, second] : module.aliases) merge(*first, *second);
+    for (const Function& function : module.functions) merge_tenants(function.body);
+  }
+
+  /// Each group of buffers that may share memory poses as one type in LLVM's type-based alias analysis.
+  LLVMMetadataRef alias_tag(const Buffer& buffer) {
+    const Buffer* group = leader(buffer);
+    LLVMMetadataRef& tag = tags_[group];
+    if (!tag) {
+      LLVMMetadataRef offset = LLVMValueAsMetadata(out_.zero(index_type));
+      LLVMMetadataRef type = out_.node({string(text("{}.{}", {identifier(group->name), tags_.size()})), root_, offset});
+      tag = out_.node({type, type, offset});
+    }
+    return tag;
+  }
+
+  LLVMValueRef constant_data(const Buffer& buffer) {
+    expect(buffer.role == BufferRole::constant, "a buffer that is in scope");
+    LLVMValueRef& global = constants_[buffer.stage.get()];
+    if (!global) {
+      const List<std::byte>& data = buffer.stage->data;
+      LLVMValueRef bytes =
+          LLVMConstStringInContext2(out_.context(), reinterpret_cast<const char*>(data.data()), data.size(), 1);
+      global = LLVMAddGlobal(out_.module(), LLVMTypeOf(bytes), ("constant." + identifier(buffer.name)).c_str());
+      LLVMSetInitializer(global, bytes);
+      LLVMSetGlobalConstant(global, 1);
+      LLVMSetLinkage(global, LLVMPrivateLinkage);
+      LLVMSetAlignment(global, buffer_alignment);
+    }
+    return global;
+  }
+
+private:
+  LLVMMetadataRef string(std::string_view characters) const {
+    return LLVMMDStringInContext2(out_.context(), characters.data(), characters.size());
+  }
+
+  const Buffer* leader(const Buffer& buffer) const {
+    const Buffer* found = &buffer;
+    while (merged_into_.contains(found)) found = merged_into_.at(found);
+    return found;
+  }
+
+  void merge(const Buffer& first, const Buffer& second) {
+    if (leader(first) != leader(second)) merged_into_.emplace(leader(second), leader(first));
+  }
+
+  void merge_tenants(const Block& block) {
+    for (const Statement& statement : block) {
+      if (const auto* allocate = statement.as<Allocate>()) {
+        for (const Ref<Buffer>& tenant : allocate->tenants) merge(*allocate->tenants.front(), *tenant);
+      } else if (const auto* loop = statement.as<Loop>()) {
+        merge_tenants(loop->body);
+      } else if (const auto* branch = statement.as<If>()) {
+        merge_tenants(branch->then_block);
+        merge_tenants(branch->else_block);
+      }
+    }
+  }
+
+  const Writer& out_;
+  LLVMMetadataRef root_;
+  HashMap<const Buffer*, const Buffer*> merged_into_;
+  HashMap<const Buffer*, LLVMMetadataRef> tags_;
+  HashMap<const Stage*, LLVMValueRef> constants_;
+};
+
+} // namespace weft::detail::cpu
+
+// ---- weft/targets/cpu/emit_expression.hpp
+// Emits the expressions of one function, each shared node once for as long as its value stays usable.
+#endif
+
+#if (!defined(WEFT_COMPILE_ONCE) && defined(WEFT_CPU)) || \
+    (!defined(WEFT_COMPILE_ONCE) && defined(WEFT_CUDA)) || \
+    (!defined(WEFT_COMPILE_ONCE) && defined(WEFT_OPENCL)) || \
+    (!defined(WEFT_COMPILE_ONCE) && defined(WEFT_VULKAN))
+// ---- weft/ir/known_values.hpp
+// Value numbering for emitters: what an expression was last translated to, for as long as that stays usable.
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+namespace weft::detail {
+
+/// Keeps time, to tell which expressions may have changed since some moment. It recurses along expressions.
+class Changes {
+public:
+  /// Call after a store, for its buffer and for any that may overlap it.
+  void forget_loads(const Buffer& buffer) { stored_at_[group_of(buffer)] = ++clock_; }
+
+  /// Call wherever any memory may change, which includes the top of a loop.
+  void forget_loads() { stored_at_.fill(++clock_); }
+
+protected:
+  std::uint64_t now() const { return clock_; }
+  void forget_expressions() { rebound_at_ = ++clock_; }
+
+  bool is_unchanged(const Value& value, std::uint64_t since) {
+    if (value.is(Kind::variable)) return true;
+    for (std::uint64_t groups = groups_read(value); groups != 0; groups &= groups - 1)
+      if (stored_at_[static_cast<std::size_t>(std::countr_zero(groups))] > since) return false;
+    return rebound_at_ <= since;
+  }
+
+private:
+  static constexpr std::size_t group_count = 64;
+
+  /// Buffers beyond the first 64 share a group with another, which only costs a repeated load.
+  std::size_t group_of(const Buffer& buffer) {
+    return groups_.emplace(&buffer, groups_.size() % group_count).first->second;
+  }
+
+  std::uint64_t groups_read(const Value& value) {
+    if (!value.has(Feature::load)) return 0;
+    if (const auto* known = read_.find(value)) return known->second;
+    std::uint64_t groups = value.is(Kind::load) ? std::uint64_t{1} << group_of(subject<Buffer>(value)) : 0;
+    for (const Value& operand : value->operands) groups |= groups_read(operand);
+    return read_[value] = groups;
+  }
+
+  HashMap<const Buffer*, std::size_t> groups_;
+  ValueMap<std::uint64_t> read_;
+  std::array<std::uint64_t, group_count> stored_at_{};
+  std::uint64_t rebound_at_ = 0;
+  std::uint64_t clock_ = 0;
+};
+
+template <class Result> class KnownValues : public Changes {
+public:
+  /// Null if `value` has to be computed here.
+  const Result* find(const Value& value) {
+    const auto* known = known_.find(value);
+    return known && is_unchanged(value, known->second.time) ? &known->second.result : nullptr;
+  }
+
+  void remember(const Value& value, Result result) {
+    const auto [entry, is_new] = known_.emplace(value);
+    undo_.push_back({value, is_new ? std::nullopt : std::optional(entry->second)});
+    entry->second = {std::move(result), now()};
+  }
+
+  /// Copies of one block define the same variable again, which outdates what was computed from it.
+  void bind(const Value& variable, Result result) {
+    if (known_.contains(variable)) forget_expressions();
+    remember(variable, std::move(result));
+  }
+
+  /// Runs `action`, which writes code that does not dominate what follows.
+  void in_scope(FunctionRef<void()> action) {
+    const std::size_t outer = undo_.size();
+    action();
+    for (; undo_.size() > outer; undo_.pop_back()) {
+      const Undo& last = undo_.back();
+      if (last.previous) known_[last.value] = *last.previous;
+      else known_.erase(last.value);
+    }
+  }
+
+private:
+  struct Known {
+    Result result{};
+    std::uint64_t time = 0;
+  };
+  struct Undo {
+    Value value;
+    std::optional<Known> previous;
+  };
+
+  ValueMap<Known> known_;
+  List<Undo> undo_;
+};
+
+} // namespace weft::detail
+#endif
+
+#if !defined(WEFT_COMPILE_ONCE) && defined(WEFT_CPU)
+// ---- weft/targets/cpu/emit_access.hpp
+// Emits one load or store: scalar, dense, strided or gathered, with or without a guard.
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -19814,183 +20112,6 @@ private:
   LLVMValueRef condition_ = nullptr;
   LLVMValueRef mask_ = nullptr;
 };
-
-} // namespace weft::detail::cpu
-
-// ---- weft/targets/cpu/emit_extern.hpp
-// Emits the calls that leave the kernel: to C functions, to the LLVM intrinsics that a user names, and the print.
-
-// ---- weft/targets/cpu/named_intrinsics.hpp
-// Declares the LLVM intrinsics that a user names, once it is known that they exist with these types on this processor.
-
-#include <cstddef>
-#include <string>
-#include <string_view>
-#include <utility>
-
-namespace weft::detail::cpu {
-
-/// "f32(i32, pointer)".
-inline std::string signature_text(const Value& node) {
-  List<std::string> types;
-  for (const Value& operand : node->operands) types.push_back(to_string(operand.type()));
-  return text("{}({})", {to_string(node.type()), join(types)});
-}
-
-/// What the verifier says of a module that only makes this call.
-inline std::string try_intrinsic(const Writer& real, const std::string& name, LLVMTypeRef type, Registers arguments) {
-  const OwnedModule module(LLVMModuleCreateWithNameInContext("trial", real.context()));
-  const Writer out(module.get(), real.architecture());
-  LLVMValueRef caller = LLVMAddFunction(module.get(), "caller", out.signature(void_type, {}));
-  LLVMPositionBuilderAtEnd(out, LLVMAppendBasicBlockInContext(out.context(), caller, ""));
-  for (LLVMValueRef& argument : arguments)
-    if (!LLVMIsAConstantInt(argument) && !LLVMIsAConstantFP(argument))
-      argument = LLVMBuildLoad2(out, LLVMTypeOf(argument), out.constant(pointer_type, 64), "");
-  out.call(LLVMAddFunction(module.get(), name.c_str(), type), std::move(arguments));
-  LLVMBuildRetVoid(out);
-  return problems_in(module.get());
-}
-
-/// The attribute that marks a declaration as the user's choice, which LLVM may be unable to compile.
-inline constexpr char users_mark[] = "weft-by-name";
-
-inline bool is_users_intrinsic(LLVMValueRef function) {
-  return LLVMGetStringAttributeAtIndex(function, static_cast<unsigned>(LLVMAttributeFunctionIndex), users_mark,
-                                       sizeof users_mark - 1) != nullptr;
-}
-
-/// The C API cannot say which types an intrinsic takes, and crashes on wrong ones. The verifier can, and it also spells
-/// out the suffixes of an overloaded name.
-inline LLVMValueRef declare_named_intrinsic(const Writer& out, const Value& node, LLVMTypeRef type,
-                                            const Registers& arguments) {
-  constexpr std::string_view correction = "Should be: ";
-  std::string name = name_of(node);
-  if (LLVMLookupIntrinsicID(name.data(), name.size()) == 0) fail("LLVM has no intrinsic named '{}'.", {name});
-  for (const char* family : {"llvm.dbg.", "llvm.eh.", "llvm.xray."}) // LLVM crashes on these outside their setting
-    if (name.starts_with(family)) fail("'{}' is for a compiler's own use, and a kernel cannot call it.", {name});
-  std::string problem = try_intrinsic(out, name, type, arguments);
-  if (const std::size_t found = problem.find(correction); found != std::string::npos) {
-    const std::size_t start = found + correction.size();
-    std::string full = problem.substr(start, problem.find('\n', start) - start);
-    // Otherwise the user wrote other suffixes, or a name that only starts like an intrinsic's.
-    if (full.starts_with(name + ".")) problem = try_intrinsic(out, name = std::move(full), type, arguments);
-  }
-  if (!problem.empty())
-    fail("cannot call '{}' as {}. LLVM says: {}\nGive it the types, and the literals, that LLVM's reference lists.",
-         {name_of(node), signature_text(node), problem.substr(0, problem.find('\n'))});
-  LLVMValueRef function = LLVMGetNamedFunction(out.module(), name.c_str());
-  if (!function) function = LLVMAddFunction(out.module(), name.c_str(), type);
-  LLVMAddTargetDependentFunctionAttr(function, users_mark, "");
-  return function;
-}
-
-/// The names in LLVM's list of features, where they differ from those of its families of intrinsics.
-inline std::string feature_of_family(const std::string& family) {
-  constexpr std::pair<std::string_view, const char*> renamed[] = {
-      {"sse41", "sse4.1"}, {"sse42", "sse4.2"}, {"avx512", "avx512f"}, {"aesni", "aes"},    {"pclmulqdq", "pclmul"},
-      {"rdrand", "rdrnd"}, {"vgf2p8", "gfni"},  {"sha1", "sha"},       {"sha256", "sha"},   {"xbegin", "rtm"},
-      {"xend", "rtm"},     {"xtest", "rtm"},    {"tile", "amx-tile"},  {"tdp", "amx-tile"}, {"ldtilecfg", "amx-tile"}};
-  for (const auto& [start, feature] : renamed)
-    if (family == start || (family.starts_with(start) && !family.starts_with("avx512"))) return feature;
-  return family;
-}
-
-/// Turns away the intrinsics whose names show that `processor` lacks them. The back end rejects the others.
-inline void require_features(LLVMModuleRef module, const Processor& processor) {
-  constexpr std::string_view architectures =
-      " aarch64 amdgcn arm bpf dx hexagon loongarch mips nvvm ppc r600 riscv s390 "
-      "spv ve wasm x86 xcore ";
-  const Architecture own = processor.architecture();
-  for (LLVMValueRef function : functions_of(module)) {
-    if (LLVMGetIntrinsicID(function) == 0 || !LLVMGetFirstUse(function) || own == Architecture::other) continue;
-    const std::string name = symbol_of(function);
-    std::size_t dot = name.find('.');
-    const auto next_part = [&] {
-      const std::size_t start = dot == std::string::npos ? name.size() : dot + 1;
-      dot = name.find('.', start);
-      return name.substr(start, dot - start);
-    };
-    const std::string architecture = next_part();
-    if (architectures.find(" " + architecture + " ") == std::string_view::npos) continue;
-    if (architecture != (own == Architecture::x86_64 ? "x86" : "aarch64"))
-      fail("the intrinsic '{}' is for {}, and this processor is {}.", {name, architecture, processor.triple});
-    if (const std::string feature = feature_of_family(next_part()); processor.lacks(feature))
-      fail("the intrinsic '{}' needs {}, which this processor ({}) lacks.", {name, feature, processor.name});
-  }
-}
-
-} // namespace weft::detail::cpu
-
-#include <cstddef>
-#include <cstdint>
-#include <string>
-#include <utility>
-
-namespace weft::detail::cpu {
-
-inline bool is_foreign_call(const Value& node) {
-  return node.is(Kind::call) && (subject<Operation>(node).linkage == Linkage::external ||
-                                 is_llvm_intrinsic(name_of(node)) || name_of(node) == print_name);
-}
-
-/// A call has its own type, so the declaration may be that of an earlier call with other operands.
-inline LLVMValueRef call_c_function(const Writer& out, const std::string& name, LLVMTypeRef type, Registers arguments) {
-  LLVMValueRef function = LLVMGetNamedFunction(out.module(), name.c_str());
-  if (function && !LLVMIsDeclaration(function)) { // the kernel itself, in a listing that gives it the same name
-    const std::string other = name + ".kernel";
-    LLVMSetValueName2(std::exchange(function, nullptr), other.data(), other.size());
-  }
-  if (!function) function = LLVMAddFunction(out.module(), name.c_str(), type);
-  LLVMValueRef result = LLVMBuildCall2(out, type, function, arguments.data(), length(arguments), "");
-  // LLVM would otherwise fold, rename or drop calls to what it takes for the C library's functions.
-  LLVMAddCallSiteAttribute(result, static_cast<unsigned>(LLVMAttributeFunctionIndex), out.attribute("nobuiltin"));
-  return result;
-}
-
-/// One call of `printf`, which keeps the lines of several threads apart.
-inline LLVMValueRef emit_print(const Writer& out, const Value& node, const Registers& operands) {
-  const List<std::string>& pieces = subject<Operation>(node).pieces;
-  std::string format;
-  Registers arguments{nullptr};
-  for (std::size_t i = 0; i < pieces.size(); ++i) {
-    for (const char c : pieces[i]) format.append(c == '%' ? 2 : 1, c == '\0' ? ' ' : c);
-    if (i == operands.size()) break;
-    const Type type = node[i].type();
-    format += type.is_signed() ? "%lld" : type.is_unsigned() ? "%llu" : type.bits == 32 ? "%.9g" : "%.17g";
-    arguments.push_back(type.is_float() ? emit_cast(out, type_of<double>, type, operands[i]) : operands[i]);
-  }
-  arguments[0] = LLVMBuildGlobalString(out, format.c_str(), "print.format");
-  LLVMTypeRef pointer = out.type(pointer_type);
-  return call_c_function(out, "printf", LLVMFunctionType(out.type(type_of<int>), &pointer, 1, 1), arguments);
-}
-
-inline LLVMValueRef emit_foreign_call(const Writer& out, const Value& node, const Registers& operands) {
-  if (subject<Operation>(node).linkage == Linkage::native && name_of(node) == print_name)
-    return emit_print(out, node, operands);
-  List<Type> types;
-  for (const Value& operand : node->operands) types.push_back(operand.type());
-  LLVMTypeRef type = out.signature(node.type(), types);
-  if (is_llvm_intrinsic(name_of(node))) return out.call(declare_named_intrinsic(out, node, type, operands), operands);
-  LLVMValueRef result = call_c_function(out, name_of(node), type, operands);
-  // A C caller extends small integers to 32 bits. A callee need not, so the result has no such attribute.
-  for (unsigned i = 0; i < types.size(); ++i)
-    if (types[i].bits < 32 && !types[i].is_vector())
-      LLVMAddCallSiteAttribute(result, i + 1, out.attribute(types[i].is_signed() ? "signext" : "zeroext"));
-  return result;
-}
-
-/// In the frame of a `Callable`, values are not aligned, and a bool is a byte.
-inline Type packed_type(Type type) { return type.is_bool() ? type_of<std::uint8_t>.with_lanes(type.lanes) : type; }
-
-inline void write_packed(const Writer& out, LLVMValueRef pointer, Type type, LLVMValueRef value) {
-  LLVMSetAlignment(LLVMBuildStore(out, emit_cast(out, packed_type(type), type, value), pointer), 1);
-}
-
-inline LLVMValueRef read_packed(const Writer& out, LLVMValueRef pointer, Type type) {
-  LLVMValueRef loaded = out.read(packed_type(type), pointer);
-  LLVMSetAlignment(loaded, 1);
-  return emit_cast(out, type, packed_type(type), loaded);
-}
 
 } // namespace weft::detail::cpu
 
@@ -20571,6 +20692,21 @@ inline void match_calls(LLVMValueRef declared, LLVMValueRef definition, const st
                           LLVMCreateEnumAttribute(LLVMGetTypeContext(type), attribute_kind("alwaysinline"), 0));
 }
 
+/// The functions, variables and aliases.
+inline List<LLVMValueRef> globals_of(LLVMModuleRef module) {
+  List<LLVMValueRef> all = functions_of(module);
+  for (LLVMValueRef next = LLVMGetFirstGlobal(module); next; next = LLVMGetNextGlobal(next)) all.push_back(next);
+  for (LLVMValueRef next = LLVMGetFirstGlobalAlias(module); next; next = LLVMGetNextGlobalAlias(next))
+    all.push_back(next);
+  return all;
+}
+
+/// The linker drops a `linkonce` definition that nothing uses yet, though a later import may.
+inline void keep_for_later_imports(LLVMValueRef global) {
+  if (LLVMGetLinkage(global) == LLVMLinkOnceAnyLinkage) LLVMSetLinkage(global, LLVMWeakAnyLinkage);
+  if (LLVMGetLinkage(global) == LLVMLinkOnceODRLinkage) LLVMSetLinkage(global, LLVMWeakODRLinkage);
+}
+
 /// All kernels share one table of symbols, so each keeps its definitions to itself.
 inline void make_private(LLVMValueRef global) {
   if (LLVMIsDeclaration(global) || LLVMGetLinkage(global) == LLVMAppendingLinkage) return;
@@ -20596,13 +20732,11 @@ inline void link_imports(LLVMModuleRef kernel, const List<Import>& imports, cons
       if (LLVMGetLinkage(definition) == LLVMInternalLinkage || LLVMGetLinkage(definition) == LLVMPrivateLinkage)
         LLVMSetLinkage(definition, LLVMExternalLinkage);
     }
+    for (LLVMValueRef global : globals_of(imported.get())) keep_for_later_imports(global);
     if (LLVMLinkModules2(kernel, imported.release())) fail("cannot link the IR of {}: {}", {import.label, errors});
   }
-  for (LLVMValueRef function : functions_of(kernel))
-    if (function != entry) make_private(function);
-  for (LLVMValueRef next = LLVMGetFirstGlobal(kernel); next; next = LLVMGetNextGlobal(next)) make_private(next);
-  for (LLVMValueRef next = LLVMGetFirstGlobalAlias(kernel); next; next = LLVMGetNextGlobalAlias(next))
-    make_private(next);
+  for (LLVMValueRef global : globals_of(kernel))
+    if (global != entry) make_private(global);
   LLVMSetValueName2(entry, symbol.data(), symbol.size());
 }
 
@@ -20702,7 +20836,9 @@ public:
       fail("internal error in weft: invalid LLVM IR. Please report it.\n{}", {problem});
     is_trusted_ = imports.empty() && !any_of(functions_of(module_.get()), is_users_intrinsic);
     with_care([&] {
+      const List<std::string> with_vectors = called_with_vectors(module_.get());
       link_imports(module_.get(), imports, errors_);
+      require_imported(module_.get(), with_vectors);
       const Owned<LLVMPassBuilderOptionsRef, LLVMDisposePassBuilderOptions> options(LLVMCreatePassBuilderOptions());
       LLVMPassBuilderOptionsSetLoopVectorization(options.get(), 1);
       LLVMPassBuilderOptionsSetSLPVectorization(options.get(), 1);
@@ -20839,11 +20975,6 @@ private:
 
 namespace weft::detail::cpu {
 
-/// LLVM's bit counts have the type of their operand.
-inline auto bit_count(const char* name) {
-  return [name]<class T>(const Expr<T>& x) { return cast<std::int32_t>(native<T>(name, x)); };
-}
-
 /// The form in which LLVM recognises an averaging instruction.
 inline math::Term average_by_widening(const math::Term& a, const math::Term& b) {
   return converted(a.type(), (widened(a) + widened(b) + 1) >> 1);
@@ -20851,8 +20982,7 @@ inline math::Term average_by_widening(const math::Term& a, const math::Term& b) 
 
 /// The other integer intrinsics need no rule: LLVM finds the instruction in the portable expansion.
 inline List<Rule> native_rules() {
-  List<Rule> rules = erase_table(boost::hana::make_map(row(op::clz, bit_count("ctlz")), row(op::ctz, bit_count("cttz")),
-                                                       row(op::popcount, bit_count("ctpop"))));
+  List<Rule> rules;
   const auto add = [&](const char* name, Type type, const char* in_llvm) {
     const Ref<Operation> operation = share(Operation(in_llvm, Linkage::native));
     rules.push_back(untyped_rule(name, type, [=](const Values& operands) { return call(operation, type, operands); }));
@@ -20867,7 +20997,16 @@ inline List<Rule> native_rules() {
     rules.push_back(
         untyped_rule(name, type, [=](const Values& x) { return call(operation, type, {x[0], x[0], x[1]}); }));
   };
+  // LLVM's bit counts have the type of their operand.
+  const auto add_count = [&](const char* name, Type type, const char* in_llvm) {
+    const Ref<Operation> operation = share(Operation(in_llvm, Linkage::native));
+    rules.push_back(untyped_rule(
+        name, type, [=](const Values& x) { return convert(type_of<std::int32_t>, call(operation, type, x)); }));
+  };
   for (const Type type : math::integer_types) {
+    add_count(Clz::name, type, "ctlz");
+    add_count(Ctz::name, type, "cttz");
+    add_count(Popcount::name, type, "ctpop");
     add_rotation(RotateLeft::name, type, "fshl");
     add_rotation(RotateRight::name, type, "fshr");
     if (type.bits > 8) add(ByteSwap::name, type, "bswap");
@@ -21526,7 +21665,53 @@ private:
 
 // ---- weft/targets/cuda/intrinsics.hpp
 // The intrinsics for which CUDA has a function that keeps weft's promises. The rest take their portable expansions.
+#endif
 
+#if (!defined(WEFT_COMPILE_ONCE) && defined(WEFT_CUDA)) || \
+    (!defined(WEFT_COMPILE_ONCE) && defined(WEFT_OPENCL))
+// ---- weft/intrinsics/table.hpp
+// Tables of rules, as targets and the portable expansions write them.
+//
+//   erase_table(hana::make_map(row(op::sqrt, []<class T>(Expr<T> x) { return native<T>("sqrt", x); })))
+
+#include <boost/hana/for_each.hpp>
+#include <boost/hana/map.hpp>
+#include <boost/hana/pair.hpp>
+#include <boost/hana/type.hpp>
+
+#include <string>
+#include <type_traits>
+#include <utility>
+
+namespace weft::detail {
+
+template <IntrinsicTag Tag, class Lambda> constexpr auto row(Tag, Lambda lambda) {
+  return boost::hana::make_pair(boost::hana::type_c<Tag>, std::move(lambda));
+}
+
+/// Tables leave out the 16-bit floats, which are computed in float.
+template <class... Ts> constexpr Types<Ts...> tabulated(Types<Ts...>) { return {}; }
+template <class... Ts> constexpr Types<Ts...> tabulated(Types<f16, bf16, Ts...>) { return {}; }
+
+/// `table` is a Hana map from `hana::type_c<Tag>` to a lambda, as `rule` takes.
+template <class Table> List<Rule> erase_table(const Table& table) {
+  List<Rule> rules;
+  boost::hana::for_each(table, [&](const auto& entry) {
+    using Tag = std::remove_cv_t<typename std::remove_cvref_t<decltype(boost::hana::first(entry))>::type>;
+    add_rules<Tag>(rules, boost::hana::second(entry), tabulated(typename Tag::Accepted{}));
+  });
+  return rules;
+}
+
+/// Calls the target's own operation `name`, which applies lane by lane and has no effect.
+template <Element T, Operand... Xs> Expr<T> native(std::string name, const Xs&... operands) {
+  return as_expr<T>(call(share(Operation(std::move(name), Linkage::native)), type_of<T>, {own_value(operands)...}));
+}
+
+} // namespace weft::detail
+#endif
+
+#if !defined(WEFT_COMPILE_ONCE) && defined(WEFT_CUDA)
 #include <cstdint>
 #include <string>
 #include <type_traits>
@@ -23086,8 +23271,9 @@ private:
       widest = std::max(widest, access.type().bytes());
     }
     const std::int64_t lanes = std::max<std::int64_t>(machine_.vector_bytes / widest, 1);
-    const bool suits = machine_.loads_vectors && cost_of(step_.definition) <= light &&
-                       (known_length(domain_[axis]) % lanes == 0 || known_length(domain_[axis]) > lanes * row_threads);
+    const bool suits =
+        machine_.loads_vectors && cost_of(step_.definition) <= light &&
+        (known_length(domain_[axis]) % lanes == 0 || known_length(domain_[axis]) > Wide{lanes} * row_threads);
     return suits && std::has_single_bit(static_cast<std::uint64_t>(widest)) ? lanes : 1;
   }
 

@@ -49,7 +49,7 @@ template <class R> auto answers(const std::vector<R>& results, R tolerance, std:
 /// Has each case from two buffers, from a buffer and a literal, and from two literals. It then repeats the first kind,
 /// so that the cases fall in whole vectors and in a tail.
 template <class R, class A, class B = A>
-Row pairs(std::type_identity_t<std::function<Expr<R>(Expr<A>, Expr<B>)>> function, const std::vector<A>& a,
+Row pairs(const std::type_identity_t<std::function<Expr<R>(Expr<A>, Expr<B>)>>& function, const std::vector<A>& a,
           const std::type_identity_t<std::vector<B>>& b, const std::vector<R>& results, R tolerance = {},
           std::source_location where = std::source_location::current()) {
   const auto element = [=](Workbench& bench, const Index& i) {
@@ -64,7 +64,7 @@ Row pairs(std::type_identity_t<std::function<Expr<R>(Expr<A>, Expr<B>)>> functio
 
 /// The same for one operand, which comes from a buffer or is a literal.
 template <class R, class T>
-Row each(std::function<Expr<R>(Expr<T>)> function, const std::vector<T>& x, const std::vector<R>& results,
+Row each(const std::function<Expr<R>(Expr<T>)>& function, const std::vector<T>& x, const std::vector<R>& results,
          R tolerance = {}, std::source_location where = std::source_location::current()) {
   const auto element = [=](Workbench& bench, const Index& i) {
     Expr<R> result = function(bench.input(repeated(x))[i]);

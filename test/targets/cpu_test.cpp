@@ -1,6 +1,6 @@
 // The Cpu target as users see it: its settings, names in emitted code, and many builds in one process.
+#include "weft/weft.hpp"
 #include <doctest/doctest.h>
-#include <weft/weft.hpp>
 
 #include <cstdint>
 #include <fstream>

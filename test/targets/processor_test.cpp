@@ -6,8 +6,8 @@
 #include "weft/targets/cpu/intrinsics.hpp"
 #include "weft/targets/cpu/translation.hpp"
 
+#include "weft/weft.hpp"
 #include <doctest/doctest.h>
-#include <weft/weft.hpp>
 
 namespace weft::detail {
 namespace {

@@ -83,8 +83,9 @@ private:
       widest = std::max(widest, access.type().bytes());
     }
     const std::int64_t lanes = std::max<std::int64_t>(machine_.vector_bytes / widest, 1);
-    const bool suits = machine_.loads_vectors && cost_of(step_.definition) <= light &&
-                       (known_length(domain_[axis]) % lanes == 0 || known_length(domain_[axis]) > lanes * row_threads);
+    const bool suits =
+        machine_.loads_vectors && cost_of(step_.definition) <= light &&
+        (known_length(domain_[axis]) % lanes == 0 || known_length(domain_[axis]) > Wide{lanes} * row_threads);
     return suits && std::has_single_bit(static_cast<std::uint64_t>(widest)) ? lanes : 1;
   }
 
