@@ -532,6 +532,20 @@ template <class T> bool contains(const List<T>& list, const std::type_identity_t
   return false;
 }
 
+template <class Iterator, class Predicate> Iterator find_if(Iterator first, Iterator last, const Predicate& test) {
+  while (first != last && !test(*first)) ++first;
+  return first;
+}
+
+template <class Iterator, class T> Iterator find(Iterator first, Iterator last, const T& wanted) {
+  while (first != last && !(*first == wanted)) ++first;
+  return first;
+}
+
+template <class Iterator, class Predicate> bool any_of(Iterator first, Iterator last, const Predicate& test) {
+  return detail::find_if(first, last, test) != last;
+}
+
 template <class Range, class Predicate> bool any_of(Range&& range, const Predicate& test) {
   for (auto& element : range)
     if (test(element)) return true;
@@ -3546,9 +3560,53 @@ inline Values free_variables(const Value& root) {
 
 } // namespace weft::detail
 
+// ---- weft/support/optional.hpp
+// A value or nothing: like std::optional, but far fewer functions to compile where `T` has a destructor.
+
+#include <new>
+#include <optional>
+
+namespace weft::detail {
+
+template <class T> class Optional {
+public:
+  Optional() {} // NOLINT(modernize-use-equals-default): the union would delete it
+  Optional(std::nullopt_t) {}
+  Optional(T value) : value_(static_cast<T&&>(value)), has_value_(true) {}
+  Optional(const Optional& other) : has_value_(other.has_value_) {
+    if (has_value_) new (&value_) T(other.value_);
+  }
+  Optional(Optional&& other) noexcept : has_value_(other.has_value_) {
+    if (has_value_) new (&value_) T(static_cast<T&&>(other.value_));
+  }
+  Optional& operator=(Optional other) noexcept {
+    this->~Optional();
+    return *new (this) Optional(static_cast<Optional&&>(other));
+  }
+  ~Optional() {
+    if (has_value_) value_.~T();
+  }
+
+  explicit operator bool() const { return has_value_; }
+  bool has_value() const { return has_value_; }
+  T value_or(T otherwise) const { return has_value_ ? value_ : otherwise; }
+
+  T& operator*() { return value_; }
+  const T& operator*() const { return value_; }
+  T* operator->() { return &value_; }
+  const T* operator->() const { return &value_; }
+
+private:
+  union {
+    T value_;
+  };
+  bool has_value_ = false;
+};
+
+} // namespace weft::detail
+
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <utility>
 
@@ -3564,7 +3622,7 @@ struct Definition {
   Values axes;
   /// One per slot: the element itself, or what the reduction folds.
   Values values;
-  std::optional<Reduction> reduction;
+  Optional<Reduction> reduction;
   /// Elements where this is false are never used, so nothing may be touched to compute them.
   Value guard = always();
 
@@ -4874,7 +4932,7 @@ private:
     erase_if(conditions, [&](const Value& condition) { return !locals_outside(condition, visible).empty(); });
 
     const auto is_foreign = [&](const Value& condition) { return !locals_outside(condition, own).empty(); };
-    const auto first_foreign = std::find_if(conditions.begin(), conditions.end(), is_foreign);
+    const auto first_foreign = detail::find_if(conditions.begin(), conditions.end(), is_foreign);
     Conditions result(conditions.begin(), first_foreign);
     if (first_foreign == conditions.end()) return result;
     const bool reads = key_of(whole, used).has(Feature::read);
@@ -4897,7 +4955,7 @@ private:
         // The bounds are read only under the conditions that were met before the axis began.
         const auto inside = [&](const Value& candidate) { return depends_on_any(candidate, unbound); };
         const Value reached =
-            conjunction({conditions.begin(), std::find_if(conditions.begin(), conditions.end(), inside)});
+            conjunction({conditions.begin(), detail::find_if(conditions.begin(), conditions.end(), inside)});
         span = {span.variable, choose(reached, span.begin, index(0)), choose(reached, span.end, index(0))};
       }
       erase(unbound, span.variable);
@@ -5616,7 +5674,6 @@ struct LoopStyle {
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
 
 namespace weft::detail {
@@ -5689,9 +5746,9 @@ struct Plan {
   /// The loops that remain, outermost first.
   List<LoopId> order;
   Placement placement = Placement::root;
-  std::optional<Site> compute_site;
+  Optional<Site> compute_site;
   /// Storage lives where the stage is computed, unless one of these says otherwise.
-  std::optional<Site> store_site;
+  Optional<Site> store_site;
   bool store_root = false;
   /// Unused elements after each row of the storage.
   std::int64_t padding = 0;
@@ -8787,9 +8844,50 @@ require_aligned(const T& tensor, detail::AnyInteger bytes, detail::Location wher
 // ---- weft/runtime/import.hpp
 // LLVM IR that `build` links into a CPU kernel, so that the kernel's calls of its functions are inlined.
 
+// ---- weft/support/owned.hpp
+// Sole ownership of a C library's handle.
+
+#include <cstdio>
+
+namespace weft::detail {
+
+/// Calls `dispose` on a handle that is not null.
+template <class Handle, auto dispose> class Owned {
+public:
+  Owned() = default;
+  explicit Owned(Handle handle) : handle_(handle) {}
+  Owned(Owned&& other) noexcept : handle_(other.release()) {}
+  Owned& operator=(Owned&& other) noexcept {
+    reset(other.release());
+    return *this;
+  }
+  ~Owned() { reset(); }
+
+  Handle get() const { return handle_; }
+  explicit operator bool() const { return handle_ != nullptr; }
+
+  Handle release() noexcept {
+    const Handle handle = handle_;
+    handle_ = nullptr;
+    return handle;
+  }
+
+  void reset(Handle handle = nullptr) noexcept {
+    if (handle_) dispose(handle_);
+    handle_ = handle;
+  }
+
+private:
+  Handle handle_ = nullptr;
+};
+
+inline void close_file(std::FILE* file) { std::fclose(file); }
+using OwnedFile = Owned<std::FILE*, close_file>;
+
+} // namespace weft::detail
+
 #include <cstddef>
 #include <cstdio>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -8812,8 +8910,7 @@ inline LlvmModule import_llvm(std::string_view module) {
 
 /// Reads a .ll or .bc file, now.
 inline LlvmModule import_llvm_file(const std::string& path, detail::Location where = detail::Location::current()) {
-  const auto close = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"), close);
+  const detail::OwnedFile file(std::fopen(path.c_str(), "rb"));
   std::string bytes;
   std::string chunk(std::size_t{1} << 16, '\0');
   while (file && !std::feof(file.get()) && !std::ferror(file.get()))
@@ -9154,7 +9251,7 @@ inline std::optional<LoopId> find_loop(const Plan& plan, std::string_view name) 
 
 /// The number of loops outside `loop`.
 inline std::size_t depth_of(const Plan& plan, LoopId loop) {
-  const auto found = std::find(plan.order.begin(), plan.order.end(), loop);
+  const auto found = detail::find(plan.order.begin(), plan.order.end(), loop);
   expect(found != plan.order.end(), "a loop that remains");
   return static_cast<std::size_t>(found - plan.order.begin());
 }
@@ -9192,7 +9289,7 @@ inline LoopId fuse(Plan& plan, LoopId outer, LoopId inner, std::string name) {
 inline void reorder(Plan& plan, const List<LoopId>& loops) {
   auto next = loops.begin();
   for (LoopId& id : plan.order)
-    if (std::find(loops.begin(), loops.end(), id) != loops.end()) id = *next++;
+    if (detail::find(loops.begin(), loops.end(), id) != loops.end()) id = *next++;
   expect(next == loops.end(), "distinct loops that remain to reorder");
 }
 
@@ -9288,14 +9385,14 @@ inline Plan record_double_buffer(Plan plan) {
   return plan;
 }
 
-inline Plan record_placement(Plan plan, Placement placement, std::optional<Site> site = {}) {
+inline Plan record_placement(Plan plan, Placement placement, Optional<Site> site = {}) {
   plan.placement = placement;
   plan.compute_site = std::move(site);
   return plan;
 }
 
 /// No site stands for the root.
-inline Plan record_storage(Plan plan, std::optional<Site> site) {
+inline Plan record_storage(Plan plan, Optional<Site> site) {
   plan.store_root = !site;
   plan.store_site = std::move(site);
   return plan;
@@ -10008,7 +10105,7 @@ inline TensorHandle make_read_cache(TensorHandle tensor, Scope scope, const List
            {tensor.stage->name, reader.stage->name, tensor.stage->name});
     reading.push_back(reader.stage);
     for (const Ref<Counted>& inherited : reader.carried)
-      if (std::find(tensor.carried.begin(), tensor.carried.end(), inherited) == tensor.carried.end())
+      if (detail::find(tensor.carried.begin(), tensor.carried.end(), inherited) == tensor.carried.end())
         tensor.carried.push_back(inherited);
   }
   const char* suffix = scope == Scope::global ? "global" : scope == Scope::shared ? "shared" : "local";
@@ -10308,7 +10405,7 @@ public:
 
   Ref<Stage> total(const Ref<Stage>& partials) const {
     Definition definition = copy_of(partials);
-    definition.reduction = {
+    definition.reduction = Reduction{
         {{definition.axes.back(), index(0), partials->shape.back()}}, whole_.reducer, always(), whole_.rounding};
     definition.axes.pop_back();
     return share(derived_stage(plan_.stage, "total", stage_.shape, std::move(definition), where_));
@@ -10747,7 +10844,7 @@ public:
   bool refutes(const Value& condition) { return proves(condition, false); }
 
   /// An integer comparison as forms that are all at most 0 exactly when it has the value `wanted`.
-  std::optional<List<Linear>> inequalities(const Value& condition, bool wanted = true) {
+  Optional<List<Linear>> inequalities(const Value& condition, bool wanted = true) {
     if (condition.is(Kind::logical_not)) return inequalities(condition[0], !wanted);
     if (!is_comparison(condition->kind) || !condition[0].type().is_integer() || condition.type().is_vector())
       return std::nullopt;
@@ -10775,7 +10872,7 @@ private:
 
   void remember(const Value& value, const Analysis& analysis) {
     const auto [entry, fresh] = ranges_.emplace(value, analysis);
-    range_log_.emplace_back(value, fresh ? std::nullopt : std::optional(entry->second));
+    range_log_.emplace_back(value, fresh ? Optional<Analysis>() : entry->second);
     entry->second = analysis;
   }
 
@@ -10785,7 +10882,7 @@ private:
     if (const auto* known = ranges_.find(value)) {
       const auto since = restrictions_.begin() + static_cast<std::ptrdiff_t>(known->second.restrictions);
       const auto may_apply = [&](std::uint64_t level) { return level <= value->level; };
-      if (value->operands.empty() || std::none_of(since, restrictions_.end(), may_apply)) return known->second;
+      if (value->operands.empty() || !detail::any_of(since, restrictions_.end(), may_apply)) return known->second;
       limit = known->second.range;
     }
     const Range exact = node_range(value, [&](const Value& operand) { return range(operand); });
@@ -10816,7 +10913,7 @@ private:
   }
 
   void split_cases(const Linear& form, List<Linear>& cases, int depth = 0) {
-    const auto greatest = std::find_if(form.terms.begin(), form.terms.end(), is_greatest_of);
+    const auto greatest = detail::find_if(form.terms.begin(), form.terms.end(), is_greatest_of);
     if (greatest == form.terms.end() || depth == 4) return cases.push_back(form);
     for (const Value& operand : greatest->atom->operands)
       split_cases(replaced(form, *greatest, operand), cases, depth + 1);
@@ -10855,7 +10952,7 @@ private:
       const Wide scaled_goal = goal == unbounded_range.low ? goal : goal * scale + scale - 1;
       best = std::min(best, floor_quotient(upper(next, scaled_goal, fuel), scale));
     };
-    const auto greatest = std::find_if(form.terms.begin(), form.terms.end(), is_greatest_of);
+    const auto greatest = detail::find_if(form.terms.begin(), form.terms.end(), is_greatest_of);
     const Term& term = greatest == form.terms.end() ? form.terms.back() : *greatest;
     for (std::size_t i = forms_.size(); i-- > 0;)
       if (forms_[i].terms.back().atom == term.atom) eliminate(term, Linear(forms_[i]));
@@ -10914,7 +11011,7 @@ private:
   /// The level of each value whose range was restricted, which tells the cached ranges that are out of date.
   List<std::uint64_t> restrictions_;
   ValueMap<Analysis> ranges_;
-  List<std::pair<Value, std::optional<Analysis>>> range_log_;
+  List<std::pair<Value, Optional<Analysis>>> range_log_;
 };
 
 /// Visits the blocks directly inside `statement`, each with the facts that hold in it.
@@ -11161,7 +11258,7 @@ private:
 
   static bool is_commutative(const Value& value) {
     constexpr std::array kinds{Kind::add, Kind::mul, Kind::min, Kind::max, Kind::logical_and, Kind::logical_or};
-    return !value.type().is_float() && std::find(kinds.begin(), kinds.end(), value->kind) != kinds.end();
+    return !value.type().is_float() && detail::find(kinds.begin(), kinds.end(), value->kind) != kinds.end();
   }
 
   /// An intrinsic is not folded, since a rule may yet give it another meaning.
@@ -11357,7 +11454,6 @@ struct Lowered {
 
 #include <algorithm>
 #include <cstddef>
-#include <optional>
 #include <string>
 
 namespace weft::detail {
@@ -11366,7 +11462,7 @@ struct Step {
   /// The identity that reads refer to.
   Ref<Stage> stage;
   Definition definition;
-  std::optional<Plan> plan{};
+  Optional<Plan> plan{};
   bool is_output = false;
   /// The names of its loops at which other stages are computed or stored.
   List<std::string> sites{};
@@ -11375,7 +11471,7 @@ struct Step {
   /// Whether a call receives the address of an element, through which it may read any other.
   bool is_addressed = false;
 
-  bool hosts(const std::string& loop) const { return std::find(sites.begin(), sites.end(), loop) != sites.end(); }
+  bool hosts(const std::string& loop) const { return detail::find(sites.begin(), sites.end(), loop) != sites.end(); }
   bool is_inlined() const { return plan && plan->placement == Placement::inlined; }
 
   /// Whether all its elements are to be computed, once, whichever of them are read.
@@ -11425,7 +11521,6 @@ struct Pipeline {
 
 #include <algorithm>
 #include <cstddef>
-#include <optional>
 
 namespace weft::detail {
 
@@ -11445,7 +11540,7 @@ inline std::size_t cost_of(const Definition& definition) {
 struct Choice {
   Placement placement = Placement::root;
   /// Null with `at_site` stands for the innermost loop of the stage's reader.
-  std::optional<Site> site{};
+  Optional<Site> site{};
 };
 
 class PlacementChooser {
@@ -11530,7 +11625,7 @@ private:
         Use use{through.nest,
                 transformed(indices_of(access), [&](const Value& position) { return simplifier_(axes(position)); })};
         List<Use>& uses = uses_[producer];
-        if (uses.size() < most_uses && std::find(uses.begin(), uses.end(), use) == uses.end())
+        if (uses.size() < most_uses && detail::find(uses.begin(), uses.end(), use) == uses.end())
           uses.push_back(std::move(use));
       }
     }
@@ -11543,7 +11638,7 @@ private:
   List<List<Use>> uses_;
   /// How deep the expressions are that an inlined stage would end up in.
   List<std::uint32_t> depths_;
-  List<std::optional<Site>> required_;
+  List<Optional<Site>> required_;
   /// Stages that a schedule prefetches, and that must therefore be in memory.
   List<bool> kept_;
 };
@@ -13584,7 +13679,7 @@ inline std::size_t position_of(const Site& site, const Step& guest, const Pipeli
         {guest.stage->name, host, host});
   const List<LoopId>& order = step.plan->order;
   if (const auto id = find_loop(*step.plan, site.loop))
-    return static_cast<std::size_t>(std::find(order.begin(), order.end(), *id) - order.begin());
+    return static_cast<std::size_t>(detail::find(order.begin(), order.end(), *id) - order.begin());
   List<std::string> names;
   for (const LoopId id : order) names.push_back(in_quotes(step.plan->loops[id].name));
   fail(site.where,
@@ -13911,8 +14006,7 @@ private:
     if (loop.end.is(Kind::constant) || !facts_.proves(lt(index(0), loop.end))) return false;
     const Facts::Scope scope(facts_);
     facts_.enter({loop.variable, index(0), index(loop.width)});
-    return std::all_of(loop.body.begin(), loop.body.end(),
-                       [&](Statement& statement) { return is_harmless(statement, loop.variable); });
+    return all_of(loop.body, [&](Statement& statement) { return is_harmless(statement, loop.variable); });
   }
 
   bool is_harmless(Statement& statement, const Value& lane) {
@@ -14613,8 +14707,8 @@ public:
     Value runs = always();
     Value rest = always();
     for (const Value& part : conjuncts(guard)) {
-      const auto owner =
-          std::find_if(loops.rbegin(), loops.rend(), [&](const Span& loop) { return depends_on(part, loop.variable); });
+      const auto owner = detail::find_if(loops.rbegin(), loops.rend(),
+                                         [&](const Span& loop) { return depends_on(part, loop.variable); });
       if (owner == loops.rend()) runs = both(runs, part);
       else if (!narrow_within(loops, *owner, part)) rest = both(rest, part);
     }
@@ -14998,9 +15092,9 @@ inline Block separate_lanes(Loop loop) {
   Loop serial = serial_loop(loop.span(), loop.body);
   Block& first = guarded_core(serial.body);
   Block& second = guarded_core(loop.body);
-  const auto count = first.rend() - std::find_if(first.rbegin(), first.rend(), has_scalar_call);
+  const auto count = first.rend() - detail::find_if(first.rbegin(), first.rend(), has_scalar_call);
   const auto is_let = [](const Statement& statement) { return statement.as<Let>() != nullptr; };
-  if (first.begin() + count == first.end() || std::any_of(first.begin(), first.begin() + count, is_let))
+  if (first.begin() + count == first.end() || detail::any_of(first.begin(), first.begin() + count, is_let))
     return block_of(std::move(serial));
   first.erase(first.begin() + count, first.end());
   second.erase(second.begin(), second.begin() + count);
@@ -15450,7 +15544,7 @@ inline void check_parameters(const Program& program) {
       return other.stage == parameter->stage && other.slot == parameter->slot && other.scalar == parameter->scalar;
     };
     const std::string& name = parameter->stage ? parameter->stage->name : name_of(parameter->scalar);
-    if (std::any_of(all.begin(), parameter, is_same)) fail("'{}' is listed twice in args. List it once.", {name});
+    if (detail::any_of(all.begin(), parameter, is_same)) fail("'{}' is listed twice in args. List it once.", {name});
     if (parameter->direction == Direction::output && !parameter->stage->is_computed())
       fail("'{}' is listed in args as an output, but no compute defines it.\n"
            "List a placeholder by its own type, Input, and copy a constant with compute.",
@@ -16413,10 +16507,10 @@ inline std::optional<Slide> find_slide(const Region& region, std::span<const Spa
   for (std::size_t i = loops.size(); i-- > 0;) {
     const Value& moving = loops[i].variable;
     const auto moves = [&](const Span& span) { return depends_on(span.end - span.begin, moving); };
-    const auto axis = std::find_if(region.begin(), region.end(), moves);
+    const auto axis = detail::find_if(region.begin(), region.end(), moves);
     if (axis == region.end()) continue;
-    if (std::any_of(axis + 1, region.end(), moves) ||
-        std::any_of(loops.begin() + static_cast<std::ptrdiff_t>(i) + 1, loops.end(), moves))
+    if (detail::any_of(axis + 1, region.end(), moves) ||
+        detail::any_of(loops.begin() + static_cast<std::ptrdiff_t>(i) + 1, loops.end(), moves))
       break;
     const Facts::Scope scope(facts);
     for (const Span& loop : loops) facts.enter(loop);
@@ -16529,7 +16623,7 @@ private:
   void note_sites() {
     for (const Step& guest : pipeline_.steps) {
       if (!guest.plan) continue;
-      for (const std::optional<Site>& site : {guest.plan->compute_site, guest.plan->store_site})
+      for (const Optional<Site>& site : {guest.plan->compute_site, guest.plan->store_site})
         if (site && pipeline_.has(site->stage)) pipeline_[site->stage].sites.push_back(site->loop);
     }
   }
@@ -17668,7 +17762,7 @@ inline void rename_lets(Block& block, Values from = {}, Values to = {}) {
     }
     for_each_block(statement, [&](Block& inner) { rename_lets(inner, from, to); });
     if (auto* let = statement.as<Let>()) {
-      const auto slot = static_cast<std::size_t>(std::find(from.begin(), from.end(), let->variable) - from.begin());
+      const auto slot = static_cast<std::size_t>(detail::find(from.begin(), from.end(), let->variable) - from.begin());
       if (slot == from.size()) from.push_back(let->variable);
       to.resize(from.size());
       let->variable = to[slot] = variable(name_of(let->variable), let->variable.type());
@@ -18151,8 +18245,8 @@ private:
   void list_entry_words() {
     const Function& entry = lowered_.module.functions.front();
     for (const Ref<Buffer>& buffer : entry.buffers) {
-      const auto tensor = std::find_if(lowered_.tensors.begin(), lowered_.tensors.end(),
-                                       [&](const BoundTensor& bound) { return bound.buffer == buffer; });
+      const auto tensor = detail::find_if(lowered_.tensors.begin(), lowered_.tensors.end(),
+                                          [&](const BoundTensor& bound) { return bound.buffer == buffer; });
       expect(tensor != lowered_.tensors.end(), "each buffer of the entry function to be an argument");
       signature_.entry.push_back(signature_.formals[tensor->parameter].first);
     }
@@ -18664,50 +18758,7 @@ struct FailureSite {
 
 // ---- weft/targets/cpu/llvm.hpp
 // Owning handles on the objects of LLVM's C API, and its errors as exceptions.
-#endif
 
-#if (!defined(WEFT_COMPILE_ONCE) && defined(WEFT_CPU)) || \
-    (!defined(WEFT_COMPILE_ONCE) && defined(WEFT_CUDA)) || \
-    (!defined(WEFT_COMPILE_ONCE) && defined(WEFT_VULKAN))
-// ---- weft/support/owned.hpp
-// Sole ownership of a C library's handle.
-
-namespace weft::detail {
-
-/// Calls `dispose` on a handle that is not null.
-template <class Handle, auto dispose> class Owned {
-public:
-  Owned() = default;
-  explicit Owned(Handle handle) : handle_(handle) {}
-  Owned(Owned&& other) noexcept : handle_(other.release()) {}
-  Owned& operator=(Owned&& other) noexcept {
-    reset(other.release());
-    return *this;
-  }
-  ~Owned() { reset(); }
-
-  Handle get() const { return handle_; }
-  explicit operator bool() const { return handle_ != nullptr; }
-
-  Handle release() noexcept {
-    const Handle handle = handle_;
-    handle_ = nullptr;
-    return handle;
-  }
-
-  void reset(Handle handle = nullptr) noexcept {
-    if (handle_) dispose(handle_);
-    handle_ = handle;
-  }
-
-private:
-  Handle handle_ = nullptr;
-};
-
-} // namespace weft::detail
-#endif
-
-#if !defined(WEFT_COMPILE_ONCE) && defined(WEFT_CPU)
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Core.h>
 #include <llvm-c/Error.h>
@@ -18769,7 +18820,6 @@ inline std::string problems_in(LLVMModuleRef module) {
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
-#include <memory>
 #include <string>
 
 namespace weft::detail::cpu {
@@ -18802,10 +18852,9 @@ struct Processor {
 
 /// The largest cache that one core can use. `sysconf` adds up those of all chiplets on some processors.
 inline std::int64_t host_cache_bytes() {
-  const auto close = [](std::FILE* file) { std::fclose(file); };
   for (const int level : {3, 2}) {
     const std::string path = text("/sys/devices/system/cpu/cpu0/cache/index{}/size", {level});
-    const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "r"), close);
+    const OwnedFile file(std::fopen(path.c_str(), "r"));
     std::string line(32, '\0');
     if (!file || !std::fgets(line.data(), static_cast<int>(line.size()), file.get())) continue;
     if (const std::int64_t kibibytes = std::strtoll(line.c_str(), nullptr, 10); kibibytes > 0) return kibibytes << 10;
@@ -19845,7 +19894,6 @@ private:
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <utility>
 
 namespace weft::detail {
@@ -19903,7 +19951,7 @@ public:
 
   void remember(const Value& value, Result result) {
     const auto [entry, is_new] = known_.emplace(value);
-    undo_.push_back({value, is_new ? std::nullopt : std::optional(entry->second)});
+    undo_.push_back({value, is_new ? Optional<Known>() : entry->second});
     entry->second = {std::move(result), now()};
   }
 
@@ -19931,7 +19979,7 @@ private:
   };
   struct Undo {
     Value value;
-    std::optional<Known> previous;
+    Optional<Known> previous;
   };
 
   ValueMap<Known> known_;
@@ -23452,7 +23500,7 @@ inline bool has_guest_for_block(const Step& host, const Pipeline& pipeline) {
 /// The innermost part of that loop keeps its name, for the guests.
 inline void bind_outermost_loop(Step& step, const Pipeline& pipeline, const Machine& machine) {
   Plan& plan = *step.plan;
-  const auto* const found = std::find_if(plan.order.begin(), plan.order.end(), [&](LoopId id) {
+  const auto* const found = detail::find_if(plan.order.begin(), plan.order.end(), [&](LoopId id) {
     return plan.loops[id].role == LoopRole::spatial && plan.loops[id].style.kind != LoopKind::unrolled;
   });
   if (plan.placement != Placement::root || found == plan.order.end() || binds_a_loop(plan)) return;
@@ -24761,7 +24809,7 @@ namespace weft::detail::gpu {
 inline Block failure_report(const Check& check, LaunchPlan& plan) {
   constexpr Type word = type_of<std::uint32_t>;
   if (!plan.status) plan.status = share(Buffer("status", word, BufferRole::output));
-  const auto site = std::find(plan.failures.begin(), plan.failures.end(), check.failure) - plan.failures.begin();
+  const auto site = detail::find(plan.failures.begin(), plan.failures.end(), check.failure) - plan.failures.begin();
   if (!contains(plan.failures, check.failure)) plan.failures.push_back(check.failure);
 
   const auto at = [](std::size_t position) { return literal(static_cast<std::int32_t>(position)); };

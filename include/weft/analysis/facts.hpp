@@ -7,6 +7,7 @@
 #include "weft/analysis/linear.hpp"
 #include "weft/analysis/range.hpp"
 #include "weft/ir/statement.hpp"
+#include "weft/support/optional.hpp"
 
 #include <cstddef>
 #include <optional>
@@ -106,7 +107,7 @@ public:
   bool refutes(const Value& condition) { return proves(condition, false); }
 
   /// An integer comparison as forms that are all at most 0 exactly when it has the value `wanted`.
-  std::optional<List<Linear>> inequalities(const Value& condition, bool wanted = true) {
+  Optional<List<Linear>> inequalities(const Value& condition, bool wanted = true) {
     if (condition.is(Kind::logical_not)) return inequalities(condition[0], !wanted);
     if (!is_comparison(condition->kind) || !condition[0].type().is_integer() || condition.type().is_vector())
       return std::nullopt;
@@ -134,7 +135,7 @@ private:
 
   void remember(const Value& value, const Analysis& analysis) {
     const auto [entry, fresh] = ranges_.emplace(value, analysis);
-    range_log_.emplace_back(value, fresh ? std::nullopt : std::optional(entry->second));
+    range_log_.emplace_back(value, fresh ? Optional<Analysis>() : entry->second);
     entry->second = analysis;
   }
 
@@ -144,7 +145,7 @@ private:
     if (const auto* known = ranges_.find(value)) {
       const auto since = restrictions_.begin() + static_cast<std::ptrdiff_t>(known->second.restrictions);
       const auto may_apply = [&](std::uint64_t level) { return level <= value->level; };
-      if (value->operands.empty() || std::none_of(since, restrictions_.end(), may_apply)) return known->second;
+      if (value->operands.empty() || !detail::any_of(since, restrictions_.end(), may_apply)) return known->second;
       limit = known->second.range;
     }
     const Range exact = node_range(value, [&](const Value& operand) { return range(operand); });
@@ -175,7 +176,7 @@ private:
   }
 
   void split_cases(const Linear& form, List<Linear>& cases, int depth = 0) {
-    const auto greatest = std::find_if(form.terms.begin(), form.terms.end(), is_greatest_of);
+    const auto greatest = detail::find_if(form.terms.begin(), form.terms.end(), is_greatest_of);
     if (greatest == form.terms.end() || depth == 4) return cases.push_back(form);
     for (const Value& operand : greatest->atom->operands)
       split_cases(replaced(form, *greatest, operand), cases, depth + 1);
@@ -214,7 +215,7 @@ private:
       const Wide scaled_goal = goal == unbounded_range.low ? goal : goal * scale + scale - 1;
       best = std::min(best, floor_quotient(upper(next, scaled_goal, fuel), scale));
     };
-    const auto greatest = std::find_if(form.terms.begin(), form.terms.end(), is_greatest_of);
+    const auto greatest = detail::find_if(form.terms.begin(), form.terms.end(), is_greatest_of);
     const Term& term = greatest == form.terms.end() ? form.terms.back() : *greatest;
     for (std::size_t i = forms_.size(); i-- > 0;)
       if (forms_[i].terms.back().atom == term.atom) eliminate(term, Linear(forms_[i]));
@@ -273,7 +274,7 @@ private:
   /// The level of each value whose range was restricted, which tells the cached ranges that are out of date.
   List<std::uint64_t> restrictions_;
   ValueMap<Analysis> ranges_;
-  List<std::pair<Value, std::optional<Analysis>>> range_log_;
+  List<std::pair<Value, Optional<Analysis>>> range_log_;
 };
 
 /// Visits the blocks directly inside `statement`, each with the facts that hold in it.

@@ -65,7 +65,7 @@ private:
 
   static bool is_commutative(const Value& value) {
     constexpr std::array kinds{Kind::add, Kind::mul, Kind::min, Kind::max, Kind::logical_and, Kind::logical_or};
-    return !value.type().is_float() && std::find(kinds.begin(), kinds.end(), value->kind) != kinds.end();
+    return !value.type().is_float() && detail::find(kinds.begin(), kinds.end(), value->kind) != kinds.end();
   }
 
   /// An intrinsic is not folded, since a rule may yet give it another meaning.

@@ -3,10 +3,10 @@
 
 #include "weft/analysis/simplify.hpp"
 #include "weft/lower/pipeline.hpp"
+#include "weft/support/optional.hpp"
 
 #include <algorithm>
 #include <cstddef>
-#include <optional>
 
 namespace weft::detail {
 
@@ -26,7 +26,7 @@ inline std::size_t cost_of(const Definition& definition) {
 struct Choice {
   Placement placement = Placement::root;
   /// Null with `at_site` stands for the innermost loop of the stage's reader.
-  std::optional<Site> site{};
+  Optional<Site> site{};
 };
 
 class PlacementChooser {
@@ -111,7 +111,7 @@ private:
         Use use{through.nest,
                 transformed(indices_of(access), [&](const Value& position) { return simplifier_(axes(position)); })};
         List<Use>& uses = uses_[producer];
-        if (uses.size() < most_uses && std::find(uses.begin(), uses.end(), use) == uses.end())
+        if (uses.size() < most_uses && detail::find(uses.begin(), uses.end(), use) == uses.end())
           uses.push_back(std::move(use));
       }
     }
@@ -124,7 +124,7 @@ private:
   List<List<Use>> uses_;
   /// How deep the expressions are that an inlined stage would end up in.
   List<std::uint32_t> depths_;
-  List<std::optional<Site>> required_;
+  List<Optional<Site>> required_;
   /// Stages that a schedule prefetches, and that must therefore be in memory.
   List<bool> kept_;
 };

@@ -25,7 +25,7 @@ inline bool has_guest_for_block(const Step& host, const Pipeline& pipeline) {
 /// The innermost part of that loop keeps its name, for the guests.
 inline void bind_outermost_loop(Step& step, const Pipeline& pipeline, const Machine& machine) {
   Plan& plan = *step.plan;
-  const auto* const found = std::find_if(plan.order.begin(), plan.order.end(), [&](LoopId id) {
+  const auto* const found = detail::find_if(plan.order.begin(), plan.order.end(), [&](LoopId id) {
     return plan.loops[id].role == LoopRole::spatial && plan.loops[id].style.kind != LoopKind::unrolled;
   });
   if (plan.placement != Placement::root || found == plan.order.end() || binds_a_loop(plan)) return;

@@ -3,12 +3,12 @@
 
 #include "weft/ir/statement.hpp"
 #include "weft/support/function_ref.hpp"
+#include "weft/support/optional.hpp"
 
 #include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <utility>
 
 namespace weft::detail {
@@ -66,7 +66,7 @@ public:
 
   void remember(const Value& value, Result result) {
     const auto [entry, is_new] = known_.emplace(value);
-    undo_.push_back({value, is_new ? std::nullopt : std::optional(entry->second)});
+    undo_.push_back({value, is_new ? Optional<Known>() : entry->second});
     entry->second = {std::move(result), now()};
   }
 
@@ -94,7 +94,7 @@ private:
   };
   struct Undo {
     Value value;
-    std::optional<Known> previous;
+    Optional<Known> previous;
   };
 
   ValueMap<Known> known_;

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "weft/ir/reduction.hpp"
+#include "weft/support/optional.hpp"
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <utility>
 
@@ -21,7 +21,7 @@ struct Definition {
   Values axes;
   /// One per slot: the element itself, or what the reduction folds.
   Values values;
-  std::optional<Reduction> reduction;
+  Optional<Reduction> reduction;
   /// Elements where this is false are never used, so nothing may be touched to compute them.
   Value guard = always();
 

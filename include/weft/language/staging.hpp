@@ -244,7 +244,7 @@ private:
     erase_if(conditions, [&](const Value& condition) { return !locals_outside(condition, visible).empty(); });
 
     const auto is_foreign = [&](const Value& condition) { return !locals_outside(condition, own).empty(); };
-    const auto first_foreign = std::find_if(conditions.begin(), conditions.end(), is_foreign);
+    const auto first_foreign = detail::find_if(conditions.begin(), conditions.end(), is_foreign);
     Conditions result(conditions.begin(), first_foreign);
     if (first_foreign == conditions.end()) return result;
     const bool reads = key_of(whole, used).has(Feature::read);
@@ -267,7 +267,7 @@ private:
         // The bounds are read only under the conditions that were met before the axis began.
         const auto inside = [&](const Value& candidate) { return depends_on_any(candidate, unbound); };
         const Value reached =
-            conjunction({conditions.begin(), std::find_if(conditions.begin(), conditions.end(), inside)});
+            conjunction({conditions.begin(), detail::find_if(conditions.begin(), conditions.end(), inside)});
         span = {span.variable, choose(reached, span.begin, index(0)), choose(reached, span.end, index(0))};
       }
       erase(unbound, span.variable);

@@ -31,8 +31,8 @@ public:
     Value runs = always();
     Value rest = always();
     for (const Value& part : conjuncts(guard)) {
-      const auto owner =
-          std::find_if(loops.rbegin(), loops.rend(), [&](const Span& loop) { return depends_on(part, loop.variable); });
+      const auto owner = detail::find_if(loops.rbegin(), loops.rend(),
+                                         [&](const Span& loop) { return depends_on(part, loop.variable); });
       if (owner == loops.rend()) runs = both(runs, part);
       else if (!narrow_within(loops, *owner, part)) rest = both(rest, part);
     }

@@ -26,7 +26,7 @@ inline std::size_t position_of(const Site& site, const Step& guest, const Pipeli
         {guest.stage->name, host, host});
   const List<LoopId>& order = step.plan->order;
   if (const auto id = find_loop(*step.plan, site.loop))
-    return static_cast<std::size_t>(std::find(order.begin(), order.end(), *id) - order.begin());
+    return static_cast<std::size_t>(detail::find(order.begin(), order.end(), *id) - order.begin());
   List<std::string> names;
   for (const LoopId id : order) names.push_back(in_quotes(step.plan->loops[id].name));
   fail(site.where,

@@ -32,8 +32,7 @@ private:
     if (loop.end.is(Kind::constant) || !facts_.proves(lt(index(0), loop.end))) return false;
     const Facts::Scope scope(facts_);
     facts_.enter({loop.variable, index(0), index(loop.width)});
-    return std::all_of(loop.body.begin(), loop.body.end(),
-                       [&](Statement& statement) { return is_harmless(statement, loop.variable); });
+    return all_of(loop.body, [&](Statement& statement) { return is_harmless(statement, loop.variable); });
   }
 
   bool is_harmless(Statement& statement, const Value& lane) {

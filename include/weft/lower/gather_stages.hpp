@@ -89,7 +89,7 @@ inline void check_parameters(const Program& program) {
       return other.stage == parameter->stage && other.slot == parameter->slot && other.scalar == parameter->scalar;
     };
     const std::string& name = parameter->stage ? parameter->stage->name : name_of(parameter->scalar);
-    if (std::any_of(all.begin(), parameter, is_same)) fail("'{}' is listed twice in args. List it once.", {name});
+    if (detail::any_of(all.begin(), parameter, is_same)) fail("'{}' is listed twice in args. List it once.", {name});
     if (parameter->direction == Direction::output && !parameter->stage->is_computed())
       fail("'{}' is listed in args as an output, but no compute defines it.\n"
            "List a placeholder by its own type, Input, and copy a constant with compute.",

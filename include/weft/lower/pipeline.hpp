@@ -4,10 +4,10 @@
 #include "weft/analysis/facts.hpp"
 #include "weft/lower/lowered.hpp"
 #include "weft/lower/program.hpp"
+#include "weft/support/optional.hpp"
 
 #include <algorithm>
 #include <cstddef>
-#include <optional>
 #include <string>
 
 namespace weft::detail {
@@ -16,7 +16,7 @@ struct Step {
   /// The identity that reads refer to.
   Ref<Stage> stage;
   Definition definition;
-  std::optional<Plan> plan{};
+  Optional<Plan> plan{};
   bool is_output = false;
   /// The names of its loops at which other stages are computed or stored.
   List<std::string> sites{};
@@ -25,7 +25,7 @@ struct Step {
   /// Whether a call receives the address of an element, through which it may read any other.
   bool is_addressed = false;
 
-  bool hosts(const std::string& loop) const { return std::find(sites.begin(), sites.end(), loop) != sites.end(); }
+  bool hosts(const std::string& loop) const { return detail::find(sites.begin(), sites.end(), loop) != sites.end(); }
   bool is_inlined() const { return plan && plan->placement == Placement::inlined; }
 
   /// Whether all its elements are to be computed, once, whichever of them are read.

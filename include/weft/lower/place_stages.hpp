@@ -7,6 +7,7 @@
 #include "weft/lower/gpu/share_stage.hpp"
 #include "weft/lower/insert_prefetch.hpp"
 #include "weft/lower/slide_window.hpp"
+#include "weft/support/optional.hpp"
 
 #include <cstddef>
 #include <span>
@@ -71,7 +72,7 @@ private:
   void note_sites() {
     for (const Step& guest : pipeline_.steps) {
       if (!guest.plan) continue;
-      for (const std::optional<Site>& site : {guest.plan->compute_site, guest.plan->store_site})
+      for (const Optional<Site>& site : {guest.plan->compute_site, guest.plan->store_site})
         if (site && pipeline_.has(site->stage)) pipeline_[site->stage].sites.push_back(site->loop);
     }
   }

@@ -17,7 +17,7 @@ inline void rename_lets(Block& block, Values from = {}, Values to = {}) {
     }
     for_each_block(statement, [&](Block& inner) { rename_lets(inner, from, to); });
     if (auto* let = statement.as<Let>()) {
-      const auto slot = static_cast<std::size_t>(std::find(from.begin(), from.end(), let->variable) - from.begin());
+      const auto slot = static_cast<std::size_t>(detail::find(from.begin(), from.end(), let->variable) - from.begin());
       if (slot == from.size()) from.push_back(let->variable);
       to.resize(from.size());
       let->variable = to[slot] = variable(name_of(let->variable), let->variable.type());

@@ -36,9 +36,9 @@ inline Block separate_lanes(Loop loop) {
   Loop serial = serial_loop(loop.span(), loop.body);
   Block& first = guarded_core(serial.body);
   Block& second = guarded_core(loop.body);
-  const auto count = first.rend() - std::find_if(first.rbegin(), first.rend(), has_scalar_call);
+  const auto count = first.rend() - detail::find_if(first.rbegin(), first.rend(), has_scalar_call);
   const auto is_let = [](const Statement& statement) { return statement.as<Let>() != nullptr; };
-  if (first.begin() + count == first.end() || std::any_of(first.begin(), first.begin() + count, is_let))
+  if (first.begin() + count == first.end() || detail::any_of(first.begin(), first.begin() + count, is_let))
     return block_of(std::move(serial));
   first.erase(first.begin() + count, first.end());
   second.erase(second.begin(), second.begin() + count);

@@ -33,10 +33,10 @@ inline std::optional<Slide> find_slide(const Region& region, std::span<const Spa
   for (std::size_t i = loops.size(); i-- > 0;) {
     const Value& moving = loops[i].variable;
     const auto moves = [&](const Span& span) { return depends_on(span.end - span.begin, moving); };
-    const auto axis = std::find_if(region.begin(), region.end(), moves);
+    const auto axis = detail::find_if(region.begin(), region.end(), moves);
     if (axis == region.end()) continue;
-    if (std::any_of(axis + 1, region.end(), moves) ||
-        std::any_of(loops.begin() + static_cast<std::ptrdiff_t>(i) + 1, loops.end(), moves))
+    if (detail::any_of(axis + 1, region.end(), moves) ||
+        detail::any_of(loops.begin() + static_cast<std::ptrdiff_t>(i) + 1, loops.end(), moves))
       break;
     const Facts::Scope scope(facts);
     for (const Span& loop : loops) facts.enter(loop);

@@ -4,10 +4,10 @@
 #include "weft/language/expr.hpp"
 #include "weft/lower/program.hpp"
 #include "weft/support/error.hpp"
+#include "weft/support/owned.hpp"
 
 #include <cstddef>
 #include <cstdio>
-#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -30,8 +30,7 @@ inline LlvmModule import_llvm(std::string_view module) {
 
 /// Reads a .ll or .bc file, now.
 inline LlvmModule import_llvm_file(const std::string& path, detail::Location where = detail::Location::current()) {
-  const auto close = [](std::FILE* file) { std::fclose(file); };
-  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"), close);
+  const detail::OwnedFile file(std::fopen(path.c_str(), "rb"));
   std::string bytes;
   std::string chunk(std::size_t{1} << 16, '\0');
   while (file && !std::feof(file.get()) && !std::ferror(file.get()))

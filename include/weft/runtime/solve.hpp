@@ -223,8 +223,8 @@ private:
   void list_entry_words() {
     const Function& entry = lowered_.module.functions.front();
     for (const Ref<Buffer>& buffer : entry.buffers) {
-      const auto tensor = std::find_if(lowered_.tensors.begin(), lowered_.tensors.end(),
-                                       [&](const BoundTensor& bound) { return bound.buffer == buffer; });
+      const auto tensor = detail::find_if(lowered_.tensors.begin(), lowered_.tensors.end(),
+                                          [&](const BoundTensor& bound) { return bound.buffer == buffer; });
       expect(tensor != lowered_.tensors.end(), "each buffer of the entry function to be an argument");
       signature_.entry.push_back(signature_.formals[tensor->parameter].first);
     }

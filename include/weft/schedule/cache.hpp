@@ -60,7 +60,7 @@ inline TensorHandle make_read_cache(TensorHandle tensor, Scope scope, const List
            {tensor.stage->name, reader.stage->name, tensor.stage->name});
     reading.push_back(reader.stage);
     for (const Ref<Counted>& inherited : reader.carried)
-      if (std::find(tensor.carried.begin(), tensor.carried.end(), inherited) == tensor.carried.end())
+      if (detail::find(tensor.carried.begin(), tensor.carried.end(), inherited) == tensor.carried.end())
         tensor.carried.push_back(inherited);
   }
   const char* suffix = scope == Scope::global ? "global" : scope == Scope::shared ? "shared" : "local";

@@ -49,7 +49,7 @@ inline std::optional<LoopId> find_loop(const Plan& plan, std::string_view name) 
 
 /// The number of loops outside `loop`.
 inline std::size_t depth_of(const Plan& plan, LoopId loop) {
-  const auto found = std::find(plan.order.begin(), plan.order.end(), loop);
+  const auto found = detail::find(plan.order.begin(), plan.order.end(), loop);
   expect(found != plan.order.end(), "a loop that remains");
   return static_cast<std::size_t>(found - plan.order.begin());
 }
@@ -87,7 +87,7 @@ inline LoopId fuse(Plan& plan, LoopId outer, LoopId inner, std::string name) {
 inline void reorder(Plan& plan, const List<LoopId>& loops) {
   auto next = loops.begin();
   for (LoopId& id : plan.order)
-    if (std::find(loops.begin(), loops.end(), id) != loops.end()) id = *next++;
+    if (detail::find(loops.begin(), loops.end(), id) != loops.end()) id = *next++;
   expect(next == loops.end(), "distinct loops that remain to reorder");
 }
 

@@ -58,7 +58,7 @@ public:
 
   Ref<Stage> total(const Ref<Stage>& partials) const {
     Definition definition = copy_of(partials);
-    definition.reduction = {
+    definition.reduction = Reduction{
         {{definition.axes.back(), index(0), partials->shape.back()}}, whole_.reducer, always(), whole_.rounding};
     definition.axes.pop_back();
     return share(derived_stage(plan_.stage, "total", stage_.shape, std::move(definition), where_));

@@ -3,10 +3,10 @@
 
 #include "weft/ir/loop_style.hpp"
 #include "weft/ir/stage.hpp"
+#include "weft/support/optional.hpp"
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
 
 namespace weft::detail {
@@ -79,9 +79,9 @@ struct Plan {
   /// The loops that remain, outermost first.
   List<LoopId> order;
   Placement placement = Placement::root;
-  std::optional<Site> compute_site;
+  Optional<Site> compute_site;
   /// Storage lives where the stage is computed, unless one of these says otherwise.
-  std::optional<Site> store_site;
+  Optional<Site> store_site;
   bool store_root = false;
   /// Unused elements after each row of the storage.
   std::int64_t padding = 0;

@@ -4,6 +4,7 @@
 #include "weft/language/tensor.hpp"
 #include "weft/schedule/axis.hpp"
 #include "weft/schedule/directives.hpp"
+#include "weft/support/optional.hpp"
 
 #include <cstddef>
 #include <cstdint>
@@ -95,14 +96,14 @@ inline Plan record_double_buffer(Plan plan) {
   return plan;
 }
 
-inline Plan record_placement(Plan plan, Placement placement, std::optional<Site> site = {}) {
+inline Plan record_placement(Plan plan, Placement placement, Optional<Site> site = {}) {
   plan.placement = placement;
   plan.compute_site = std::move(site);
   return plan;
 }
 
 /// No site stands for the root.
-inline Plan record_storage(Plan plan, std::optional<Site> site) {
+inline Plan record_storage(Plan plan, Optional<Site> site) {
   plan.store_root = !site;
   plan.store_site = std::move(site);
   return plan;

@@ -150,6 +150,20 @@ template <class T> bool contains(const List<T>& list, const std::type_identity_t
   return false;
 }
 
+template <class Iterator, class Predicate> Iterator find_if(Iterator first, Iterator last, const Predicate& test) {
+  while (first != last && !test(*first)) ++first;
+  return first;
+}
+
+template <class Iterator, class T> Iterator find(Iterator first, Iterator last, const T& wanted) {
+  while (first != last && !(*first == wanted)) ++first;
+  return first;
+}
+
+template <class Iterator, class Predicate> bool any_of(Iterator first, Iterator last, const Predicate& test) {
+  return detail::find_if(first, last, test) != last;
+}
+
 template <class Range, class Predicate> bool any_of(Range&& range, const Predicate& test) {
   for (auto& element : range)
     if (test(element)) return true;

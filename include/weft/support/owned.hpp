@@ -1,6 +1,8 @@
 // Sole ownership of a C library's handle.
 #pragma once
 
+#include <cstdio>
+
 namespace weft::detail {
 
 /// Calls `dispose` on a handle that is not null.
@@ -32,5 +34,8 @@ public:
 private:
   Handle handle_ = nullptr;
 };
+
+inline void close_file(std::FILE* file) { std::fclose(file); }
+using OwnedFile = Owned<std::FILE*, close_file>;
 
 } // namespace weft::detail

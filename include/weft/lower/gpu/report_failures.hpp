@@ -15,7 +15,7 @@ namespace weft::detail::gpu {
 inline Block failure_report(const Check& check, LaunchPlan& plan) {
   constexpr Type word = type_of<std::uint32_t>;
   if (!plan.status) plan.status = share(Buffer("status", word, BufferRole::output));
-  const auto site = std::find(plan.failures.begin(), plan.failures.end(), check.failure) - plan.failures.begin();
+  const auto site = detail::find(plan.failures.begin(), plan.failures.end(), check.failure) - plan.failures.begin();
   if (!contains(plan.failures, check.failure)) plan.failures.push_back(check.failure);
 
   const auto at = [](std::size_t position) { return literal(static_cast<std::int32_t>(position)); };

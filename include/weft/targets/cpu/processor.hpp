@@ -2,12 +2,12 @@
 #pragma once
 
 #include "weft/lower/lowered.hpp"
+#include "weft/support/owned.hpp"
 #include "weft/targets/cpu/llvm.hpp"
 
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
-#include <memory>
 #include <string>
 
 namespace weft::detail::cpu {
@@ -40,10 +40,9 @@ struct Processor {
 
 /// The largest cache that one core can use. `sysconf` adds up those of all chiplets on some processors.
 inline std::int64_t host_cache_bytes() {
-  const auto close = [](std::FILE* file) { std::fclose(file); };
   for (const int level : {3, 2}) {
     const std::string path = text("/sys/devices/system/cpu/cpu0/cache/index{}/size", {level});
-    const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "r"), close);
+    const OwnedFile file(std::fopen(path.c_str(), "r"));
     std::string line(32, '\0');
     if (!file || !std::fgets(line.data(), static_cast<int>(line.size()), file.get())) continue;
     if (const std::int64_t kibibytes = std::strtoll(line.c_str(), nullptr, 10); kibibytes > 0) return kibibytes << 10;
