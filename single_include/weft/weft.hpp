@@ -3572,33 +3572,33 @@ template <class T> class Optional {
 public:
   Optional() {} // NOLINT(modernize-use-equals-default): the union would delete it
   Optional(std::nullopt_t) {}
-  Optional(T value) : value_(static_cast<T&&>(value)), has_value_(true) {}
+  Optional(T value) : content(static_cast<T&&>(value)), has_value_(true) {}
   Optional(const Optional& other) : has_value_(other.has_value_) {
-    if (has_value_) new (&value_) T(other.value_);
+    if (has_value_) new (&content) T(other.content);
   }
   Optional(Optional&& other) noexcept : has_value_(other.has_value_) {
-    if (has_value_) new (&value_) T(static_cast<T&&>(other.value_));
+    if (has_value_) new (&content) T(static_cast<T&&>(other.content));
   }
   Optional& operator=(Optional other) noexcept {
     this->~Optional();
     return *new (this) Optional(static_cast<Optional&&>(other));
   }
   ~Optional() {
-    if (has_value_) value_.~T();
+    if (has_value_) content.~T();
   }
 
   explicit operator bool() const { return has_value_; }
   bool has_value() const { return has_value_; }
-  T value_or(T otherwise) const { return has_value_ ? value_ : otherwise; }
+  T value_or(const T& otherwise) const { return has_value_ ? content : otherwise; }
 
-  T& operator*() { return value_; }
-  const T& operator*() const { return value_; }
-  T* operator->() { return &value_; }
-  const T* operator->() const { return &value_; }
+  T& operator*() { return content; }
+  const T& operator*() const { return content; }
+  T* operator->() { return &content; }
+  const T* operator->() const { return &content; }
 
 private:
   union {
-    T value_;
+    T content;
   };
   bool has_value_ = false;
 };
