@@ -12,6 +12,7 @@ namespace weft {
 enum class Distribution : std::uint8_t {
   chunked,     ///< runs of neighbouring iterations, taken by whichever thread is free
   interleaved, ///< of n shares, share s has iterations s, s + n, s + 2n and so on
+  adaptive,    ///< chunked, in runs that are long enough to be worth a thread, so that small work takes just one
 };
 
 namespace detail {

@@ -3,6 +3,7 @@
 
 #include "weft/intrinsics/dispatch.hpp"
 #include "weft/ir/print.hpp"
+#include "weft/lower/advisor.hpp"
 #include "weft/lower/assume_numbers.hpp"
 #include "weft/lower/check_accesses.hpp"
 #include "weft/lower/check_directives.hpp"
@@ -60,9 +61,12 @@ public:
       : options_(program.options), machine_(std::move(machine)) {
     Pipeline pipeline = gather_stages(program);
     check_directives(program.plans, machine_);
+    pipeline.advisor = program.advisor;
+    if (pipeline.advisor) pipeline.advisor->begin(pipeline, machine_);
     lowered = declare_entry(pipeline, options_.name);
     call_checks_ = check_accesses(pipeline);
     schedule_the_rest(pipeline, machine_, options_.math);
+    if (pipeline.advisor) pipeline.advisor->end(pipeline);
     facts = pipeline.facts_at_call();
     pass("place_stages", [&](Block& body) { body = place_stages(pipeline, lowered.tensors, machine_); });
     pass("extract_checks", [&](Block& body) { extract_checks(body); });

@@ -49,6 +49,8 @@ struct Pipeline {
   List<Parameter> parameters;
   List<RequiredSize> sizes;
   Values size_parameters;
+  /// That of the program.
+  Advisor* advisor = nullptr;
 
   bool has(const Ref<Stage>& stage) const { return positions.contains(stage.get()); }
   std::size_t position(const Ref<Stage>& stage) const { return positions.at(stage.get()); }

@@ -57,6 +57,8 @@ struct Import {
   std::string bytes;
 };
 
+class Advisor;
+
 struct Program {
   List<Parameter> parameters;
   List<Plan> plans;
@@ -66,6 +68,8 @@ struct Program {
   /// As `Target::name` gives it.
   std::string target = "cpu";
   List<Import> imports{};
+  /// Null unless the automatic schedule is being tuned, taken from a record, or printed.
+  Advisor* advisor = nullptr;
 };
 
 } // namespace detail

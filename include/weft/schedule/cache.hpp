@@ -24,6 +24,10 @@ inline Stage derived_stage(const Ref<Stage>& origin, const char* suffix, Values 
   return stage;
 }
 
+inline const char* suffix_of(Scope scope) {
+  return scope == Scope::global ? "global" : scope == Scope::shared ? "shared" : "local";
+}
+
 /// Copies every slot of `source`, wherever that is defined.
 inline Definition copy_of(const Ref<Stage>& source) {
   Definition copy;
@@ -63,8 +67,7 @@ inline TensorHandle make_read_cache(TensorHandle tensor, Scope scope, const List
       if (detail::find(tensor.carried.begin(), tensor.carried.end(), inherited) == tensor.carried.end())
         tensor.carried.push_back(inherited);
   }
-  const char* suffix = scope == Scope::global ? "global" : scope == Scope::shared ? "shared" : "local";
-  Stage copy = derived_stage(tensor.stage, suffix, tensor.stage->shape, copy_of(tensor.stage), where);
+  Stage copy = derived_stage(tensor.stage, suffix_of(scope), tensor.stage->shape, copy_of(tensor.stage), where);
   copy.scope = scope;
   const Ref<Stage> cache = share(std::move(copy));
   tensor.carried.emplace_back(redirection(Redirection::Purpose::cache, tensor.stage, cache, std::move(reading)));

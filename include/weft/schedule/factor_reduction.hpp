@@ -13,11 +13,10 @@ namespace weft::detail {
 
 /// The extents of a reduction stage's own loops. The tail of a split takes an axis out of its range, so a bound
 /// that loads from memory does so only while the axes before it are in range.
-inline Values guarded_extents(const Stage& stage) {
-  Values extents = stage.shape;
+inline Values guarded_extents(Values extents, const Reduction& reduction) {
   Values earlier;
   Value in_range = always();
-  for (const Span& axis : stage.definition.reduction->axes) {
+  for (const Span& axis : reduction.axes) {
     const Value extent = extent_of(axis);
     const bool needs_guard = extent.has(Feature::read) && depends_on_any(extent, earlier);
     extents.push_back(needs_guard ? choose(in_range, extent, index(0)) : extent);
@@ -29,9 +28,10 @@ inline Values guarded_extents(const Stage& stage) {
 
 class ReductionFactoring {
 public:
-  ReductionFactoring(const Plan& plan, LoopId kept, const Location& where)
-      : plan_(plan), stage_(*plan.stage), whole_(*stage_.definition.reduction), kept_(kept), where_(where),
-        space_(plan, guarded_extents(stage_)) {
+  /// `definition` is that of the plan's stage, perhaps with producers inlined.
+  ReductionFactoring(const Plan& plan, const Definition& definition, LoopId kept, const Location& where)
+      : plan_(plan), stage_(*plan.stage), definition_(definition), whole_(*definition.reduction), kept_(kept),
+        where_(where), space_(plan, guarded_extents(stage_.shape, whole_)) {
     Values remaining;
     for (const LoopId loop : plan.order) remaining.push_back(variable(plan.loops[loop].name));
     space_.solve(remaining);
@@ -41,7 +41,7 @@ public:
   }
 
   Ref<Stage> partial() const {
-    Definition definition = stage_.definition;
+    Definition definition = definition_;
     definition.axes.push_back(space_.positions[kept_]);
     definition.values = transformed(definition.values, in_loops_);
     Reduction& reduction = *definition.reduction;
@@ -100,6 +100,7 @@ private:
 
   const Plan& plan_;
   const Stage& stage_;
+  const Definition& definition_;
   const Reduction& whole_;
   LoopId kept_;
   Location where_;
@@ -110,7 +111,7 @@ private:
 // NOLINTNEXTLINE(misc-definitions-in-headers): where this is not inline, only src/runtime.cpp includes it
 WEFT_ENTRY std::pair<TensorHandle, TensorHandle> factor_reduction(const TensorHandle& tensor, const Plan& plan,
                                                                   LoopId kept, const Location& where) {
-  const ReductionFactoring factoring(plan, kept, where);
+  const ReductionFactoring factoring(plan, plan.stage->definition, kept, where);
   const Ref<Stage> partial = factoring.partial();
   return take_over(tensor, partial, factoring.total(partial));
 }
