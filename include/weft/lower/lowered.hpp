@@ -24,7 +24,12 @@ struct Machine {
   bool loose_multiply_add = false;
   /// Whether `/` and `sqrt` are correctly rounded. Without that, a few math functions take a step more.
   bool rounded_division = false;
+  /// The threads that a call is expected to have. Any other number of them is still correct.
+  std::int64_t threads = 1;
   std::int64_t cache_line_bytes = 64;
+  /// The data caches that one core can use.
+  std::int64_t first_cache_bytes = std::int64_t{32} << 10;
+  std::int64_t second_cache_bytes = std::int64_t{512} << 10;
   std::int64_t last_cache_bytes = std::int64_t{32} << 20;
   /// False when every parallel loop is to run serially.
   bool threaded = true;

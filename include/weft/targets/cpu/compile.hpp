@@ -21,6 +21,7 @@ WEFT_ENTRY Compiled compile_for_cpu(const Cpu& target, const Program& program) {
   const auto compile = [&] {
     Machine machine = cpu::machine_of(cpu::host_processor());
     machine.threaded = target.threads != 1;
+    machine.threads = target.threads > 0 ? target.threads : Affinity::of_this_thread().cores();
     Lowered lowered = lower(program, machine, cpu::native_rules(cpu::host_processor()), autoschedule);
     compiled.signature = make_signature(program, lowered);
     compiled.executable =

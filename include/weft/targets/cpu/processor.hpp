@@ -19,6 +19,8 @@ struct Processor {
   std::string name;
   /// In LLVM's spelling: "+avx2,-avx512f". Lowering sees only these, not those that `name` implies.
   std::string features;
+  std::int64_t first_cache_bytes = Machine{}.first_cache_bytes;
+  std::int64_t second_cache_bytes = Machine{}.second_cache_bytes;
   std::int64_t last_cache_bytes = Machine{}.last_cache_bytes;
 
   bool operator==(const Processor&) const = default;
@@ -38,16 +40,15 @@ struct Processor {
   }
 };
 
-/// The largest cache that one core can use. `sysconf` adds up those of all chiplets on some processors.
-inline std::int64_t host_cache_bytes() {
-  for (const int level : {3, 2}) {
-    const std::string path = text("/sys/devices/system/cpu/cpu0/cache/index{}/size", {level});
-    const OwnedFile file(std::fopen(path.c_str(), "r"));
-    std::string line(32, '\0');
-    if (!file || !std::fgets(line.data(), static_cast<int>(line.size()), file.get())) continue;
-    if (const std::int64_t kibibytes = std::strtoll(line.c_str(), nullptr, 10); kibibytes > 0) return kibibytes << 10;
-  }
-  return Machine{}.last_cache_bytes;
+/// Linux lists a core's caches as first-level data, instructions, second level and third. `sysconf` would add up those
+/// of all chiplets on some processors.
+inline std::int64_t host_cache_bytes(int position, std::int64_t otherwise) {
+  const std::string path = text("/sys/devices/system/cpu/cpu0/cache/index{}/size", {position});
+  const OwnedFile file(std::fopen(path.c_str(), "r"));
+  std::string line(32, '\0');
+  if (!file || !std::fgets(line.data(), static_cast<int>(line.size()), file.get())) return otherwise;
+  const std::int64_t kibibytes = std::strtoll(line.c_str(), nullptr, 10);
+  return kibibytes > 0 ? kibibytes << 10 : otherwise;
 }
 
 /// The processor that this program runs on. Making one readies LLVM's back end for it.
@@ -57,14 +58,22 @@ struct Host {
       fail("this build of LLVM cannot generate code for this processor.");
   }
 
-  Processor processor{take_message(LLVMGetDefaultTargetTriple()), take_message(LLVMGetHostCPUName()),
-                      take_message(LLVMGetHostCPUFeatures()), host_cache_bytes()};
+  Processor processor{take_message(LLVMGetDefaultTargetTriple()),
+                      take_message(LLVMGetHostCPUName()),
+                      take_message(LLVMGetHostCPUFeatures()),
+                      host_cache_bytes(0, Machine{}.first_cache_bytes),
+                      host_cache_bytes(2, Machine{}.second_cache_bytes),
+                      host_cache_bytes(3, host_cache_bytes(2, Machine{}.last_cache_bytes))};
 };
 
 inline const Processor& host_processor() { return immortal<Host>().processor; }
 
 inline Machine machine_of(const Processor& processor) {
-  Machine machine{.name = "Cpu", .rounded_division = true, .last_cache_bytes = processor.last_cache_bytes};
+  Machine machine{.name = "Cpu",
+                  .rounded_division = true,
+                  .first_cache_bytes = processor.first_cache_bytes,
+                  .second_cache_bytes = processor.second_cache_bytes,
+                  .last_cache_bytes = processor.last_cache_bytes};
   if (processor.architecture() == Architecture::aarch64) {
     machine.vector_registers = 32;
     machine.fused_multiply_add = true;
