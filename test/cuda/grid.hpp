@@ -8,6 +8,7 @@
 #include "interface.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <string>
@@ -22,7 +23,7 @@ public:
   /// Says what went wrong, or is empty.
   static std::string run(const Kernel& kernel, Triple blocks, Triple threads, const unsigned long long* words,
                          bool backwards) {
-    *kernel.thread = {{}, {}, threads, blocks, barrier, shuffle, fault};
+    *kernel.thread = {{}, {}, threads, blocks, barrier, shuffle, in_warp, fault};
     Grid grid(kernel, words);
     running = &grid;
     const std::uint64_t count = size_of(blocks);
@@ -38,7 +39,7 @@ private:
   static constexpr unsigned warp_size = 32;
   static constexpr unsigned poison = 0xCDCD'CDCD;
 
-  enum class State : std::uint8_t { ready, at_shuffle, at_barrier, finished };
+  enum class State : std::uint8_t { ready, at_shuffle, at_warp_work, at_barrier, finished };
 
   struct Lane {
     Triple index{};
@@ -49,6 +50,8 @@ private:
     int where = 0;
     unsigned sent = 0;
     unsigned received = 0;
+    void* operands = nullptr;
+    void (*work)(void* const*) = nullptr;
   };
 
   /// One pass over a warp.
@@ -97,6 +100,7 @@ private:
   void run_warp(Lane* lanes, std::size_t count, bool backwards) {
     for (;;) {
       for (turns_ = {lanes, count, backwards}; !turns_.are_over() && fault_.empty();) resume_next();
+      if (fault_.empty() && run_warp_work(lanes, count)) continue;
       const auto shuffles = [](const Lane& lane) { return lane.state == State::at_shuffle; };
       if (!fault_.empty() || std::none_of(lanes, lanes + count, shuffles)) return;
       if (!agree(lanes, count)) fault_ = "the threads of a warp do not all reach one shuffle";
@@ -105,6 +109,21 @@ private:
         lanes[i].received = other < count ? lanes[other].sent : poison;
       }
     }
+  }
+
+  /// Returns whether there was any, and it has run.
+  bool run_warp_work(const Lane* lanes, std::size_t count) {
+    const auto waits = [](const Lane& lane) { return lane.state == State::at_warp_work; };
+    if (std::none_of(lanes, lanes + count, waits)) return false;
+    const auto takes_part = [&](const Lane& lane) { return waits(lane) && lane.work == lanes->work; };
+    if (count != warp_size || !std::all_of(lanes, lanes + count, takes_part)) {
+      fault_ = "the 32 threads of a warp do not all reach one of its instructions";
+      return false;
+    }
+    std::array<void*, warp_size> operands{};
+    std::transform(lanes, lanes + count, operands.begin(), [](const Lane& lane) { return lane.operands; });
+    lanes->work(operands.data());
+    return true;
   }
 
   void take_turn() {
@@ -164,6 +183,12 @@ private:
     running->current_->sent = value;
     pause(State::at_shuffle, mask);
     return running->current_->received;
+  }
+
+  static void in_warp(void* own, void (*work)(void* const*)) {
+    running->current_->operands = own;
+    running->current_->work = work;
+    pause(State::at_warp_work);
   }
 
   static void fault(const char* what, const char* file, unsigned line) {

@@ -13,6 +13,8 @@ struct Thread {
   Triple index, block, block_size, grid_size;
   void (*barrier)(int line);
   unsigned (*shuffle)(unsigned members, unsigned value, int mask);
+  /// Waits for all 32 threads of the warp to ask for the same `work`, which then runs once, on what each gave.
+  void (*in_warp)(void* own, void (*work)(void* const* lanes));
   /// Does not return.
   void (*fault)(const char* what, const char* file, unsigned line);
 };

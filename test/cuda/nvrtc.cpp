@@ -50,17 +50,22 @@ std::string between(const std::string& source, std::size_t& position, std::strin
   return source.substr(start, position - start);
 }
 
-/// `asm("cvt.f32.f16 %0, %1;" : "=f"(a) : "h"(b));` becomes `ptx_cvt_f32_f16(a, b);`.
+/// `asm("cvt.f32.f16 %0, %1;" : "=f"(a) : "h"(b));` becomes `ptx_cvt_f32_f16(a, b);`. The arguments are in the
+/// order in which the instruction names them.
 std::string without_inline_ptx(std::string source) {
-  for (std::size_t start = 0; (start = source.find("asm(\"", start)) != std::string::npos;) {
-    const std::size_t end = source.find(");", start);
-    std::size_t position = start;
-    std::string call = "ptx_" + between(source, position, "\"", " ");
-    std::replace(call.begin(), call.end(), '.', '_');
-    for (const char* separator = "("; source.find("\"(", position) < end; separator = ", ")
-      call += separator + between(source, position, "\"(", ")");
-    source.replace(start, end - start, call);
-  }
+  for (const std::string_view opening : {"asm(\"", "asm volatile(\""})
+    for (std::size_t start = 0; (start = source.find(opening, start)) != std::string::npos;) {
+      const std::size_t end = source.find(");", start);
+      std::size_t position = start;
+      const std::string instruction = between(source, position, "\"", ";");
+      std::vector<std::string> operands;
+      while (source.find("\"(", position) < end) operands.push_back(between(source, position, "\"(", ")"));
+      std::string call = "ptx_" + instruction.substr(0, instruction.find(' ')) + "(";
+      std::replace(call.begin(), call.end(), '.', '_');
+      for (position = 0; (position = instruction.find('%', position)) != std::string::npos;)
+        call.append(call.back() == '(' ? "" : ", ").append(operands.at(std::stoul(instruction.substr(++position))));
+      source.replace(start, end - start, call);
+    }
   return source;
 }
 
@@ -83,14 +88,16 @@ std::string quoted(const fs::path& path) { return "'" + path.string() + "'"; }
 /// The source stays beside the library, where messages about a fault can point to it.
 fs::path compile_for_the_host(const std::string& source) {
   const fs::path sources = STAND_IN_SOURCES;
-  static const std::string shim = content_of(sources / "interface.hpp") + content_of(sources / "shim.hpp");
+  static const std::string shim =
+      content_of(sources / "interface.hpp") + content_of(sources / "shim.hpp") + content_of(sources / "matrices.hpp");
+  const bool has_matrices = source.find("__cvta_") != std::string::npos || source.find("mma.") != std::string::npos;
   constexpr std::size_t worth_optimising = 8'000;
   const std::string command =
       quoted(STAND_IN_COMPILER) + (source.size() < worth_optimising ? " -O1" : " -O0") +
       " -std=c++17 -w -pipe -shared -fPIC -fvisibility=hidden -nodefaultlibs -fno-exceptions -fno-strict-aliasing"
       " -ffp-contract=off -fsanitize=signed-integer-overflow,integer-divide-by-zero,shift,bounds,alignment"
       " -include " +
-      quoted(sources / "shim.hpp");
+      quoted(sources / (has_matrices ? "matrices.hpp" : "shim.hpp"));
   const std::string code = for_the_host(source);
   const fs::path stem = fs::path(STAND_IN_CACHE) / std::to_string(std::hash<std::string>()(command + shim + code));
   fs::path library = stem.string() + ".so";

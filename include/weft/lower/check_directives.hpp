@@ -24,6 +24,11 @@ inline void check_directives(const List<Plan>& plans, const Machine& machine) {
              "Bind the loop to threads, or compute the stage at root.",
              {loop, name});
     }
+    if (plan.tensor_cores && !machine.has_tensor_cores)
+      fail(plan.tensor_cores->where,
+           "cannot tensorize '{}': this {} target has no tensor cores that weft can use.\n"
+           "Build for Cuda with compute capability 8.0 or more, or drop tensorize.",
+           {name, machine.name});
     if (plan.double_buffered && (!machine.is_gpu || plan.placement != Placement::at_site))
       fail(plan.where,
            "cannot double-buffer '{}': only a GPU's tile can be.\nCompute it at a serial loop, or drop double_buffer.",

@@ -33,10 +33,12 @@ struct Machine {
   std::int64_t last_cache_bytes = std::int64_t{32} << 20;
   /// False when every parallel loop is to run serially.
   bool threaded = true;
+  bool has_tensor_cores = false;
   /// Lowering for a GPU sets these, from the limits of the device.
   bool is_gpu = false;
   std::int64_t subgroup = 1;
   std::int64_t block_threads = 1;
+  std::int64_t shared_bytes = 0;
   bool loads_vectors = false;
 };
 

@@ -96,7 +96,8 @@ private:
   Store whole_store(const Store& store, const Value& position) {
     const Value value = vector(store.value);
     Value mask = stretched(both(tail_, condition_), store.buffer->components);
-    if (is_true(mask) || !is_private(store.buffer, position)) return {store.buffer, position, value, mask};
+    if (is_true(mask) || !is_private(store.buffer, position))
+      return {store.buffer, position, value, mask, store.caching};
     // Lanes beyond the tail of a spatial loop have accumulators that nothing will read.
     if (store.buffer->role == BufferRole::accumulator) mask = stretched(condition_, store.buffer->components);
     return {store.buffer, position, is_true(mask) ? value : choose(mask, value, load(store.buffer, position))};

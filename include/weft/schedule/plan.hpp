@@ -88,6 +88,8 @@ struct Plan {
   bool double_buffered = false;
   /// How many neighbouring elements a thread takes at once, where the loops are cooperative.
   std::int64_t cooperative_lanes = 1;
+  /// The outermost of the three loops that a warp runs on tensor cores.
+  Optional<Site> tensor_cores;
   List<Prefetch> prefetches;
   Redirections redirections;
 

@@ -96,6 +96,11 @@ inline Plan record_double_buffer(Plan plan) {
   return plan;
 }
 
+inline Plan record_tensor_cores(Plan plan, std::string loop, const Location& where) {
+  plan.tensor_cores = Site{plan.stage, std::move(loop), where};
+  return plan;
+}
+
 inline Plan record_placement(Plan plan, Placement placement, Optional<Site> site = {}) {
   plan.placement = placement;
   plan.compute_site = std::move(site);

@@ -54,7 +54,12 @@ inline constexpr bool needs_gpu<Schedule<Scheduled, Loops...>> = (... || (Loops:
 
 template <AnySchedule S> const Plan& plan_of(const S& schedule) { return ScheduleAccess::plan(schedule); }
 
+struct TensorCores {};
+
 } // namespace detail
+
+/// For `tensorize`: the matrix instructions of CUDA devices, for f16, bf16 and 8-bit integers.
+inline constexpr detail::TensorCores tensor_cores{};
 
 /// Made by `schedule`. Each directive returns a new schedule, and leaves this one as it was.
 template <class Scheduled, class... Loops> class [[nodiscard]] Schedule {
@@ -141,6 +146,13 @@ public:
 
   /// Keeps two tiles in a GPU's shared memory, and fetches that of the next iteration while this one's is in use.
   Schedule double_buffer() const { return {tensor_, detail::record_double_buffer(plan_)}; }
+
+  /// Has a warp run `loop` and the two inside it, a matrix product of any constant size, on tensor cores.
+  template <auto Label>
+  Schedule tensorize(Axis<Label> loop, detail::TensorCores, Location where = Location::current()) const {
+    detail::report<Nest::template find_fault<Axis<Label>>>();
+    return {tensor_, detail::record_tensor_cores(plan_, loop.name(), where)};
+  }
 
   /// Computes, in each iteration of the consumer's `loop`, just what that iteration reads.
   template <class Consumer, class... Theirs, auto Label>

@@ -14,7 +14,8 @@ namespace weft::detail::gpu {
 
 class DoubleBufferer {
 public:
-  DoubleBufferer(const KernelMemory& memory, Facts& facts) : memory_(memory), facts_(facts) {}
+  DoubleBufferer(const KernelMemory& memory, const DeviceLimits& limits, Facts& facts)
+      : memory_(memory), limits_(limits), facts_(facts) {}
 
   void operator()(Block& block) {
     expand(block, [&](Statement& statement, Block& output) {
@@ -103,13 +104,26 @@ private:
     return body && body->size() == 1 ? sole_store(body->front(), loops) : statement.as<Store>();
   }
 
+  /// Whether the device can run `store` in the background. `loops` are those around it.
+  bool is_copied_ahead(const Store& store, const List<const Loop*>& loops) const {
+    if (!limits_.copies_ahead || loops.empty() || !store.value.is(Kind::load) || !is_true(guard_of(store.value)))
+      return false;
+    const Loop& lanes = *loops.back();
+    const auto is_dense = [&](const Value& position) {
+      return !depends_on(modular_form(position).without({lanes.variable, 1}).value(), lanes.variable);
+    };
+    return lanes.style.kind == LoopKind::vectorized && buffer_of(store.value)->scope == Scope::global &&
+           lanes.width * store.value.type().bytes() % limits_.vector_bytes == 0 && is_dense(store.position) &&
+           is_dense(store.value[0]);
+  }
+
   /// Splits `producer` in two, with registers in between, if it is plain enough. Otherwise it all comes first.
   void stage(Statement producer, Block& allocations, Block& fetches, Block& commits) {
     for_each_statement(producer, [](Statement& inner) {
       if (Store* store = inner.as<Store>(); store && store->buffer->half > 0) store->caching = Caching::ahead;
     });
     List<const Loop*> loops;
-    if (Store* store = sole_store(producer, loops)) {
+    if (Store* store = sole_store(producer, loops); store && !is_copied_ahead(*store, loops)) {
       Values indices;
       Values extents;
       for (const Loop* loop : loops) {
@@ -127,6 +141,7 @@ private:
   }
 
   const KernelMemory& memory_;
+  const DeviceLimits& limits_;
   Facts& facts_;
 };
 

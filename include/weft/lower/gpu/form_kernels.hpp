@@ -56,7 +56,7 @@ inline Block formed_kernel(Loop kernel, const DeviceLimits& limits, Facts& facts
   const Grid grid = GridMeasurer(limits, facts).measure(kernel);
   const KernelMemory memory = MemoryAssigner(grid, limits, facts).assign(kernel.body);
   Block mapped = ThreadMapper(grid, memory, facts).map(std::move(kernel.body));
-  DoubleBufferer{memory, facts}(mapped);
+  DoubleBufferer{memory, limits, facts}(mapped);
   BarrierInserter{memory}(mapped);
   remove_team_allocations(mapped, memory);
 

@@ -25,6 +25,8 @@ struct DeviceLimits {
   std::int64_t subgroup = 1;
   /// The widest load or store of several elements, which must be aligned to its own size. 0 if there is none.
   std::int64_t vector_bytes = 0;
+  /// Whether a copy from global memory that is stored with `Caching::ahead` needs no registers and does not wait.
+  bool copies_ahead = false;
 };
 
 /// The code of one launch. Lowering leaves an emitter only the following to translate.
@@ -54,6 +56,7 @@ struct DeviceLimits {
 ///   shuffle_xor(u32, i32 mask)         the value in the thread whose x differs by `mask`; the whole block calls it
 ///   stop_loop(condition)               the last statement of a loop's body: makes this iteration the last, if true
 ///   atomic_exchange(address, u32)      in global memory, giving the value before
+///   matrix_*(addresses...)             for a whole warp, if the machine has tensor cores; see `fragments.hpp`
 struct DeviceFunction {
   /// Any string. Emitters make identifiers of names.
   std::string name;
@@ -78,6 +81,11 @@ inline constexpr const char* shuffle_name = "shuffle_xor";
 
 inline bool is_native_call(const Value& value, std::string_view name) {
   return value.is(Kind::call) && subject<Operation>(value).linkage == Linkage::native && name_of(value) == name;
+}
+
+inline bool is_matrix_call(const Value& value) {
+  return value.is(Kind::call) && subject<Operation>(value).linkage == Linkage::native &&
+         name_of(value).starts_with("matrix_");
 }
 
 /// Whether lowering has proved that this signed operation cannot wrap.

@@ -38,6 +38,7 @@ inline LaunchPlan lower_for_gpu(const Program& program, Machine machine, const D
   machine.narrowest_masked_bits = 1; // a mask becomes a condition on each lane
   machine.subgroup = limits.subgroup;
   machine.loads_vectors = limits.vector_bytes > 0;
+  machine.shared_bytes = limits.shared_bytes;
   machine.block_threads = std::min(limits.threads_in_block, limits.threads[0]);
   Lowering run(program, machine, schedule_the_rest);
   Facts& facts = run.facts;

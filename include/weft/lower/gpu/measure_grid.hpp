@@ -53,6 +53,7 @@ private:
       if (loop && loop->style.spreads_over_threads()) note_threads(*loop);
       if (loop && any_of(loop->body, is_shuffle))
         widest_shuffle_ = std::max(widest_shuffle_, std::int64_t{1} << loop->width);
+      if (uses_tensor_cores(statement)) widest_shuffle_ = limits_.subgroup;
       if (loop) loops_.push_back(loop->span());
       for_each_block(statement, facts_, [&](Block& inner) { visit(inner); });
       if (loop) loops_.pop_back();

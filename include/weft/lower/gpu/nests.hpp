@@ -26,8 +26,12 @@ inline bool is_shuffle(const Statement& statement) {
   return statement.as<Let>() && is_native_call(statement.as<Let>()->value, shuffle_name);
 }
 
+inline bool uses_tensor_cores(const Statement& statement) {
+  return statement.as<Evaluate>() && is_matrix_call(statement.as<Evaluate>()->value);
+}
+
 inline constexpr auto is_collective = [](const Statement& statement) {
-  return is_barrier(statement) || is_shuffle(statement);
+  return is_barrier(statement) || is_shuffle(statement) || uses_tensor_cores(statement);
 };
 
 inline bool is_loop(const Statement& statement, LoopKind kind) {

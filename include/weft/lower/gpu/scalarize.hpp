@@ -140,8 +140,9 @@ private:
     }
     for (int i = 0; i < count; i += piece) {
       const Value value = concatenated({values.begin() + i, values.begin() + i + piece});
-      if (piece > 1) output.push_back(Store{store.buffer, dense(store.position, i, piece), value});
-      else output.push_back(Store{store.buffer, lane(store.position, i), value, lane(store.guard, i)});
+      const Value position = piece > 1 ? dense(store.position, i, piece) : lane(store.position, i);
+      output.push_back(
+          Store{store.buffer, position, value, piece > 1 ? always(piece) : lane(store.guard, i), store.caching});
     }
   }
 
