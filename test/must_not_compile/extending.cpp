@@ -55,5 +55,8 @@ Expr<float> calls(const Input<float, 1>& A, [[maybe_unused]] const Expr<double>&
 #ifdef SHARED_RULE_RESULT // does not return the operation's result type
   static_cast<void>(rule(std::tuple(op::exp, op::isnan), [](std::string, Expr<float> a) { return a; }));
 #endif
+#ifdef PASS_WITHOUT_RESULT // takes a const Code& and returns a Code
+  const Pass look("look", [](const Code&) {});
+#endif
   return x;
 }

@@ -58,7 +58,7 @@ class Lowering {
 public:
   /// Takes the program as far as loops.
   Lowering(const Program& program, Machine machine, Scheduler schedule_the_rest)
-      : options_(program.options), machine_(std::move(machine)) {
+      : options_(program.options), user_passes_(program.passes), machine_(std::move(machine)) {
     Pipeline pipeline = gather_stages(program);
     check_directives(program.plans, machine_);
     pipeline.advisor = program.advisor;
@@ -94,15 +94,15 @@ public:
     if ((machine_.fused_multiply_add || machine_.loose_multiply_add) && options_.math != Math::strict)
       pass("fuse_multiply_adds", [&](Block& body) { fuse_multiply_adds(body); });
     pass("fuse_dot_products", [&](Block& body) { fuse_dot_products(body); });
-    pass("lower_intrinsics", [&](Block& body) {
-      const List<Rule> rules = choose_rules(machine_, options_.math, target_rules);
-      ValueMap<Value> done;
-      for_each_statement(body, [&](Statement& statement) {
-        if (!is_for_host(statement))
-          for_each_value(statement, [&](Value& value) { value = lower_intrinsics(value, rules, machine_.name, done); });
-      });
-    });
+    const List<Rule> rules = choose_rules(machine_, options_.math, target_rules);
+    pass("lower_intrinsics", [&](Block& body) { apply_rules(body, rules); });
     pass("vectorize_loops", [&](Block& body) { vectorize_loops(body, machine_, facts); });
+    for (const Ref<UserPass>& own : user_passes_) {
+      pass(own->name, [&](Block& body) {
+        own->run(body);
+        apply_rules(body, rules);
+      });
+    }
     if (options_.math == Math::fast) pass("assume_numbers", [&](Block& body) { assume_numbers(body); });
   }
 
@@ -110,12 +110,21 @@ public:
   Facts facts;
 
 private:
+  void apply_rules(Block& body, const List<Rule>& rules) const {
+    ValueMap<Value> done;
+    for_each_statement(body, [&](Statement& statement) {
+      if (!is_for_host(statement))
+        for_each_value(statement, [&](Value& value) { value = lower_intrinsics(value, rules, machine_.name, done); });
+    });
+  }
+
   /// The host of a GPU works out sizes and grids, with the reference meaning of each intrinsic.
   bool is_for_host(const Statement& statement) const {
     return machine_.is_gpu && (statement.as<Allocate>() || gpu::is_loop(statement, LoopKind::gpu_block));
   }
 
   const Options& options_;
+  const List<Ref<UserPass>>& user_passes_;
   Machine machine_;
   Block call_checks_;
 };

@@ -58,6 +58,13 @@ struct Import {
 };
 
 class Advisor;
+struct Statement;
+
+/// What a `Pass` holds.
+struct UserPass : Entity {
+  using Entity::Entity;
+  virtual void run(List<Statement>& body) const = 0;
+};
 
 struct Program {
   List<Parameter> parameters;
@@ -70,6 +77,7 @@ struct Program {
   List<Import> imports{};
   /// Null unless the automatic schedule is being tuned, taken from a record, or printed.
   Advisor* advisor = nullptr;
+  List<Ref<UserPass>> passes{};
 };
 
 } // namespace detail

@@ -3,6 +3,7 @@
 
 #include "weft/intrinsics/rule.hpp"
 #include "weft/lower/program.hpp"
+#include "weft/lower/user_pass.hpp"
 #include "weft/runtime/arguments.hpp"
 #include "weft/runtime/import.hpp"
 #include "weft/runtime/kernel.hpp"
@@ -18,11 +19,12 @@ namespace detail {
 
 template <class T>
 concept BuildExtra = AnySchedule<T> || std::same_as<T, Schedules> || std::same_as<T, Rules> ||
-                     std::same_as<T, Options> || std::same_as<T, LlvmModule>;
+                     std::same_as<T, Options> || std::same_as<T, LlvmModule> || std::same_as<T, Pass>;
 
 template <BuildExtra T> void add_extra(Program& program, const T& extra) {
   if constexpr (std::same_as<T, Options>) program.options = extra;
   else if constexpr (std::same_as<T, LlvmModule>) program.imports.push_back(Access::inside(extra));
+  else if constexpr (std::same_as<T, Pass>) program.passes.push_back(Access::inside(extra));
   else if constexpr (std::same_as<T, Rules>)
     for (const Rule& rule : rules_of(extra)) program.rules.push_back(rule);
   else if constexpr (std::same_as<T, Schedules>)
@@ -54,7 +56,8 @@ template <class... Extras> using TargetFor = SuitedTarget<(... || needs_cpu<Extr
 template <class... Extras>
 Ref<Built> build_erased(const Located<Target>& target, const ArgumentList& arguments, const Extras&... extras) {
   constexpr bool known = (BuildExtra<Extras> && ...);
-  static_assert(known, "weft: after args(...), pass build only schedules, Schedules, rules, imports and Options.");
+  static_assert(known,
+                "weft: after args(...), pass build only schedules, Schedules, rules, passes, imports and Options.");
   static_assert(!known || (0 + ... + int{std::same_as<Extras, Options>}) <= 1, "weft: pass build at most one Options.");
   Program program{parameters_of(arguments), {}, {}, {}, target.where, target.value.name()};
   if constexpr (known) (add_extra(program, extras), ...);
@@ -63,7 +66,7 @@ Ref<Built> build_erased(const Located<Target>& target, const ArgumentList& argum
 
 } // namespace detail
 
-/// `extras` are schedules, `Schedules`, rules, imported LLVM IR and `Options`, in any order.
+/// `extras` are schedules, `Schedules`, rules, passes, imported LLVM IR and `Options`, in any order.
 template <class... Roles, class... Extras>
 Kernel<Roles...> build(const detail::TargetFor<Extras...>& target, const detail::TypedArguments<Roles...>& arguments,
                        const Extras&... extras) {
