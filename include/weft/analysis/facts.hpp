@@ -289,6 +289,8 @@ inline void for_each_block(Statement& statement, Facts& facts, FunctionRef<void(
       facts.assume(block == &branch->then_block ? branch->condition : negation(branch->condition));
       visit(*block);
     }
+  } else {
+    for_each_block(statement, visit);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "weft/ir/operation.hpp"
 #include "weft/ir/traverse.hpp"
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <utility>
@@ -38,10 +39,15 @@ enum class Marker : std::uint8_t {
   after,      ///< (invokes..., value): the value, once the others have run from left to right
   assume,     ///< (condition, value): the value
   address_of, ///< (read): where the element lies
+  // Only in procedures.
+  assign,   ///< (read, value, ...): stores the value in that element; see `assignment`
+  row,      ///< (address_of, read): the elements from the first up to the second, as one vector
+  recalled, ///< (read, name): the name, which holds that element; the read is there only to be checked
 };
 
 inline const char* name_of(Marker marker) {
-  return marker == Marker::after ? "after" : marker == Marker::assume ? "assume" : "address_of";
+  constexpr const char* names[]{"after", "assume", "address_of", "assign", "row", "recalled"};
+  return names[static_cast<std::size_t>(marker)];
 }
 
 inline bool is_marker(const Value& node, Marker marker) {

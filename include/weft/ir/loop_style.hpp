@@ -30,7 +30,11 @@ enum class LoopKind : std::uint8_t {
   gpu_stage,  ///< the body is the nest of one stage, inside another's
   gpu_team,   ///< the body is for the whole block, whichever thread loops are around it
   gpu_kernel, ///< the body is one launch
+  procedure,  ///< the body is a procedure's, and has yet to be divided between the host and launches
 };
+
+/// What a loop can be bound to.
+template <LoopKind Kind, std::size_t Direction> struct GpuIndex {};
 
 struct LoopStyle {
   LoopKind kind = LoopKind::serial;
@@ -39,6 +43,8 @@ struct LoopStyle {
   Value grain{};
   /// For a block or thread loop: 0 for x, 1 for y, 2 for z.
   std::size_t axis = 0;
+  /// For a serial loop: its bounds stand for "until a `Break`".
+  bool is_endless = false;
 
   bool is_for_gpu() const { return kind >= LoopKind::gpu_block; }
   /// Whether the threads of one block, real or virtual, have different iterations.

@@ -19,6 +19,7 @@ enum class Linkage : std::uint8_t {
   /// `Let` or an `Evaluate`, with scalar operands, inside the `If`s that decide whether it runs. An operand
   /// may be an `address`. What only a CPU can call never reaches a GPU emitter.
   external,
+  subroutine, ///< runs the `Subroutine` of this operation, as the whole value of a `Let` or an `Evaluate`
 };
 
 enum class Effect : std::uint8_t {
@@ -48,6 +49,8 @@ struct Operation : Entity {
   Ref<Callable> callable;
   /// For an intrinsic that a user declared, its `Declaration`.
   Ref<Counted> declaration;
+  /// For a statement of a procedure that lowering may refuse, such as a barrier, the user's line.
+  Location where{};
 };
 
 /// The debugging print: a native call with `Effect::memory` and no result, which is the whole value of an
@@ -55,6 +58,10 @@ struct Operation : Entity {
 /// operand 0, piece 1 and so on, in one go, with 9 significant digits for f32 and 17 for f64. The pieces are plain
 /// text, in which an emitter must escape `%`, quotes and control characters. The last one ends the line.
 inline constexpr const char* print_name = "print";
+
+inline bool is_subroutine_call(const Value& value) {
+  return value.is(Kind::call) && subject<Operation>(value).linkage == Linkage::subroutine;
+}
 
 inline Value call(const Ref<Operation>& operation, Type result, Values arguments) {
   return make(Kind::call, result, std::move(arguments), operation);

@@ -70,7 +70,7 @@ inline std::string constant_text(Type type, Bits bits) {
 inline std::string keyword(const LoopStyle& style) {
   constexpr std::array keywords{"for",   "unrolled", "vectorized",     "parallel",
                                 "block", "thread",   "virtual thread", "cooperative",
-                                "stage", "team",     "kernel"};
+                                "stage", "team",     "kernel",         "procedure"};
   const bool has_axis = style.kind == LoopKind::gpu_block || style.kind == LoopKind::gpu_thread;
   return keywords.at(static_cast<std::size_t>(style.kind)) + (has_axis ? std::string{'.', "xyz"[style.axis]} : "") +
          (style.distribution == Distribution::interleaved ? " interleaved" : "");
@@ -216,7 +216,14 @@ private:
                                              allocate->memory == Memory::heap ? "on the heap"
                                              : is_shared                      ? "shared"
                                                                               : "on the stack"}));
+    } else if (current.as<Break>()) {
+      line("break");
+    } else if (auto* subroutine = current.as<Subroutine>()) {
+      nested(text("subroutine {}({})", {subroutine->operation->name, list(subroutine->parameters)}), subroutine->body);
+    } else if (const auto* result = current.as<Return>()) {
+      line("return " + expression(result->value));
     } else if (auto* loop = current.as<Loop>()) {
+      if (loop->is_endless()) return nested("repeat", loop->body);
       const std::string taken = loop->chunk_end ? text("[{}) of", {list({loop->variable, loop->chunk_end})})
                                                 : expression(loop->variable) + " in";
       nested(text("{} {} [{})", {keyword(loop->style), taken, list({loop->begin, loop->end})}), loop->body);

@@ -16,6 +16,11 @@ enum class Scope : std::uint8_t { global, shared, local };
 
 namespace detail {
 
+/// The body of a procedure; see `ir/procedure.hpp`.
+struct Statements : Counted {
+  virtual Ref<Statements> transformed(Transform change) const = 0;
+};
+
 /// How each element of a stage is computed.
 struct Definition {
   Values axes;
@@ -24,6 +29,8 @@ struct Definition {
   Optional<Reduction> reduction;
   /// Elements where this is false are never used, so nothing may be touched to compute them.
   Value guard = always();
+  /// A procedure has these, and nothing else.
+  Ref<Statements> statements{};
 
   void transform(Transform change) {
     guard = change(guard);
@@ -34,6 +41,7 @@ struct Definition {
       reduction->reducer.combined = transformed(reduction->reducer.combined, change);
     }
     values = transformed(values, change);
+    if (statements) statements = statements->transformed(change);
   }
 
   Values expressions() const {
@@ -50,7 +58,10 @@ enum class Source : std::uint8_t {
   input,
   constant,
   computed,
-  inner, ///< a reduction inside another stage's expression, which reads it only in range
+  inner,     ///< a reduction inside another stage's expression, which reads it only in range
+  procedure, ///< statements that change other stages; its one element means nothing
+  result,    ///< another stage, as a procedure leaves it
+  array,     ///< memory that a procedure declared for itself
 };
 
 /// The extent of an inner stage along an outer reduction's axis whose length varies.

@@ -3,6 +3,7 @@
 
 #include "weft/ir/loop_style.hpp"
 #include "weft/ir/make.hpp"
+#include "weft/ir/operation.hpp"
 #include "weft/ir/stage.hpp"
 #include "weft/ir/traverse.hpp"
 #include "weft/support/one_of.hpp"
@@ -128,6 +129,8 @@ struct Loop {
   bool may_overrun = false;
 
   Span span() const { return {variable, begin, end}; }
+  /// Whether only a `Break` ends it. Nothing then uses its variable.
+  bool is_endless() const { return style.is_endless; }
   bool has_width() const { return style.kind == LoopKind::unrolled || style.kind == LoopKind::vectorized; }
 };
 
@@ -135,6 +138,21 @@ struct If {
   Value condition;
   Block then_block;
   Block else_block;
+};
+
+/// Leaves the nearest loop, which is serial.
+struct Break {};
+
+/// Defines what the calls of `operation` in the rest of the block run. The body may use all that is in scope here.
+struct Subroutine {
+  Ref<Operation> operation;
+  Values parameters;
+  Block body;
+};
+
+/// The last statement of a subroutine that has a result.
+struct Return {
+  Value value;
 };
 
 /// One parallel loop, whose body has become the function at `function` in the module.
@@ -155,18 +173,20 @@ struct Dispatch {
   Values blocks;
 };
 
-struct Statement : OneOf<Let, Store, Evaluate, Check, Allocate, Loop, If, Launch, Dispatch> {
+struct Statement : OneOf<Let, Store, Evaluate, Check, Allocate, Loop, If, Break, Subroutine, Return, Launch, Dispatch> {
   using OneOf::OneOf;
 };
 
-/// A subroutine. A caller passes the buffers and scalars of the same identity.
+/// A caller passes the buffers and scalars of the same identity.
 struct Function {
   std::string name;
   Buffers buffers;
   Values scalars;
-  /// For the body of a phase, the share of iterations to run: first, count and step.
+  /// A subroutine's parameters or, for the body of a phase, the share of iterations to run: first, count and step.
   Values share;
   Block body;
+  /// For a subroutine, what its calls refer to.
+  Ref<Operation> operation{};
 };
 
 /// The first function is the kernel's entry.
@@ -174,6 +194,12 @@ struct Module {
   List<Function> functions;
   /// Pairs of arguments that may be the same memory. No other two buffers overlap while both live.
   List<std::pair<Ref<Buffer>, Ref<Buffer>>> aliases;
+
+  std::size_t position_of_callee(const Value& call) const {
+    std::size_t position = 0;
+    while (functions.at(position).operation.get() != call->subject.get()) ++position;
+    return position;
+  }
 };
 
 /// A block of one statement, without the copy that a braced list would make.
@@ -190,6 +216,7 @@ inline Loop serial_loop(const Span& span, Block body) {
 /// Visits the blocks directly inside `statement`.
 inline void for_each_block(Statement& statement, FunctionRef<void(Block&)> visit) {
   if (auto* loop = statement.as<Loop>()) visit(loop->body);
+  if (auto* subroutine = statement.as<Subroutine>()) visit(subroutine->body);
   if (auto* branch = statement.as<If>()) {
     visit(branch->then_block);
     visit(branch->else_block);
@@ -209,10 +236,11 @@ inline void for_each_value(Statement& statement, FunctionRef<void(Value&)> visit
   else if (auto* allocate = statement.as<Allocate>()) each({&allocate->bytes});
   else if (auto* loop = statement.as<Loop>()) each({&loop->begin, &loop->end, &loop->style.grain});
   else if (auto* branch = statement.as<If>()) each({&branch->condition});
+  else if (auto* result = statement.as<Return>()) each({&result->value});
   else if (auto* dispatch = statement.as<Dispatch>())
     for (Value& extent : dispatch->blocks) visit(extent);
-  else
-    for (Phase& phase : statement.as<Launch>()->phases) each({&phase.count, &phase.style.grain});
+  else if (auto* launch = statement.as<Launch>())
+    for (Phase& phase : launch->phases) each({&phase.count, &phase.style.grain});
 }
 
 /// Visits `statement` and every statement inside it, outer ones first.
@@ -243,6 +271,14 @@ inline bool depends_on(Block& block, const Value& variable) {
     bool found = false;
     for_each_value(statement, [&](Value& value) { found = found || depends_on(value, variable); });
     return found;
+  });
+}
+
+/// Whether a `Break` in `body` leaves the loop that has this body.
+inline bool breaks(const Block& body) {
+  return any_of(body, [](const Statement& statement) {
+    const If* branch = statement.as<If>();
+    return statement.as<Break>() || (branch && (breaks(branch->then_block) || breaks(branch->else_block)));
   });
 }
 

@@ -90,6 +90,7 @@ enum class SymbolRole : std::uint8_t {
   dim,       ///< a size that is known at the call
   parameter, ///< any other scalar that is known at the call
   local,     ///< an index, a loop variable or a named value
+  loaded,    ///< a procedure's name for a value from memory, which bounds must leave out as they do a load
 };
 
 struct Symbol : Entity {
@@ -221,8 +222,9 @@ inline Value make(Kind kind, Type type, Values operands, Ref<Entity> entity = {}
   if (node.depth > limits::depth)
     fail("an expression is more than {} operations deep. Use a reduction, or split it into stages.", {limits::depth});
   if (kind == Kind::variable) {
-    const bool local = static_cast<const Symbol&>(*entity).role == SymbolRole::local;
-    node.level = entity->serial + (local ? first_local_level : 0);
+    const SymbolRole role = static_cast<const Symbol&>(*entity).role;
+    node.level = entity->serial + (role >= SymbolRole::local ? first_local_level : 0);
+    if (role == SymbolRole::loaded) node.features = own_features(Kind::load);
   }
   node.kind = kind;
   node.type = type;

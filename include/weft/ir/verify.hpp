@@ -27,11 +27,17 @@ private:
     expect(buffer->role == BufferRole::constant || contains(buffers_, buffer), "a buffer that is in scope");
   }
 
+  void use(const Function& callee) const {
+    for (const Ref<Buffer>& buffer : callee.buffers) use(buffer);
+    for (const Value& scalar : callee.scalars) use(scalar);
+  }
+
   void use(const Value& root) const {
     walk(root, [&](const Value& value) {
       expect(value->kind < Kind::read || value->kind > Kind::checked, "no node of the stage graph");
       if (value.is(Kind::variable)) expect(contains(variables_, value), "a variable that is in scope");
       else if (value.is(Kind::load) || value.is(Kind::address)) use(buffer_of(value));
+      else if (is_subroutine_call(value)) use(module_.functions[module_.position_of_callee(value)]);
       else if (value.is(Kind::call)) expect(subject<Operation>(value).linkage != Linkage::intrinsic, "no intrinsic");
       if (value->kind >= Kind::cast && value->kind <= Kind::select && !value.is(Kind::bit_cast))
         for (const Value& operand : value->operands) expect(operand.type().lanes == value.type().lanes, "equal lanes");
@@ -64,10 +70,7 @@ private:
       block(loop->body);
       variables_.pop_back();
     } else if (const auto* launch = current.as<Launch>()) {
-      for (const Phase& phase : launch->phases) {
-        for (const Ref<Buffer>& buffer : module_.functions.at(phase.function).buffers) use(buffer);
-        for (const Value& scalar : module_.functions.at(phase.function).scalars) use(scalar);
-      }
+      for (const Phase& phase : launch->phases) use(module_.functions.at(phase.function));
     } else {
       for_each_block(current, [&](Block& inner) { block(inner); });
     }

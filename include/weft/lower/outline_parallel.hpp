@@ -1,4 +1,4 @@
-// Makes a function of each parallel loop, and one launch of each run of consecutive ones.
+// Makes a function of each subroutine and each parallel loop, and one launch of each run of consecutive such loops.
 #pragma once
 
 #include "weft/ir/statement.hpp"
@@ -9,7 +9,7 @@
 
 namespace weft::detail {
 
-/// Lists what `function` uses and does not define. Those of the functions that it launches are known.
+/// Lists what `function` uses and does not define. Those of the functions that it launches or calls are known.
 inline void find_captures(Function& function, const Module& module) {
   ValueSet seen;
   for (const Value& own : function.share) seen.insert(own);
@@ -18,10 +18,19 @@ inline void find_captures(Function& function, const Module& module) {
     if (buffer->role != BufferRole::constant && !contains(own, buffer) && !contains(function.buffers, buffer))
       function.buffers.push_back(buffer);
   };
+  const auto use_scalar = [&](const Value& scalar) {
+    if (!contains(function.scalars, scalar)) function.scalars.push_back(scalar);
+  };
+  const auto use_function = [&](const Function& callee) {
+    for (const Ref<Buffer>& buffer : callee.buffers) use_buffer(buffer);
+    for (const Value& scalar : callee.scalars)
+      if (seen.insert(scalar)) use_scalar(scalar);
+  };
   const auto use = [&](const Value& root) {
     walk(root, [&](const Value& node) {
       if (!seen.insert(node)) return false;
-      if (node.is(Kind::variable) && !contains(function.scalars, node)) function.scalars.push_back(node);
+      if (node.is(Kind::variable)) use_scalar(node);
+      if (is_subroutine_call(node)) use_function(module.functions[module.position_of_callee(node)]);
       if (node.is(Kind::load) || node.is(Kind::address)) use_buffer(buffer_of(node));
       return true;
     });
@@ -32,18 +41,20 @@ inline void find_captures(Function& function, const Module& module) {
     if (const auto* loop = statement.as<Loop>()) seen.insert(loop->variable);
     if (const auto* store = statement.as<Store>()) use_buffer(store->buffer);
     if (const auto* allocate = statement.as<Allocate>()) append(own, allocate->tenants);
-    if (const auto* launch = statement.as<Launch>()) {
-      for (const Phase& phase : launch->phases) {
-        for (const Ref<Buffer>& buffer : module.functions[phase.function].buffers) use_buffer(buffer);
-        for (const Value& scalar : module.functions[phase.function].scalars) use(scalar);
-      }
-    }
+    if (const auto* launch = statement.as<Launch>())
+      for (const Phase& phase : launch->phases) use_function(module.functions[phase.function]);
   });
 }
 
 inline void outline_parallel(Block& block, Module& module) {
   expand(block, [&](Statement& statement, Block& output) {
     for_each_block(statement, [&](Block& inner) { outline_parallel(inner, module); });
+    if (auto* subroutine = statement.as<Subroutine>()) {
+      Function callee{subroutine->operation->name, {}, {}, subroutine->parameters, std::move(subroutine->body),
+                      subroutine->operation};
+      find_captures(callee, module);
+      return module.functions.push_back(std::move(callee));
+    }
     Loop* loop = statement.as<Loop>();
     if (!loop || loop->style.kind != LoopKind::parallel) return output.push_back(std::move(statement));
     const Value first = variable("first"), count = variable("count"), step = variable("step"), turn = variable("turn");
@@ -62,7 +73,7 @@ inline void outline_parallel(Block& block, Module& module) {
   });
 }
 
-/// Moves the parallel loops of the entry, which is the module's only function so far.
+/// Moves the subroutines and parallel loops of the entry, which is the module's only function so far.
 inline void outline_parallel(Module& module) {
   Block body = std::move(module.functions.front().body);
   outline_parallel(body, module);

@@ -50,6 +50,8 @@ inline void share_heap_memory(Block& block) {
   struct Lifetime {
     std::size_t first;
     std::size_t last;
+    /// What a subroutine uses must last as long as it can be called.
+    void reach(std::size_t position) { last = std::max(last, position); }
   };
   Block allocations;
   Block rest;
@@ -61,7 +63,7 @@ inline void share_heap_memory(Block& block) {
   HashMap<const Buffer*, Lifetime> lifetimes;
   for (std::size_t i = 0; i < rest.size() && allocations.size() > 1; ++i)
     for (const Ref<Buffer>& buffer : buffers_used(rest[i]))
-      lifetimes.emplace(buffer.get(), Lifetime{i, i}).first->second.last = i;
+      lifetimes.emplace(buffer.get(), Lifetime{i, i}).first->second.reach(rest[i].as<Subroutine>() ? rest.size() : i);
 
   block.clear();
   List<std::size_t> busy_until;

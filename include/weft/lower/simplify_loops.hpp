@@ -21,7 +21,8 @@ inline void append_branch(If branch, Block& output) {
 
 /// A vectorized loop stays a loop unless its extent is exactly 1, so that its accesses keep their shape.
 inline bool runs_at_most_once(const Loop& loop, Facts& facts) {
-  if (loop.chunk_end || loop.style.is_for_gpu() || loop.begin.has(Feature::load) || facts.may_wrap(loop.begin + 1))
+  if (loop.chunk_end || loop.style.is_for_gpu() || loop.begin.has(Feature::load) || facts.may_wrap(loop.begin + 1) ||
+      breaks(loop.body))
     return false;
   return facts.proves(loop.style.kind == LoopKind::vectorized ? eq(loop.end, loop.begin + 1)
                                                               : le(loop.end, loop.begin + 1));

@@ -93,6 +93,7 @@ inline bool has_only_short_loops(Block& block, Facts& facts);
 inline bool is_short(Statement& statement, Facts& facts) {
   constexpr Wide longest = 8;
   const Loop* loop = statement.as<Loop>();
+  if (statement.as<Subroutine>()) return false; // so that it is never copied
   bool result = !loop || loop->has_width() ||
                 (loop->style.kind == LoopKind::serial && facts.upper(loop->end - loop->begin) <= longest);
   if (result)
@@ -129,7 +130,7 @@ inline Block split_loop(Loop loop, Facts& facts) {
   }
   Span steady = loop.span();
   Value invariant = always();
-  bool divisible = loop.style.kind == LoopKind::serial && !reads_memory(loop.end - loop.begin);
+  bool divisible = loop.style.kind == LoopKind::serial && !reads_memory(loop.end - loop.begin) && !breaks(loop.body);
   bool varies = false;
   for (const Value& condition : conditions) {
     if (depends_on(condition, loop.variable)) {

@@ -56,6 +56,7 @@ inline Value streaming_condition(Loop& loop, const Buffers& read_back, const Mac
     const std::int64_t step =
         store->position.type().lanes * std::count_if(loop.body.begin(), loop.body.end(), is_sibling);
     const Value first = store->position[0];
+    if (first.has(Feature::load) || first->level > loop.variable->level) return {}; // it is tested outside the loop
     if (store->value.type().bytes() % streaming_alignment != 0 ||
         as_integer(simplify(substitute(first, loop.variable, loop.variable + 1) - first, facts)) != step)
       return {};

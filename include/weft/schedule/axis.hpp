@@ -37,9 +37,6 @@ struct Factor {
   Derivation derivation;
 };
 
-/// What a loop can be bound to.
-template <LoopKind Kind, std::size_t Direction> struct GpuIndex {};
-
 } // namespace detail
 
 inline constexpr detail::GpuIndex<detail::LoopKind::gpu_block, 0> block_x{};

@@ -1,7 +1,7 @@
 // Emits the functions of a module: control flow, checks, temporaries and launches.
 #pragma once
 
-#include "weft/ir/statement.hpp"
+#include "weft/ir/procedure.hpp"
 #include "weft/targets/cpu/buffers.hpp"
 #include "weft/targets/cpu/emit_expression.hpp"
 #include "weft/targets/cpu/invocation.hpp"
@@ -26,14 +26,15 @@ struct ModuleState {
   List<FailureSite> sites{};
 };
 
-/// The entry is an `EntryPoint`, and each other function the body of a `Task`. Both take what they capture
-/// through their first parameter, and the `Invocation` as their second.
+/// The entry is an `EntryPoint`, and a phase the body of a `Task`. Both take what they capture through their first
+/// parameter, and the `Invocation` as their second. A subroutine's first is for its result, and the rest follow.
 class FunctionEmitter {
 public:
   static void emit(const Writer& out, ModuleState& state, std::size_t position) {
     const Function& function = state.module.functions[position];
     FunctionEmitter emitter(out, state, state.functions[position]);
     if (position == 0) emitter.unpack_words(function);
+    else if (function.operation) emitter.unpack_parameters(function);
     else emitter.unpack_closure(function);
     emitter.block(function.body);
     emitter.finish();
@@ -111,6 +112,26 @@ private:
     for (const Value& part : function.share) value_.bind(part, LLVMGetParam(function_, parameter++));
   }
 
+  void unpack_parameters(const Function& function) {
+    unsigned used = 2;
+    for (const Ref<Buffer>& buffer : function.buffers) value_.place(*buffer, LLVMGetParam(function_, used++));
+    for (const Values* values : {&function.scalars, &function.share})
+      for (const Value& scalar : *values) value_.bind(scalar, LLVMGetParam(function_, used++));
+  }
+
+  LLVMValueRef call_subroutine(const Value& call) {
+    const std::size_t position = state_.module.position_of_callee(call);
+    const Function& callee = state_.module.functions[position];
+    const bool has_result = call.type() != void_type;
+    LLVMValueRef result = has_result ? in_frame(out_.type(call.type())) : out_.zero(pointer_type);
+    Registers arguments{result, invocation()};
+    for (const Ref<Buffer>& buffer : callee.buffers) arguments.push_back(value_.placement(*buffer).pointer);
+    for (const Values* values : {&callee.scalars, &call->operands})
+      for (const Value& scalar : *values) arguments.push_back(value_(scalar));
+    require(LLVMBuildIsNull(out_, out_.call(state_.functions[position], arguments), ""), [] {});
+    return has_result ? out_.read(call.type(), result) : nullptr;
+  }
+
   void finish() const {
     LLVMBuildBr(out_, exit_);
     out_.enter(exit_);
@@ -168,8 +189,18 @@ private:
     for (; live_on_stack_.size() > outer; live_on_stack_.pop_back()) mark_lifetime("end", live_on_stack_.back());
   }
 
-  void statement(const Let& let) { value_.bind(let.variable, evaluate(let.value)); }
+  void statement(const Let& let) {
+    value_.bind(let.variable, evaluate(let.value));
+    if (is_effect_call(let.value)) value_.forget_loads();
+  }
+
   void statement(const Store& store) { value_.store(store); }
+  void statement(const Return& result) { out_.write(LLVMGetParam(function_, 0), value_(result.value)); }
+
+  void statement(const Break&) {
+    LLVMBuildBr(out_, loop_exit_);
+    out_.enter(out_.new_block("unreached"));
+  }
 
   void statement(const Evaluate& action) {
     evaluate(action.value);
@@ -178,6 +209,7 @@ private:
 
   /// A callable may throw, so it is called only as the whole of a statement, where the function can be left.
   LLVMValueRef evaluate(const Value& value) {
+    if (is_subroutine_call(value)) return call_subroutine(value);
     const Callable* callable = value.is(Kind::call) ? subject<Operation>(value).callable.get() : nullptr;
     if (!callable) return value_(value);
     std::int64_t bytes = 0;
@@ -261,12 +293,15 @@ private:
     value_.in_scope([&] {
       value_.forget_loads();
       value_.bind(loop.variable, counter);
+      LLVMBasicBlockRef outer_exit = std::exchange(loop_exit_, after);
       block(loop.body);
+      loop_exit_ = outer_exit;
     });
     LLVMValueRef next = LLVMBuildNSWAdd(out_, counter, out_.constant(type, 1), "");
     Writer::add_incoming(counter, begin, before);
     Writer::add_incoming(counter, next, out_.current_block());
-    LLVMBuildCondBr(out_, out_.compare(LLVMIntNE, next, end), top, after);
+    if (loop.is_endless()) LLVMBuildBr(out_, top);
+    else LLVMBuildCondBr(out_, out_.compare(LLVMIntNE, next, end), top, after);
     out_.enter(after);
   }
 
@@ -286,6 +321,7 @@ private:
     out_.enter(after);
   }
 
+  static void statement(const Subroutine&) { expect(false, "subroutines to be outlined"); }
   static void statement(const Dispatch&) { expect(false, "no GPU dispatch in a module for the CPU"); }
 
   void statement(const Launch& launch) {
@@ -315,6 +351,7 @@ private:
   LLVMBasicBlockRef frame_;
   LLVMBasicBlockRef start_ = nullptr;
   LLVMBasicBlockRef exit_ = nullptr;
+  LLVMBasicBlockRef loop_exit_ = nullptr;
   LLVMValueRef status_ = nullptr;
   Registers heap_slots_;
   Registers live_on_stack_;
@@ -336,8 +373,12 @@ inline List<FailureSite> emit_functions(const Writer& out, const Module& module,
   ModuleState state{module, ModuleBuffers(out, module)};
   state.functions.push_back(declare_function(out, symbol, {pointer_type, pointer_type}));
   for (std::size_t i = 1; i < module.functions.size(); ++i) {
-    state.functions.push_back(declare_function(out, symbol + "." + identifier(module.functions[i].name),
-                                               {pointer_type, pointer_type, index_type, index_type, index_type}));
+    const Function& function = module.functions[i];
+    List<Type> parameters(2 + (function.operation ? function.buffers.size() : 0), pointer_type);
+    if (function.operation)
+      for (const Value& scalar : function.scalars) parameters.push_back(scalar.type());
+    for (const Value& scalar : function.share) parameters.push_back(scalar.type());
+    state.functions.push_back(declare_function(out, symbol + "." + identifier(function.name), parameters));
     LLVMSetLinkage(state.functions.back(), LLVMInternalLinkage);
   }
   for (std::size_t i = 0; i < module.functions.size(); ++i) FunctionEmitter::emit(out, state, i);
