@@ -28,10 +28,6 @@ Sampler halide(const char* work, int threads = 1) {
   return [peer] { return peer->ask(); };
 }
 
-std::string on_threads(int threads) {
-  return threads == 1 ? ", 1 thread" : ", " + std::to_string(threads) + " threads";
-}
-
 void multiply(const example::Sgemm& kernel, Product& product) {
   const int m = product.m, n = product.n, k = product.k;
   kernel(view(product.a.data(), {m, k}), view(product.b.data(), {k, n}), view(product.c.data(), {m, n}));

@@ -1,10 +1,13 @@
 // The table that the benchmark prints, and the choice of its rows.
 #pragma once
 
+#include "chart.hpp"
 #include "timing.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
+#include <map>
 #include <optional>
 #include <string>
 #include <utility>
@@ -21,12 +24,28 @@ struct Unit {
   double of(double seconds) const { return work > 0 ? work / seconds : seconds * per_second; }
 };
 
-inline constexpr Unit in_seconds{"s", 1}, in_milliseconds{"ms", 1e3}, in_nanoseconds{"ns", 1e9};
+inline constexpr Unit in_seconds{"s", 1}, in_milliseconds{"ms", 1e3}, in_microseconds{"us", 1e6},
+    in_nanoseconds{"ns", 1e9};
+
+inline std::string on_threads(int threads) {
+  return threads == 1 ? ", 1 thread" : ", " + std::to_string(threads) + " threads";
+}
+
+/// A row of the table of automatic schedules.
+struct Row {
+  /// The rows of one kind count as one in the second of the table's means.
+  std::string kind;
+  std::string work;
+  int threads;
+  double target;
+
+  std::string name() const { return "auto " + work + on_threads(threads); }
+};
 
 class Report {
 public:
   explicit Report(std::vector<std::string> filters) : filters_(std::move(filters)) {
-    std::printf("%-34s %9s %9s %-8s %-9s %7s %7s\n", "row", "weft", "peer", "unit", "peer is", "speedup", "target");
+    std::printf("%-54s %9s %9s %-8s %-9s %7s %7s\n", "row", "weft", "peer", "unit", "peer is", "speedup", "target");
   }
 
   bool wants(const std::string& row) const {
@@ -36,17 +55,41 @@ public:
 
   void compare(const std::string& row, const char* peer, const Comparison& times, Unit unit,
                std::optional<double> target) {
-    std::printf("%-34s %9.2f %9.2f %-8s %-9s", row.c_str(), unit.of(times.weft), unit.of(times.peer), unit.name, peer);
+    std::printf("%-54s %9.2f %9.2f %-8s %-9s", row.c_str(), unit.of(times.weft), unit.of(times.peer), unit.name, peer);
     end_with_speedup(times.speedup, target);
   }
 
+  /// Times weft in turn with the fastest of `peers`.
+  void score(const Row& row, const Sampler& weft, const std::vector<Peer>& peers, Unit unit) {
+    constexpr int rounds = 11;
+    const Peer& peer = fastest_of(peers);
+    const Comparison times = in_turn(weft, peer.sample, rounds);
+    compare(row.name(), peer.name, times, unit, row.target);
+    scores_.push_back({row.kind, row.work, row.threads, peer.name, times.speedup});
+  }
+
+  const std::vector<Score>& scores() const { return scores_; }
+
+  /// The geometric mean of the scores, each capped so that no single win hides losses, with equal weight for each value
+  /// of `group`.
+  double mean_score(std::string Score::* group) const {
+    constexpr double cap = 2;
+    std::map<std::string, std::vector<double>> groups;
+    for (const Score& score : scores_) groups[score.*group].push_back(std::min(score.speedup, cap));
+    double logarithm = 0;
+    for (const auto& [name, speedups] : groups)
+      for (const double speedup : speedups)
+        logarithm += std::log(speedup) / static_cast<double>(speedups.size() * groups.size());
+    return std::exp(logarithm);
+  }
+
   void summarize(const std::string& row, double speedup, double target) {
-    std::printf("%-73s", row.c_str());
+    std::printf("%-93s", row.c_str());
     end_with_speedup(speedup, target);
   }
 
   void expect_none(const std::string& row, std::size_t count, const char* unit) {
-    std::printf("%-34s %9zu %9s %-26s %7d", row.c_str(), count, "", unit, 0);
+    std::printf("%-54s %9zu %9s %-26s %7d", row.c_str(), count, "", unit, 0);
     end_row(count == 0);
   }
 
@@ -68,11 +111,13 @@ private:
   }
 
   std::vector<std::string> filters_;
+  std::vector<Score> scores_;
   int rows_ = 0;
   int misses_ = 0;
 };
 
 /// Each of these adds the rows that `report` wants.
+void time_contractions(Report& report);
 void time_kernels(Report& report);
 void time_math(Report& report);
 void time_user_files(Report& report);

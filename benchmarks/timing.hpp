@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <ctime>
 #include <functional>
+#include <limits>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -37,7 +38,7 @@ inline void wait_for_idle_threads() {
 /// Each sample warms up caches, clocks and threads, and then gives the mean over as many runs again.
 template <std::invocable Work> Sampler sampler(Work work) {
   return [work]() mutable {
-    constexpr double batch_seconds = 0.025;
+    constexpr double batch_seconds = 0.015;
     long runs = 1;
     const auto batch = [&] {
       for (long run = 0; run < runs; ++run) work();
@@ -60,6 +61,26 @@ struct Comparison {
   double peer;    ///< median seconds
   double speedup; ///< the median, over the rounds, of the peer's time divided by weft's
 };
+
+struct Peer {
+  const char* name;
+  Sampler sample;
+};
+
+/// By the best of a few samples each, since noise only ever adds time.
+inline const Peer& fastest_of(const std::vector<Peer>& peers) {
+  constexpr int rounds = 3;
+  std::size_t fastest = 0;
+  double least = std::numeric_limits<double>::infinity();
+  for (int round = 0; round < rounds && peers.size() > 1; ++round) {
+    for (std::size_t i = 0; i < peers.size(); ++i) {
+      const double seconds = peers[i].sample();
+      if (seconds < least) fastest = i;
+      least = std::min(least, seconds);
+    }
+  }
+  return peers[fastest];
+}
 
 inline Comparison in_turn(const Sampler& weft, const Sampler& peer, int rounds = 21) {
   std::vector<double> ours, theirs, ratios;

@@ -26,6 +26,8 @@ is_present() {
     doctest) has_header doctest/doctest.h ;;
     openblas | mpfr | sleef) pkg-config --exists "$1" 2>/dev/null ;;
     halide) has_header Halide.h || compgen -G '/usr/include/halide*/Halide.h' >/dev/null ;;
+    onednn) has_header dnnl.h ;;
+    eigen) has_header eigen3/Eigen/src/Core/util/Macros.h ;;
     opencl) pkg-config --exists OpenCL 2>/dev/null ;;
     clhpp) has_header CL/opencl.hpp ;;
     opencl-driver) compgen -G '/etc/OpenCL/vendors/*.icd' >/dev/null ;;
@@ -47,6 +49,8 @@ describe() {
     openblas) echo "OpenBLAS, with its headers and pkg-config file" ;;
     mpfr | sleef) echo "${1^^}, with its headers and pkg-config file" ;;
     halide) echo "Halide 14 or later, with its headers" ;;
+    onednn) echo "oneDNN 2.6 or later, built with OpenMP, with its headers" ;;
+    eigen) echo "Eigen 3.4 or later" ;;
     opencl) echo "OpenCL's C headers and loader" ;;
     clhpp) echo "OpenCL's C++ headers" ;;
     opencl-driver) echo "an OpenCL driver, such as PoCL" ;;
@@ -67,6 +71,8 @@ packages_for() {
     doctest) echo doctest-dev ;;
     openblas | mpfr | sleef) echo "lib$1-dev" ;;
     halide) echo libhalide{14-0,17-1,19,21}-dev libhalide-dev ;;
+    onednn) echo libdnnl-dev ;;
+    eigen) echo libeigen3-dev ;;
     opencl) echo ocl-icd-opencl-dev ;;
     clhpp) echo opencl-clhpp-headers ;;
     opencl-driver) echo pocl-opencl-icd ;;
