@@ -67,6 +67,14 @@ enum class Source : std::uint8_t {
 /// The extent of an inner stage along an outer reduction's axis whose length varies.
 inline constexpr std::int64_t open_extent = limits::size - 1;
 
+/// What a call checks before anything is written. The message has a `{}` for each of the numbers that is not null.
+struct Precondition {
+  Value condition;
+  std::string message;
+  Value first;
+  Value second;
+};
+
 /// One or more tensors (slots) of one shape that share a loop nest.
 struct Stage : Entity {
   Stage(std::string label, Source kind, Values extents, const Location& caller)
@@ -82,6 +90,8 @@ struct Stage : Entity {
   /// The stage whose work this one took over through `cache_write` or `rfactor`, or that it caches.
   Ref<Stage> origin;
   Scope scope = Scope::global;
+  /// Its condition is null, except in a stage that `require` made.
+  Precondition precondition;
 
   bool is_computed() const { return source == Source::computed || source == Source::inner; }
 

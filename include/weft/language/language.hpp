@@ -6,6 +6,7 @@
 #include "weft/language/expr.hpp"
 #include "weft/language/operators.hpp"
 #include "weft/language/reductions.hpp"
+#include "weft/language/require.hpp"
 #include "weft/language/shape.hpp"
 #include "weft/language/tensor.hpp"
 #include "weft/language/vec.hpp"

@@ -208,6 +208,8 @@ inline Block check_accesses(Pipeline& pipeline) {
   Prologue prologue(facts);
   for (Step& step : pipeline.steps) {
     if (!step.stage->is_computed()) continue;
+    if (const auto& [condition, message, first, second] = step.stage->precondition; condition)
+      prologue.block.push_back(Check{condition, share(Failure(message, step.stage->where)), first, second});
     Definition& definition = step.definition;
     const auto alone = [&](const Value& value, const Value& guard) {
       return AccessChecker(step, loops_needed(choose(guard, value, value), step.domain()), always(), facts,
