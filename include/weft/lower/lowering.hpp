@@ -56,8 +56,9 @@ inline Lowered declare_entry(const Pipeline& pipeline, const std::string& name) 
 /// It recurses to the depth of the program, so it must run on a large stack.
 class Lowering {
 public:
-  /// Takes the program as far as loops.
-  Lowering(const Program& program, Machine machine, Scheduler schedule_the_rest)
+  /// Takes the program as far as loops. `settle_plans`, if any, turns directives into what the placing of stages knows.
+  Lowering(const Program& program, Machine machine, Scheduler schedule_the_rest,
+           void (*settle_plans)(Pipeline&) = nullptr)
       : options_(program.options), user_passes_(program.passes), machine_(std::move(machine)) {
     Pipeline pipeline = gather_stages(program);
     check_directives(program.plans, machine_);
@@ -67,6 +68,7 @@ public:
     call_checks_ = check_accesses(pipeline);
     schedule_the_rest(pipeline, machine_, options_.math);
     if (pipeline.advisor) pipeline.advisor->end(pipeline);
+    if (settle_plans) settle_plans(pipeline);
     facts = pipeline.facts_at_call();
     pass("place_stages", [&](Block& body) { body = place_stages(pipeline, lowered.tensors, machine_); });
     pass("extract_checks", [&](Block& body) { extract_checks(body); });

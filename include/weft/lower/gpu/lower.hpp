@@ -6,6 +6,7 @@
 #include "weft/lower/gpu/form_kernels.hpp"
 #include "weft/lower/gpu/outline_kernels.hpp"
 #include "weft/lower/gpu/shape_thread_loops.hpp"
+#include "weft/lower/gpu/use_tensor_cores.hpp"
 #include "weft/lower/lowering.hpp"
 #include "weft/lower/plan_storage.hpp"
 #include "weft/lower/unroll_loops.hpp"
@@ -40,9 +41,10 @@ inline LaunchPlan lower_for_gpu(const Program& program, Machine machine, const D
   machine.loads_vectors = limits.vector_bytes > 0;
   machine.shared_bytes = limits.shared_bytes;
   machine.block_threads = std::min(limits.threads_in_block, limits.threads[0]);
-  Lowering run(program, machine, schedule_the_rest);
+  Lowering run(program, machine, schedule_the_rest, mark_tensor_cores);
   Facts& facts = run.facts;
   LaunchPlan plan;
+  if (machine.has_tensor_cores) run.pass("use_tensor_cores", [&](Block& body) { use_tensor_cores(body, facts); });
   run.pass("confine_checks", [&](Block& body) { confine_checks(body); });
   run.pass("form_kernels", [&](Block& body) {
     drop_unread_temporaries(body);

@@ -1,6 +1,7 @@
 // CUDA C++, for the C printer. The source includes no header, so NVRTC needs none of the toolkit's files.
 #pragma once
 
+#include "weft/targets/cuda/matrices.hpp"
 #include "weft/targets/gpu/c_dialect.hpp"
 
 #include <cstddef>
@@ -65,6 +66,8 @@ public:
     if (name == "shuffle_xor") return gpu::call_text("__shfl_xor_sync", {"0xffffffff", arguments[0], arguments[1]});
     if (name == "atomic_exchange") return gpu::call_text("atomicExch", arguments);
     if (name == "fma" && call.type().bits == 32) return gpu::call_text("fmaf", arguments);
+    if (const std::string helper = matrix_helper(name); !helper.empty())
+      return require(helper), gpu::call_text("weft_" + name, arguments);
     if (name == "weft_half_to_float") require(half_to_float);
     if (name == "weft_float_to_half") require(float_to_half);
     return gpu::call_text(name, arguments);

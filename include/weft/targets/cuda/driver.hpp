@@ -86,16 +86,19 @@ class CudaDriver final : public gpu::Driver {
 public:
   explicit CudaDriver(const Cuda& target) : target_(target), architecture_(architecture_of(target)) {}
 
-  Machine machine() const override { return {.name = "Cuda", .fused_multiply_add = true, .rounded_division = true}; }
+  Machine machine() const override {
+    return {.name = "Cuda", .fused_multiply_add = true, .rounded_division = true, .has_tensor_cores = has_matrices()};
+  }
 
-  /// These are the same for every compute capability that NVRTC knows.
+  /// The sizes are the same for every compute capability that NVRTC knows.
   gpu::DeviceLimits limits() const override {
     return {.blocks = {INT32_MAX, 65'535, 65'535},
             .threads = {1024, 1024, 64},
             .threads_in_block = 1024,
             .shared_bytes = std::int64_t{48} << 10,
             .subgroup = 32,
-            .vector_bytes = 16};
+            .vector_bytes = 16,
+            .copies_ahead = has_matrices()};
   }
 
   List<Rule> rules(Math math) const override { return native_rules(architecture_.capability, math); }
@@ -111,7 +114,14 @@ public:
   }
 
 private:
-  gpu::CSource print(const gpu::Functions& functions) const {
+  bool has_matrices() const { return architecture_.capability >= first_with_matrices; }
+
+  gpu::CSource print(gpu::Functions functions) const {
+    List<gpu::DeviceFunction> changed;
+    changed.reserve(functions.size());
+    if (has_matrices())
+      for (const gpu::DeviceFunction*& function : functions)
+        function = &changed.emplace_back(with_background_copies(*function));
     CudaDialect dialect;
     return print_c(dialect, functions, target_.preamble);
   }

@@ -42,6 +42,7 @@ public:
 
 private:
   static constexpr std::size_t columns = 120;
+  static constexpr std::int64_t widest_vector = 16;
 
   void note_access(const Buffer& buffer, const Value& position) {
     std::int64_t& widest = widest_access_[&buffer];
@@ -51,6 +52,8 @@ private:
   void survey(const Value& tree) {
     if (tree.is(Kind::variable)) used_.insert(tree);
     if (tree.is(Kind::load)) note_access(subject<Buffer>(tree), tree[0]);
+    if (tree.is(Kind::address) && subject<Buffer>(tree).scope == Scope::shared) // a call may take a whole vector
+      widest_access_[&subject<Buffer>(tree)] = widest_vector;
     if (tree.is(Kind::call)) identifiers_.reserve_words_of(name_of(tree));
     for (const Value& operand : tree->operands) survey(operand);
   }
