@@ -113,6 +113,20 @@ List<Row> rounded_rows() {
           about(op::sigmoid, "x", "1 / (1 + e⁻ˣ)")};
 }
 
+List<Row> atomic_rows() {
+  const List<Type> integers = types_of(Types<std::int32_t, std::int64_t, std::uint32_t, std::uint64_t>{});
+  List<Type> numbers = integers;
+  append(numbers, types_of(Types<float, double>{}));
+  return {{name_of(Atomic::add), numbers, 2, "h[i], x", "stores h[i] + x"},
+          {name_of(Atomic::min), numbers, 2, "h[i], x", "stores the smaller, or NaN if either is"},
+          {name_of(Atomic::max), numbers, 2, "h[i], x", "stores the larger, or NaN if either is"},
+          {name_of(Atomic::bit_and), integers, 2, "h[i], x", "stores the bits that both have"},
+          {name_of(Atomic::bit_or), integers, 2, "h[i], x", "stores the bits that either has"},
+          {name_of(Atomic::bit_xor), integers, 2, "h[i], x", "stores the bits that only one has"},
+          {name_of(Atomic::exchange), integers, 2, "h[i], x", "stores `x`"},
+          {name_of(Atomic::compare_exchange), integers, 3, "h[i], expected, x", "stores `x` if h[i] is `expected`"}};
+}
+
 struct Column {
   std::string title;
   List<Rule> rules;
@@ -126,7 +140,7 @@ List<Column> columns() {
   device.capabilities.push_back(SpvCapabilityDotProductKHR);
   return {{"CPU", cpu::native_rules(haswell)},
           {"CUDA", cuda::native_rules(90, Math::precise), cuda::native_rules(90, Math::fast)},
-          {"OpenCL", opencl::native_rules()},
+          {"OpenCL", opencl::native_rules({.device_name = {}, .limits = {}, .extended_long_atomics = true})},
           {"Vulkan", vulkan::native_rules(device)}};
 }
 
@@ -155,6 +169,7 @@ std::string lowering(const Row& row, Type type, const List<Rule>& rules) {
   while (operands.size() < row.arity) operands.push_back(variable("x", type));
   const Value node = call(share(Operation(row.name, Linkage::intrinsic)), type, operands);
   const Rule* const own = find_rule(rules, node);
+  if (row.name.starts_with("atomic_")) return own ? "native" : "loop";
   if (!own && !find_rule(portable_rules(), node)) fail("nothing lowers '{}' for {}.", {row.name, to_string(type)});
   if (!own) return "portable";
   Strings natives;
@@ -230,7 +245,7 @@ std::string table(const List<Row>& rows, const List<Column>& targets, const std:
 void require_all_described(List<Column> targets) {
   Strings known{Rarely::name,    math::mul_add_step,    math::residual_step,    math::quotient_step,
                 math::root_step, halves::to_float_name, halves::from_float_name};
-  for (const List<Row>& rows : {integer_rows(), exact_rows(), rounded_rows()})
+  for (const List<Row>& rows : {integer_rows(), exact_rows(), rounded_rows(), atomic_rows()})
     for (const Row& row : rows) known.push_back(row.name);
   targets.push_back({"the portable expansions", portable_rules()});
   for (const Column& column : targets)
@@ -268,6 +283,13 @@ Rounding an integer returns it. [semantics.md](semantics.md) lists where Vulkan 
 The last column is the largest error that [math.md](math.md) reports for the portable expansion, measured on the CPU. A
 target's own function is used only where its vendor bounds it by 4 ULP.
 
+{}
+## Atomics
+
+Each gives the value before the update, and belongs in a [procedure](procedures.md#atomics). *Native* is the target's
+own atomic instruction, and *loop* a compare-exchange loop on the bits. The OpenCL column is that of a device with
+`cl_khr_int64_extended_atomics`.
+
 {})";
 
 } // namespace
@@ -278,8 +300,9 @@ int main(int count, char** arguments) {
     if (count != 2 || !(errors << std::ifstream(arguments[1]).rdbuf())) fail("give the path of docs/math.md.");
     const List<Column> targets = columns();
     require_all_described(targets);
-    const std::string result = text(page, {table(integer_rows(), targets), table(exact_rows(), targets),
-                                           table(rounded_rows(), targets, errors.str())});
+    const std::string result =
+        text(page, {table(integer_rows(), targets), table(exact_rows(), targets),
+                    table(rounded_rows(), targets, errors.str()), table(atomic_rows(), targets)});
     return std::fputs(result.c_str(), stdout) < 0 ? 1 : 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "reference: %s\n", error.what());

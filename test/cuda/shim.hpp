@@ -91,7 +91,33 @@ template <class T> T atomicExch(T* place, decltype(+*place) value) {
   return before;
 }
 
-template <class T> T atomicAdd(T* place, decltype(+*place) value) { return atomicExch(place, *place + value); }
+// Only the overloads that CUDA has. Sums of integers wrap.
+#define STAND_IN_ATOMIC(name, T, result)                                                                               \
+  inline T name(T* place, T x) { return atomicExch<T>(place, result); }
+#define STAND_IN_EXTREMES(T)                                                                                           \
+  STAND_IN_ATOMIC(atomicMin, T, x < *place ? x : *place)                                                               \
+  STAND_IN_ATOMIC(atomicMax, T, x > *place ? x : *place)
+#define STAND_IN_ATOMICS(T)                                                                                            \
+  STAND_IN_EXTREMES(T)                                                                                                 \
+  STAND_IN_ATOMIC(atomicAdd, T, static_cast<T>(static_cast<unsigned long long>(*place) + x))                           \
+  STAND_IN_ATOMIC(atomicAnd, T, (*place) & x)                                                                          \
+  STAND_IN_ATOMIC(atomicOr, T, *place | x)                                                                             \
+  STAND_IN_ATOMIC(atomicXor, T, *place ^ x)                                                                            \
+  inline T atomicCAS(T* place, T expected, T x) { return atomicExch(place, *place == expected ? x : *place); }
+
+STAND_IN_ATOMICS(int)
+STAND_IN_ATOMICS(unsigned)
+STAND_IN_ATOMICS(unsigned long long)
+STAND_IN_EXTREMES(long long)
+STAND_IN_ATOMIC(atomicAdd, double, *place + x)
+
+/// In global memory, a device flushes subnormals.
+inline float atomicAdd(float* place, float x) {
+  const char* const byte = reinterpret_cast<const char*>(place);
+  const bool is_shared = byte >= __start_shared_memory && byte < __stop_shared_memory;
+  const auto flushed = [&](float y) { return is_shared || __builtin_fabsf(y) >= 0x1p-126F ? y : y * 0; };
+  return atomicExch(place, flushed(flushed(*place) + flushed(x)));
+}
 
 #define STAND_IN_VECTORS(name, T)                                                                                      \
   struct __align__(2 * sizeof(T)) name##2 { T x, y; };                                                                 \

@@ -10,17 +10,22 @@
 
 namespace weft::detail {
 
+inline void chunk_loop(Loop& loop) {
+  // They come after the loop's own variable, but lie outside it; as parameters they sort before it.
+  const Value begin = variable(name_of(loop.variable) + ".begin", index_type, SymbolRole::parameter);
+  loop.chunk_end = variable(name_of(loop.variable) + ".end", index_type, SymbolRole::parameter);
+  Loop run = serial_loop({std::exchange(loop.variable, begin), begin, minimum(loop.chunk_end, loop.end)},
+                         std::move(loop.body));
+  loop.body = block_of(std::move(run));
+}
+
 inline void chunk_parallel_loops(Block& block) {
   for (Statement& statement : block) {
     for_each_block(statement, [](Block& inner) { chunk_parallel_loops(inner); });
     Loop* loop = statement.as<Loop>();
-    if (!loop || loop->style.kind != LoopKind::parallel || loop->style.distribution != Distribution::chunked) continue;
-    // They come after the loop's own variable, but lie outside it; as parameters they sort before it.
-    const Value begin = variable(name_of(loop->variable) + ".begin", index_type, SymbolRole::parameter);
-    loop->chunk_end = variable(name_of(loop->variable) + ".end", index_type, SymbolRole::parameter);
-    Loop run = serial_loop({std::exchange(loop->variable, begin), begin, minimum(loop->chunk_end, loop->end)},
-                           std::move(loop->body));
-    loop->body = block_of(std::move(run));
+    if (loop && loop->style.kind == LoopKind::parallel && loop->style.distribution == Distribution::chunked &&
+        !loop->chunk_end)
+      chunk_loop(*loop);
   }
 }
 

@@ -26,6 +26,7 @@ inline Lowered lower(const Program& program, const Machine& machine, const List<
   Module& module = run.lowered.module;
   Facts& facts = run.facts;
   run.simplify();
+  run.lower_atomics(target_rules);
   run.pass("plan_storage", [&](Block& body) { plan_storage(body); });
   run.pass("complete_vectors", [&](Block& body) { complete_vectors(body, facts); });
   run.pass("chunk_parallel_loops", [&](Block& body) { chunk_parallel_loops(body); });

@@ -5,6 +5,7 @@
 #include "weft/ir/print.hpp"
 #include "weft/lower/advisor.hpp"
 #include "weft/lower/assume_numbers.hpp"
+#include "weft/lower/atomics/setting.hpp"
 #include "weft/lower/check_accesses.hpp"
 #include "weft/lower/check_directives.hpp"
 #include "weft/lower/choose_rules.hpp"
@@ -18,6 +19,7 @@
 #include "weft/lower/vectorize_loops.hpp"
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -59,7 +61,7 @@ public:
   /// Takes the program as far as loops. `settle_plans`, if any, turns directives into what the placing of stages knows.
   Lowering(const Program& program, Machine machine, Scheduler schedule_the_rest,
            void (*settle_plans)(Pipeline&) = nullptr)
-      : options_(program.options), user_passes_(program.passes), machine_(std::move(machine)) {
+      : program_(program), options_(program.options), machine_(std::move(machine)) {
     Pipeline pipeline = gather_stages(program);
     check_directives(program.plans, machine_);
     pipeline.advisor = program.advisor;
@@ -83,6 +85,15 @@ public:
     pass("simplify", [&](Block& body) { simplify_loops(body, facts); });
   }
 
+  /// `shared_bytes` is what a block has on a GPU.
+  void lower_atomics(const List<Rule>& target_rules, std::int64_t shared_bytes = 0) {
+    const AtomicOperation* const some = find_atomic(lowered.module.functions.front().body);
+    if (!some) return;
+    const AtomicSetting setting{program_, machine_, target_rules, lowered.tensors, facts, shared_bytes};
+    pass("lower_atomics", [&](Block& body) { some->lower(body, setting); });
+    simplify();
+  }
+
   void add_call_checks() {
     pass("add_call_checks", [&](Block& body) {
       transform_values(call_checks_, [](const Value& value) { return scalarized(value); }); // as a GPU's host needs
@@ -99,7 +110,7 @@ public:
     const List<Rule> rules = choose_rules(machine_, options_.math, target_rules);
     pass("lower_intrinsics", [&](Block& body) { apply_rules(body, rules); });
     pass("vectorize_loops", [&](Block& body) { vectorize_loops(body, machine_, facts); });
-    for (const Ref<UserPass>& own : user_passes_) {
+    for (const Ref<UserPass>& own : program_.passes) {
       pass(own->name, [&](Block& body) {
         own->run(body);
         apply_rules(body, rules);
@@ -125,8 +136,8 @@ private:
     return machine_.is_gpu && (statement.as<Allocate>() || gpu::is_loop(statement, LoopKind::gpu_block));
   }
 
+  const Program& program_;
   const Options& options_;
-  const List<Ref<UserPass>>& user_passes_;
   Machine machine_;
   Block call_checks_;
 };

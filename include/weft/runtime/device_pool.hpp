@@ -49,6 +49,7 @@ public:
 
   /// New memory. If there is too little, it frees what is idle and tries again.
   Ref<Allocation> allocate(std::int64_t bytes) {
+    bytes += -bytes & 3; // an atomic on a narrow element takes the whole word around it
     try {
       return device_->allocate(bytes);
     } catch (const Error&) {

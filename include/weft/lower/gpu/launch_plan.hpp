@@ -55,7 +55,7 @@ struct DeviceLimits {
 ///   barrier()                          for the whole block, and for shared and global memory
 ///   shuffle_xor(u32, i32 mask)         the value in the thread whose x differs by `mask`; the whole block calls it
 ///   stop_loop(condition)               the last statement of a loop's body: makes this iteration the last, if true
-///   atomic_exchange(address, u32)      in global memory, giving the value before
+///   atomic_add(address, x) and so on   see `intrinsics/atomic_operations.hpp`
 ///   matrix_*(addresses...)             for a whole warp, if the machine has tensor cores; see `fragments.hpp`
 struct DeviceFunction {
   /// Any string. Emitters make identifiers of names.

@@ -3,6 +3,7 @@
 
 #include "weft/ir/arithmetic.hpp"
 #include "weft/targets/cpu/dot_products.hpp"
+#include "weft/targets/cpu/emit_atomic.hpp"
 #include "weft/targets/cpu/emit_shuffle.hpp"
 #include "weft/targets/cpu/halves.hpp"
 #include "weft/targets/cpu/writer.hpp"
@@ -193,6 +194,7 @@ inline LLVMValueRef emit_operation(const Writer& out, const Value& node, const R
   case Kind::logical_not: return LLVMBuildNot(out, operands[0], "");
   case Kind::select: return out.select(operands[0], operands[1], operands[2]);
   case Kind::call:
+    if (is_atomic(node, Linkage::native)) return emit_atomic(out, node, operands);
     if (is_half_conversion(name_of(node))) return emit_half_conversion(out, type, operands[0]);
     if (const DotInstruction* dot = dot_instruction(name_of(node))) return emit_dot_product(out, *dot, node, operands);
     return emit_native(out, name_of(node), operands);

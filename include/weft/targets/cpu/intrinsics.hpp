@@ -1,6 +1,7 @@
 // The intrinsics that LLVM has for every processor. `emit_native` knows these names.
 #pragma once
 
+#include "weft/intrinsics/atomic_operations.hpp"
 #include "weft/intrinsics/math/rules.hpp"
 #include "weft/targets/cpu/dot_products.hpp"
 #include "weft/targets/cpu/halves.hpp"
@@ -16,7 +17,7 @@ inline math::Term average_by_widening(const math::Term& a, const math::Term& b) 
 
 /// The other integer intrinsics need no rule: LLVM finds the instruction in the portable expansion.
 inline List<Rule> native_rules() {
-  List<Rule> rules;
+  List<Rule> rules = integer_atomic_rules({8, 16, 32, 64});
   const auto add = [&](const char* name, Type type, const char* in_llvm) {
     const Ref<Operation> operation = share(Operation(in_llvm, Linkage::native));
     rules.push_back(untyped_rule(name, type, [=](const Values& operands) { return call(operation, type, operands); }));
@@ -25,6 +26,7 @@ inline List<Rule> native_rules() {
     for (const char* name : {Sqrt::name, Fma::name, Floor::name, Ceil::name, Trunc::name, Rint::name, Copysign::name})
       add(name, type, name);
     add(Abs::name, type, "fabs");
+    rules.push_back(atomic_rule(Atomic::add, type));
   }
   const auto add_rotation = [&](const char* name, Type type, const char* funnel_shift) {
     const Ref<Operation> operation = share(Operation(funnel_shift, Linkage::native));

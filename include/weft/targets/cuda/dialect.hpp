@@ -1,6 +1,7 @@
 // CUDA C++, for the C printer. The source includes no header, so NVRTC needs none of the toolkit's files.
 #pragma once
 
+#include "weft/targets/cuda/atomics.hpp"
 #include "weft/targets/cuda/matrices.hpp"
 #include "weft/targets/gpu/c_dialect.hpp"
 
@@ -18,7 +19,7 @@ public:
                  .global_pointer = "",
                  .shared_pointer = "",
                  .shared_array = "__shared__ ",
-                 .reserved = "blockDim blockIdx gridDim threadIdx warpSize atomicExch fmaf make_* cuda* "
+                 .reserved = "blockDim blockIdx gridDim threadIdx warpSize atomic* fmaf make_* cuda* "
                              "uchar ushort uint longlong ulonglong",
                  .unroll = "#pragma unroll"}) {}
 
@@ -64,7 +65,7 @@ public:
     const std::string& name = name_of(call);
     if (name == "barrier") return "__syncthreads()";
     if (name == "shuffle_xor") return gpu::call_text("__shfl_xor_sync", {"0xffffffff", arguments[0], arguments[1]});
-    if (name == "atomic_exchange") return gpu::call_text("atomicExch", arguments);
+    if (is_atomic(call, Linkage::native)) return atomic_text(*this, call, arguments);
     if (name == "fma" && call.type().bits == 32) return gpu::call_text("fmaf", arguments);
     if (const std::string helper = matrix_helper(name); !helper.empty())
       return require(helper), gpu::call_text("weft_" + name, arguments);

@@ -4,6 +4,7 @@
 #include "weft/intrinsics/table.hpp"
 #include "weft/language/operators.hpp"
 #include "weft/lower/program.hpp"
+#include "weft/targets/cuda/atomics.hpp"
 
 #include <cstdint>
 #include <string>
@@ -108,6 +109,7 @@ inline List<Rule> native_rules(int capability, Math math) {
   List<Rule> rules = bit_count_rules();
   append(rules, integer_rules(capability));
   append(rules, floating_rules());
+  append(rules, atomic_rules(capability));
   if (math == Math::fast) append(rules, fast_rules());
   rules.push_back(calling(Rarely::name, bool_type, Rarely::name));
   return rules;

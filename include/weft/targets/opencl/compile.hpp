@@ -26,7 +26,7 @@ public:
   }
 
   gpu::DeviceLimits limits() const override { return device_->features.limits; }
-  List<Rule> rules(Math) const override { return native_rules(); }
+  List<Rule> rules(Math) const override { return native_rules(device_->features); }
   std::string source(const gpu::Functions& functions) const override { return print(functions).code; }
   Ref<Device> device() const override { return device_; }
 

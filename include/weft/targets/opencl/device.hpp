@@ -119,7 +119,9 @@ inline Features features_of(const cl::Device& device) {
                     .subnormals = (floats & CL_FP_DENORM) != 0,
                     .infinities = (floats & CL_FP_INF_NAN) != 0,
                     .fast_fma = (floats & CL_FP_FMA) != 0,
-                    .rounded_division = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0};
+                    .rounded_division = (floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0,
+                    .long_atomics = extensions.find("cl_khr_int64_base_atomics") != std::string::npos,
+                    .extended_long_atomics = extensions.find("cl_khr_int64_extended_atomics") != std::string::npos};
   const auto require = [&](bool present, const char* feature) {
     if (!present) fail("the OpenCL device '{}' lacks {}, which weft needs.", {features.device_name, feature});
   };

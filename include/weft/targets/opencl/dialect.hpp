@@ -3,6 +3,7 @@
 
 #include "weft/targets/gpu/c_dialect.hpp"
 #include "weft/targets/gpu/c_printer.hpp"
+#include "weft/targets/opencl/atomics.hpp"
 #include "weft/targets/opencl/features.hpp"
 
 #include <bit>
@@ -23,7 +24,8 @@ inline constexpr gpu::Vocabulary vocabulary{
     .reserved = "kernel global local constant private generic uniform pipe read_only write_only read_write vec_step "
                 "kernel_exec half quad uchar ushort uint ulong ulonglong complex imaginary size_t ptrdiff_t intptr_t "
                 "uintptr_t event_t sampler_t queue_t ndrange_t clk_event_t reserve_id_t image1d_t image1d_array_t "
-                "image1d_buffer_t image2d_* image3d_t as_* get_* cl_* cles_* atomic_* memory_* convert_* barrier"};
+                "image1d_buffer_t image2d_* image3d_t as_* get_* cl_* cles_* atomic_* atom_* memory_* "
+                "convert_* barrier"};
 
 /// `vload_half` and `vstore_half` need no extension.
 inline constexpr const char* half_to_float_helper = R"(float weft_half_to_float(ushort bits) {
@@ -75,7 +77,7 @@ public:
   std::string native(const Value& call, const gpu::Strings& arguments) override {
     const std::string& name = name_of(call);
     if (name == "barrier") return "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)";
-    if (name == "atomic_exchange") return gpu::call_text("atomic_xchg", arguments);
+    if (is_atomic(call, Linkage::native)) return atomic_text(*this, features_, call, arguments);
     if (name == "weft_half_to_float") require(half_to_float_helper);
     if (name == "weft_float_to_half") require(float_to_half_helper);
     return gpu::call_text(name, arguments);

@@ -16,6 +16,9 @@ struct Features {
   bool infinities = false;
   bool fast_fma = false;
   bool rounded_division = false;
+  /// On 64-bit integers: add, exchange and compare-exchange; and the other five.
+  bool long_atomics = false;
+  bool extended_long_atomics = false;
 };
 
 } // namespace weft::detail::opencl

@@ -7,6 +7,7 @@
 
 #include "weft/intrinsics/table.hpp"
 #include "weft/language/operators.hpp"
+#include "weft/targets/opencl/atomics.hpp"
 
 #include <cstdint>
 
@@ -17,7 +18,7 @@ inline auto bit_count(const char* name) {
   return [name]<class T>(const Expr<T>& x) { return cast<std::int32_t>(native<T>(name, x)); };
 }
 
-inline List<Rule> native_rules() {
+inline List<Rule> native_rules(const Features& features) {
   List<Rule> rules =
       erase_table(boost::hana::make_map(row(op::clz, bit_count("clz")), row(op::popcount, bit_count("popcount"))));
   const auto add = [&](const char* name, Type operand, const char* built_in, Type result) {
@@ -48,6 +49,7 @@ inline List<Rule> native_rules() {
   add("half_to_float", type_of<std::uint16_t>, "weft_half_to_float", type_of<float>);
   add("float_to_half", type_of<float>, "weft_float_to_half", type_of<std::uint16_t>);
   add(Rarely::name, bool_type, Rarely::name, bool_type);
+  append(rules, atomic_rules(features));
   return rules;
 }
 

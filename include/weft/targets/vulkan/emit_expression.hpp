@@ -3,6 +3,7 @@
 
 #include "weft/ir/known_values.hpp"
 #include "weft/targets/vulkan/emit_access.hpp"
+#include "weft/targets/vulkan/emit_atomic.hpp"
 #include "weft/targets/vulkan/emit_call.hpp"
 #include "weft/targets/vulkan/entry_point.hpp"
 
@@ -149,9 +150,7 @@ private:
       module.require(SpvCapabilityGroupNonUniformShuffle);
       return out_.compute(SpvOpGroupNonUniformShuffleXor, node.type(), {module.word(SpvScopeSubgroup), x[0], x[1]});
     }
-    if (gpu::is_native_call(node, "atomic_exchange"))
-      return out_.compute(SpvOpAtomicExchange, node.type(),
-                          {x[0], module.word(SpvScopeDevice), module.word(SpvMemorySemanticsMaskNone), x[1]});
+    if (is_atomic(node, Linkage::native)) return emit_atomic(out_, place_of(buffer_of(node[0])), node, x);
     return emit_instruction(out_, node, x);
   }
 

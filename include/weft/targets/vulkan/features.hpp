@@ -45,6 +45,9 @@ struct Features {
   /// The lanes of a full subgroup, if they can shuffle.
   std::uint32_t subgroup = 1;
   Faults faults;
+  /// Atomics on 64-bit integers, in global and in shared memory.
+  bool long_atomics = false;
+  bool shared_long_atomics = false;
 };
 
 inline constexpr int lavapipe_iterations = 65'535;

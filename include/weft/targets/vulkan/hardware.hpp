@@ -36,6 +36,8 @@ struct FeatureChain {
       if (const auto* from = as(of_1_2, link)) {
         of_1_2.bufferDeviceAddress = from->bufferDeviceAddress;
         of_1_2.shaderInt8 = from->shaderInt8;
+        of_1_2.shaderBufferInt64Atomics = from->shaderBufferInt64Atomics;
+        of_1_2.shaderSharedInt64Atomics = from->shaderSharedInt64Atomics;
         of_1_2.storageBuffer8BitAccess = from->storageBuffer8BitAccess;
       }
       if (const auto* from = as(of_1_3, link)) {
@@ -113,6 +115,8 @@ struct Hardware {
     const bool shuffles = enabled.of_1_3.computeFullSubgroups &&
                           of_1_1.subgroupSupportedOperations & vk::SubgroupFeatureFlagBits::eShuffle;
     if (shuffles) features.subgroup = of_1_1.subgroupSize;
+    features.long_atomics = enabled.of_1_2.shaderBufferInt64Atomics;
+    features.shared_long_atomics = enabled.of_1_2.shaderSharedInt64Atomics;
     note_capabilities(enabled);
     note_float_controls(of_1_2);
     note_limits(all.properties.limits);

@@ -1,6 +1,7 @@
 // The intrinsics for which Vulkan promises all that weft does. Its `Exp`, `Sin`, `Round` and the like fall short.
 #pragma once
 
+#include "weft/intrinsics/atomic_operations.hpp"
 #include "weft/intrinsics/math/term.hpp"
 #include "weft/intrinsics/rule.hpp"
 #include "weft/ir/make.hpp"
@@ -67,7 +68,7 @@ inline Value square_root(const Value& operand) {
 }
 
 inline List<Rule> native_rules(const Features& features) {
-  List<Rule> rules;
+  List<Rule> rules = integer_atomic_rules({32, 64});
   using Expand = Value (*)(const Values&);
   const auto add = [&](const char* name, Type type, Expand expand) {
     rules.push_back(untyped_rule(name, type, expand));
