@@ -15,11 +15,18 @@
 #include <utility>
 
 namespace weft {
+
+/// `weft/tune.hpp` defines it, so that a file without records compiles nothing for them.
+class TuningRecords;
+
 namespace detail {
 
 template <class T>
-concept BuildExtra = AnySchedule<T> || std::same_as<T, Schedules> || std::same_as<T, Rules> ||
-                     std::same_as<T, Options> || std::same_as<T, LlvmModule> || std::same_as<T, Pass>;
+concept BuildExtra =
+    AnySchedule<T> || std::same_as<T, Schedules> || std::same_as<T, Rules> || std::same_as<T, Options> ||
+    std::same_as<T, LlvmModule> || std::same_as<T, Pass> || std::same_as<T, TuningRecords>;
+
+template <class... Extras> inline constexpr bool has_records = (... || std::same_as<Extras, TuningRecords>);
 
 template <BuildExtra T> void add_extra(Program& program, const T& extra) {
   if constexpr (std::same_as<T, Options>) program.options = extra;
@@ -29,7 +36,7 @@ template <BuildExtra T> void add_extra(Program& program, const T& extra) {
     for (const Rule& rule : rules_of(extra)) program.rules.push_back(rule);
   else if constexpr (std::same_as<T, Schedules>)
     for (const Plan& plan : plans_of(extra)) program.plans.push_back(plan);
-  else program.plans.push_back(plan_of(extra));
+  else if constexpr (AnySchedule<T>) program.plans.push_back(plan_of(extra));
 }
 
 inline Ref<Built> build_program(const Target& target, const Program& program) {
@@ -53,20 +60,33 @@ template <bool NeedsCpu, bool NeedsGpu> struct SuitedTarget : Located<Target> {
 
 template <class... Extras> using TargetFor = SuitedTarget<(... || needs_cpu<Extras>), (... || needs_gpu<Extras>)>;
 
-template <class... Extras>
-Ref<Built> build_erased(const Located<Target>& target, const ArgumentList& arguments, const Extras&... extras) {
+/// It is for no target yet.
+template <class... Extras> Program program_of(const ArgumentList& arguments, const Extras&... extras) {
   constexpr bool known = (BuildExtra<Extras> && ...);
   static_assert(known,
                 "weft: after args(...), pass build only schedules, Schedules, rules, passes, imports and Options.");
   static_assert(!known || (0 + ... + int{std::same_as<Extras, Options>}) <= 1, "weft: pass build at most one Options.");
-  Program program{parameters_of(arguments), {}, {}, {}, target.where, target.value.name()};
+  Program program{parameters_of(arguments), {}, {}, {}, {}};
   if constexpr (known) (add_extra(program, extras), ...);
-  return build_program(target.value, program);
+  return program;
+}
+
+inline Program aimed_at(const Located<Target>& target, Program program) {
+  program.where = target.where;
+  program.target = target.value.name();
+  return program;
+}
+
+template <class... Extras>
+Ref<Built> build_erased(const Located<Target>& target, const ArgumentList& arguments, const Extras&... extras) {
+  const Program program = aimed_at(target, program_of(arguments, extras...));
+  if constexpr (has_records<Extras...>) return build_with_records(target, program, extras...);
+  else return build_program(target.value, program);
 }
 
 } // namespace detail
 
-/// `extras` are schedules, `Schedules`, rules, passes, imported LLVM IR and `Options`, in any order.
+/// `extras` are schedules, `Schedules`, rules, passes, imported LLVM IR, `TuningRecords` and `Options`, in any order.
 template <class... Roles, class... Extras>
 Kernel<Roles...> build(const detail::TargetFor<Extras...>& target, const detail::TypedArguments<Roles...>& arguments,
                        const Extras&... extras) {

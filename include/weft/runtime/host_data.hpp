@@ -14,6 +14,7 @@
 #include <iterator>
 #include <span>
 #include <type_traits>
+#include <utility>
 
 namespace weft {
 namespace detail {
@@ -174,6 +175,8 @@ public:
       erased_.geometry.insert(erased_.geometry.end(), geometry.strides, geometry.strides + actual.rank);
     }
   }
+
+  explicit AnyArgument(detail::ErasedData erased) : erased_(std::move(erased)) {}
 
 private:
   friend const detail::ErasedData& contents_of(const AnyArgument& argument) { return argument.erased_; }
