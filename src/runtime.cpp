@@ -1,5 +1,6 @@
 // Defines the entry points that every target shares, for WEFT_COMPILE_ONCE.
 #include "weft/language/compute_stage.hpp"
+#include "weft/language/record_procedure.hpp"
 #include "weft/language/require_stage.hpp"
 #include "weft/lower/atomics/lower_atomics.hpp"
 #include "weft/runtime/call.hpp"

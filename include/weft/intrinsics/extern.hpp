@@ -2,7 +2,7 @@
 #pragma once
 
 #include "weft/ir/invoke.hpp"
-#include "weft/language/expr.hpp"
+#include "weft/language/mutable.hpp"
 
 #include <concepts>
 #include <cstddef>
@@ -15,32 +15,7 @@
 #include <utility>
 
 namespace weft {
-
-/// Something for a kernel to do that has no value. It happens only where `after` names it.
-class [[nodiscard]] Action {
-private:
-  friend detail::Access;
-  Action(detail::Access, detail::Value value) : inside_(std::move(value)) {}
-
-  detail::Value inside_;
-};
-
-/// Where an element of a tensor lies. An extern function receives it as a `const T*`.
-template <class T> class [[nodiscard]] Address {
-private:
-  friend detail::Access;
-  Address(detail::Access, detail::Value value) : inside_(std::move(value)) {}
-
-  detail::Value inside_;
-};
-
 namespace detail {
-
-inline Value address_of_element(const Value& element, const char* function) {
-  if (!element.is(Kind::read))
-    fail("{} needs an element of a tensor, such as A(i, j). Compute this value in a tensor first.", {function});
-  return marked(Marker::address_of, pointer_type, {element});
-}
 
 template <class X> inline constexpr bool is_address = false;
 template <class T> inline constexpr bool is_address<Address<T>> = true;
@@ -53,7 +28,7 @@ template <class X> struct ReceivedTrait {
   using type = ElementOf<std::decay_t<const X>>;
 };
 template <class T> struct ReceivedTrait<Address<T>> {
-  using type = const T*;
+  using type = T*;
 };
 template <class X> using Received = typename ReceivedTrait<X>::type;
 
@@ -242,9 +217,14 @@ detail::Outcome<detail::ResultOfCall<T, F, Xs...>> call_pure_extern(F function, 
 }
 
 /// The index is checked as that of a read is. The rest of the element's row follows it in memory.
-template <detail::Expression X> Address<detail::ElementOf<X>> address_of(const X& element) {
-  return detail::Access::make<Address<detail::ElementOf<X>>>(
+template <detail::Expression X> Address<const detail::ElementOf<X>> address_of(const X& element) {
+  return detail::Access::make<Address<const detail::ElementOf<X>>>(
       detail::address_of_element(detail::own_value(element), "address_of"));
+}
+
+/// A function may also write through the address of an element that a procedure can change.
+template <class T> Address<T> address_of(const detail::Place<T>& element) {
+  return detail::Access::make<Address<T>>(detail::address_of_element(element.element(), "address_of"));
 }
 
 /// The last argument, once the actions and expressions before it have run.

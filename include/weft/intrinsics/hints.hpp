@@ -5,7 +5,7 @@
 #include "weft/intrinsics/operations.hpp"
 #include "weft/ir/lanes.hpp"
 #include "weft/ir/stage.hpp"
-#include "weft/language/operators.hpp"
+#include "weft/language/builder.hpp"
 
 #include <concepts>
 #include <cstddef>
@@ -18,18 +18,11 @@
 namespace weft {
 namespace detail {
 
-inline Value prefetch_element(const Value& element) {
-  address_of_element(element, "prefetch");
+inline Value prefetch_element(const Value& given) {
+  const Value element = address_of_element(given, "prefetch")[0];
   const Values anywhere = transformed(indices_of(element), [](const Value& at) { return unary(Kind::unchecked, at); });
   return invoke_of(Operation("prefetch", Linkage::native, Effect::memory), void_type,
                    {address_of_element(read(stage_of(element), element->payload, anywhere), "prefetch")});
-}
-
-template <class X> Value one_condition(const X& condition) {
-  constexpr bool is_bool = std::same_as<ElementOf<X>, bool>;
-  report<unless(is_bool, Mistake::needs_condition)>();
-  if constexpr (is_bool) return own_value(condition);
-  else return {};
 }
 
 /// The type in which emitters print a scalar.

@@ -45,6 +45,8 @@ struct LoopStyle {
   std::size_t axis = 0;
   /// For a serial loop: its bounds stand for "until a `Break`".
   bool is_endless = false;
+  /// For a loop of a procedure, the user's line.
+  Location where{};
 
   bool is_for_gpu() const { return kind >= LoopKind::gpu_block; }
   /// Whether the threads of one block, real or virtual, have different iterations.

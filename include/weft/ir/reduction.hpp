@@ -122,4 +122,31 @@ inline Values free_variables(const Value& root) {
   return variables;
 }
 
+/// Variables stand in for the outermost reductions of some expressions, which hides their insides from a traversal.
+class HiddenReductions {
+public:
+  explicit HiddenReductions(const Values& values) {
+    ValueMap<Value> hidden;
+    for (const Value& value : values)
+      walk(value, [&](const Value& node) {
+        if (node.is(Kind::reduce) && !hidden.contains(node))
+          nodes_.emplace(hidden[node] = variable("reduction", node.type()), node);
+        return node.has(Feature::reduce) && !node.is(Kind::reduce);
+      });
+    outlines = transformed(values, [&](const Value& value) {
+      return rewrite(
+          value, [](const Value& node) { return node.has(Feature::reduce); }, [](const Value& node) { return node; },
+          hidden);
+    });
+  }
+
+  bool is_stand_in(const Value& node) const { return nodes_.contains(node); }
+  const Value& operator[](const Value& stand_in) const { return nodes_.at(stand_in); }
+
+  Values outlines;
+
+private:
+  ValueMap<Value> nodes_;
+};
+
 } // namespace weft::detail

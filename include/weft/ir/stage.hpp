@@ -128,6 +128,11 @@ inline Value redirect(const Value& access, const Ref<Stage>& stage) {
   return make(Kind::read, access.type(), access->operands, stage, access->payload);
 }
 
+inline Value redirect_reads(const Value& root, const Ref<Stage>& from, const Ref<Stage>& to) {
+  return rewrite(root, Feature::read, Kind::read,
+                 [&](const Value& access) { return stage_of(access) == from ? redirect(access, to) : access; });
+}
+
 using Stages = List<Ref<Stage>>;
 
 inline Stages producers_of(const Definition& definition) {

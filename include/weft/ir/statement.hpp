@@ -49,6 +49,16 @@ struct Buffer : Entity {
 
 using Buffers = List<Ref<Buffer>>;
 
+inline Ref<Buffer> temporary_buffer(std::string name, Type element, BufferRole role, Scope scope = Scope::local,
+                                    std::int64_t half = 0) {
+  constexpr std::int64_t line_bytes = 64;
+  Buffer buffer(std::move(name), element, role);
+  buffer.scope = scope;
+  buffer.half = half;
+  buffer.alignment = line_bytes;
+  return share(std::move(buffer));
+}
+
 /// A scalar `guard` is for all lanes.
 inline Value load(const Ref<Buffer>& buffer, const Value& position, const Value& guard = {}) {
   const int lanes = position.type().lanes;

@@ -5,6 +5,7 @@
 #include "weft/language/compute.hpp"
 #include "weft/language/expr.hpp"
 #include "weft/language/operators.hpp"
+#include "weft/language/procedure.hpp"
 #include "weft/language/reductions.hpp"
 #include "weft/language/require.hpp"
 #include "weft/language/shape.hpp"

@@ -21,6 +21,7 @@ enum class Mistake : std::uint8_t {
   branch_on_expression,
   assigned_element,
   assigned_symbol,
+  assigned_copy,
   subscript_type,
   index_count,
   size_type,
@@ -33,6 +34,13 @@ enum class Mistake : std::uint8_t {
   dp4a_operands,
   rule_operands,
   rule_result,
+  procedure_lambda,
+  statement_lambda,
+  while_condition,
+  virtual_procedure,
+  required_numbers,
+  subroutine_parameters,
+  subroutine_result,
 };
 
 /// Stops compilation unless `found` is `none`. A mistake is one instantiation however often it is
@@ -65,12 +73,14 @@ template <Mistake found> void report() {
                 "weft: comparisons do not chain, and bool has no order. Write 0 < i && i < n.");
   static_assert(found != branch_on_expression,
                 "weft: an expression has no value until the kernel runs, so C++ cannot branch on it. "
-                "Use select(condition, a, b).");
+                "Use select(condition, a, b), or b.if_then in a procedure.");
   static_assert(found != assigned_element,
                 "weft: a tensor's elements cannot be assigned. Return each element's value from the lambda "
-                "that is given to compute.");
+                "that is given to compute, or assign to the output of a procedure.");
   static_assert(found != assigned_symbol, "weft: a Dim, a param, a reduction axis or a const expression cannot change. "
                                           "Copy it into an Index or an Expr<T> first.");
+  static_assert(found != assigned_copy, "weft: this is only the value that an element had. To store, assign to h[i] "
+                                        "itself; for a value that changes, use b.variable(h[i]).");
   static_assert(found != subscript_type,
                 "weft: a subscript must be an integer. Convert it with cast<std::int64_t>(e).");
   static_assert(found != index_count,
@@ -101,6 +111,19 @@ template <Mistake found> void report() {
   static_assert(
       found != rule_result,
       "weft: the rule's lambda does not return the operation's result type. Convert its result with cast<T>(e).");
+  static_assert(
+      found != procedure_lambda,
+      "weft: the lambda's parameters do not match the procedure. Take a Builder&, then an auto for each output.");
+  static_assert(found != statement_lambda, "weft: the lambda's parameters do not match the statement. Take one auto or "
+                                           "Index in a counted loop, and nothing in a branch or a while_loop.");
+  static_assert(found != while_condition, "weft: the condition of a while_loop is evaluated again and again. Pass a "
+                                          "lambda that returns it, as in [&] { return i < n; }.");
+  static_assert(found != virtual_procedure, "weft: a procedure has no virtual threads. Use for_each(n, body).");
+  static_assert(found != required_numbers, "weft: the message of require can show at most two integers.");
+  static_assert(found != subroutine_parameters,
+                "weft: the number of a subroutine's operands differs from its signature. Give one for each parameter.");
+  static_assert(found != subroutine_result,
+                "weft: a subroutine returns a value unless its signature's result is void.");
 }
 
 constexpr Mistake unless(bool correct, Mistake mistake) { return correct ? Mistake::none : mistake; }

@@ -143,16 +143,21 @@ using CastOf = std::conditional_t<lanes_of<ElementOr<U>> == 1, Lanewise<ElementO
 template <class Target, class B>
 concept Updatable = Expression<std::remove_cvref_t<Target>> && Operand<B>;
 
+/// A temporary is an element that still holds its old value, so updating one gives nothing.
+template <class Target> using Updated = std::conditional_t<std::is_reference_v<Target>, Target, void>;
+
 /// Ends a compound assignment by `B`. `Target` is a reference only if its left side is an lvalue.
 template <class Target, class B, class T>
 Target& update(std::remove_reference_t<Target>& target, const Expr<T>& result) {
   using Own = ElementOf<std::remove_cvref_t<Target>>;
-  report<unless(std::is_reference_v<Target>, Mistake::assigned_element) |
-         unless(std::same_as<Target, Expr<Own>&>, Mistake::assigned_symbol)>();
+  constexpr bool stores = requires { typename std::remove_reference_t<Target>::StoresWhenAssigned; };
+  constexpr bool is_const = std::is_const_v<std::remove_reference_t<Target>>;
+  constexpr bool is_assignable = (stores && !is_const) || std::same_as<Target, Expr<Own>&>;
+  report<unless(stores || std::is_reference_v<Target>, Mistake::assigned_element) |
+         unless(is_assignable, Mistake::assigned_symbol)>();
   // Operands that do not mix have been reported already.
-  if constexpr (std::same_as<Target, Expr<Own>&> &&
-                (std::same_as<T, Own> || mixing_mistake<Expr<Own>, B>() == Mistake::none))
-    target = result;
+  if constexpr (is_assignable && (std::same_as<T, Own> || mixing_mistake<Expr<Own>, B>() == Mistake::none))
+    static_cast<Target&&>(target) = result;
   return target;
 }
 
@@ -212,8 +217,8 @@ Expr<detail::Shifted<A, B>> operator>>(const A& a, const B& count) {
 #define WEFT_UPDATE(symbol)                                                                                            \
   template <class Target, class B>                                                                                     \
     requires detail::Updatable<Target, B>                                                                              \
-  Target& operator symbol##=(Target && target, const B & b) {                                                          \
-    return detail::update<Target, B>(target, target symbol b);                                                         \
+  detail::Updated<Target> operator symbol##=(Target && target, const B & b) {                                          \
+    return static_cast<detail::Updated<Target>>(detail::update<Target, B>(target, target symbol b));                   \
   }
 
 WEFT_UPDATE(+)

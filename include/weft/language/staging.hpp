@@ -148,35 +148,23 @@ private:
 
   /// Replaces the outermost reductions in `values` with reads of their stages.
   Values replace_reductions(const Values& values, const Context& context) {
-    // Variables stand in for them, which hides their insides from the rewriter.
-    ValueMap<Value> hidden;
-    ValueMap<Value> node_of;
-    for (const Value& value : values)
-      walk(value, [&](const Value& node) {
-        if (node.is(Kind::reduce) && !hidden.contains(node))
-          node_of.emplace(hidden[node] = variable("reduction", node.type()), node);
-        return node.has(Feature::reduce) && !node.is(Kind::reduce);
-      });
-    if (hidden.empty()) return values;
-    const Values outlines = transformed(values, [&](const Value& value) {
-      return rewrite(
-          value, [](const Value& node) { return node.has(Feature::reduce); }, [](const Value& node) { return node; },
-          hidden);
-    });
-    const auto is_stand_in = [&](const Value& node) { return node_of.contains(node); };
+    if (!bundle(values).has(Feature::reduce)) return values;
+    const HiddenReductions node_of(values);
+    const Values& outlines = node_of.outlines;
+    const auto is_stand_in = [&](const Value& node) { return node_of.is_stand_in(node); };
 
     // One stage serves all the uses of a reduction, except those whose guard waits for another
     // reduction: sharing with those could make two stages wait for each other.
     ValueMap<Values> guards;
     const auto note_guard = [&](const Value& stand_in, const Value& guard) {
       const Values used = variables_in(guard);
-      if (!any_of(used, is_stand_in)) guards[whole_reduction(node_of.at(stand_in))].push_back(guard);
+      if (!any_of(used, is_stand_in)) guards[whole_reduction(node_of[stand_in])].push_back(guard);
       return stand_in;
     };
     GuardedRewriter(is_stand_in, note_guard)(outlines, always());
 
     const auto replace = [&](const Value& stand_in, const Value& guard) {
-      const Value& node = node_of.at(stand_in);
+      const Value& node = node_of[stand_in];
       return read_reduction(node, context, guard, guards[whole_reduction(node)]);
     };
     return GuardedRewriter(is_stand_in, replace)(outlines, always());

@@ -11,9 +11,18 @@ namespace weft::detail {
 
 template <class Readable, class T, std::size_t Missing> class Subscripted;
 
+/// What a `Readable` gives for a full list of indices.
+template <class Readable, class T> struct Subscript {
+  using Result = Expr<T>;
+  static Result of(const Readable& source, Values indices) {
+    return as_expr<T>(Access::element(source, std::move(indices)));
+  }
+};
+
 /// What is left of `Readable` once it lacks `Missing` more subscripts.
 template <class Readable, class T, std::size_t Missing>
-using Remainder = std::conditional_t<Missing == 0, Expr<T>, Subscripted<Readable, T, Missing>>;
+using Remainder =
+    std::conditional_t<Missing == 0, typename Subscript<Readable, T>::Result, Subscripted<Readable, T, Missing>>;
 
 /// A `Readable`, for which `Access::element` gives the value at a list of indices, with some of them.
 template <class Readable, class T, std::size_t Missing> class Subscripted {
@@ -33,11 +42,15 @@ public:
     }
   }
 
-  template <class... Xs> Expr<T> operator()(const Xs&... subscripts) const {
+  template <class... Xs> Remainder<Readable, T, 0> operator()(const Xs&... subscripts) const {
     report<unless(sizeof...(Xs) == Missing, Mistake::index_count)>();
     Values indices = indices_;
     (indices.push_back(index_value<Mistake::subscript_type>(subscripts)), ...);
-    return as_expr<T>(Access::element(source_, std::move(indices)));
+    return Subscript<Readable, T>::of(source_, std::move(indices));
+  }
+
+  template <Operand X> void operator=(const X&) { // NOLINT(misc-unconventional-assign-operator)
+    report<unless(never<X>, Mistake::index_count)>();
   }
 
 private:

@@ -36,6 +36,7 @@ inline std::size_t position_of(const Site& site, const Step& guest, const Pipeli
 
 /// How many loops of `host` enclose all of `step`.
 inline std::size_t depth_inside(const Step& step, const Ref<Stage>& host, const Pipeline& pipeline) {
+  if (!step.plan) return 0; // a procedure
   if (step.stage == host) return step.plan->order.size();
   for (const Step* guest = &step; guest->plan->placement == Placement::at_site;
        guest = &pipeline[guest->plan->compute_site->stage])

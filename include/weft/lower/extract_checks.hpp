@@ -7,7 +7,7 @@
 
 #include "weft/ir/invoke.hpp"
 #include "weft/ir/lanes.hpp"
-#include "weft/ir/statement.hpp"
+#include "weft/ir/procedure.hpp"
 #include "weft/lower/layout.hpp"
 #include "weft/lower/separate_lanes.hpp"
 
@@ -24,6 +24,11 @@ public:
       const auto extract = [&](const Value& node) { return extracted(node, output); };
       for_each_value(statement, [&](Value& value) { value = rewrite(value, enter, extract, done); });
       if (!statement.as<Let>()) done = {}; // the members of a tuple share their calls
+      if (const auto* evaluate = statement.as<Evaluate>()) {
+        const Value& value = evaluate->value;
+        if (is_marker(value, Marker::assign)) return output.push_back(store_for(value[0], value[1]));
+        if (!is_effect_call(value)) return;
+      }
       Loop* loop = statement.as<Loop>();
       if (loop && loop->style.kind == LoopKind::vectorized) {
         Extractor lanes;
@@ -38,10 +43,17 @@ public:
   }
 
 private:
+  static Store store_for(const Value& place, const Value& value) {
+    const bool is_row = place.type() != value.type();
+    return {buffer_of(place), is_row ? ramp(place[0], index(1), value.type().lanes) : place[0], value};
+  }
+
   Value extracted(const Value& node, Block& output) const {
     if (node.is(Kind::invoke)) return result_of(node, output);
     if (is_marker(node, Marker::after)) return node->operands.back();
     if (is_marker(node, Marker::address_of)) return address(buffer_of(node[0]), extract_lane(node[0][0], 0));
+    if (is_marker(node, Marker::recalled)) return node[1];
+    if (is_marker(node, Marker::row)) return load(buffer_of(node[0]), ramp(node[0][0], index(1), node.type().lanes));
     if (!node.is(Kind::checked)) return node;
     output.push_back(Check{either(negation(guard_of(node)), within(node[0], node[1])),
                            Ref<Failure>(node->subject.get()), node[0], node[1]});

@@ -58,9 +58,39 @@ inline List<Dependence> dependences(const Pipeline& pipeline, const List<Values>
   return result;
 }
 
-inline List<InPlace> find_in_place(const Pipeline& pipeline) {
+enum class Overwriting : std::uint8_t {
+  safe,
+  too_early, ///< each element needs only itself, but is written before that has been read for the last time
+  unsafe,
+};
+
+/// What happens if `output` is stored where `input` lies.
+inline Overwriting overwriting(const Pipeline& pipeline, const List<Values>& reads, const Ref<Stage>& input,
+                               const Ref<Stage>& output) {
+  const List<Dependence> found = dependences(pipeline, reads, input, output);
+  Overwriting result = Overwriting::safe;
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    const Step& step = pipeline.steps[i];
+    if (found[i].reach == Dependence::Reach::none) continue;
+    if (step.stage != output) {
+      if (step.is_output || step.definition.statements) return Overwriting::unsafe;
+    } else if (found[i].reach != Dependence::Reach::one_element || found[i].element != step.definition.axes) {
+      return Overwriting::unsafe;
+    } else if (step.definition.reduction) {
+      result = Overwriting::too_early;
+    }
+  }
+  return result;
+}
+
+inline List<Values> reads_of_steps(const Pipeline& pipeline) {
   List<Values> reads;
   for (const Step& step : pipeline.steps) reads.push_back(reads_and_addresses(step.definition));
+  return reads;
+}
+
+inline List<InPlace> find_in_place(const Pipeline& pipeline) {
+  const List<Values> reads = reads_of_steps(pipeline);
   List<InPlace> pairs;
   const List<Parameter>& parameters = pipeline.parameters;
   for (std::size_t in = 0; in < parameters.size(); ++in) {
@@ -71,20 +101,8 @@ inline List<InPlace> find_in_place(const Pipeline& pipeline) {
           input.stage->types[0].bytes() != output.stage->types[output.slot].bytes() ||
           input.stage->shape.size() != output.stage->shape.size())
         continue;
-      const List<Dependence> found = dependences(pipeline, reads, input.stage, output.stage);
-      bool legal = true;
-      bool needs_copy = false;
-      for (std::size_t i = 0; i < found.size(); ++i) {
-        const Step& step = pipeline.steps[i];
-        if (found[i].reach == Dependence::Reach::none) continue;
-        if (step.stage != output.stage) {
-          legal = legal && !step.is_output;
-          continue;
-        }
-        legal = legal && found[i].reach == Dependence::Reach::one_element && found[i].element == step.definition.axes;
-        needs_copy = step.definition.reduction.has_value();
-      }
-      if (legal) pairs.push_back({in, out, needs_copy});
+      const Overwriting verdict = overwriting(pipeline, reads, input.stage, output.stage);
+      if (verdict != Overwriting::unsafe) pairs.push_back({in, out, verdict == Overwriting::too_early});
     }
   }
   return pairs;

@@ -4,6 +4,7 @@
 
 #include "weft/lower/pipeline.hpp"
 #include "weft/lower/resolve_calls.hpp"
+#include "weft/lower/share_storage.hpp"
 
 #include <algorithm>
 #include <string>
@@ -86,16 +87,19 @@ inline void check_parameters(const Program& program) {
   const List<Parameter>& all = program.parameters;
   for (auto parameter = all.begin(); parameter != all.end(); ++parameter) {
     const auto is_same = [&](const Parameter& other) {
-      return other.stage == parameter->stage && other.slot == parameter->slot && other.scalar == parameter->scalar;
+      const Ref<Stage>& start = parameter->start ? parameter->start : parameter->stage;
+      return (other.stage == parameter->stage && other.slot == parameter->slot && other.scalar == parameter->scalar) ||
+             (start && start->source == Source::input && (start == other.start || start == other.stage));
     };
     const std::string& name = parameter->stage ? parameter->stage->name : name_of(parameter->scalar);
     if (detail::any_of(all.begin(), parameter, is_same)) fail("'{}' is listed twice in args. List it once.", {name});
-    if (parameter->direction == Direction::output && !parameter->stage->is_computed())
+    if (is_written(parameter->direction) && !parameter->stage->is_computed() &&
+        parameter->stage->source != Source::result)
       fail("'{}' is listed in args as an output, but no compute defines it.\n"
            "List a placeholder by its own type, Input, and copy a constant with compute.",
            {name});
   }
-  if (!any_of(all, [](const Parameter& any) { return any.direction == Direction::output; }))
+  if (program.procedures.empty() && !any_of(all, [](const Parameter& any) { return is_written(any.direction); }))
     fail("args lists no output. Add a tensor that compute returned.");
 }
 
@@ -143,7 +147,8 @@ inline void note_sizes(Pipeline& pipeline, const Ref<Stage>& stage) {
 
 inline void note_calls(Pipeline& pipeline, Step& step) {
   const Value all = bundle(step.definition.expressions());
-  if (!all.has(Feature::invoke)) return;
+  if (step.definition.statements)
+    for (const Value& target : body_of(step.definition).targets) pipeline[stage_of(target)].is_addressed = true;
   step.has_effects = has_effects(all);
   for (const Value& node : collect(all, Feature::call, Kind::call))
     if (is_marker(node, Marker::address_of)) pipeline[stage_of(node[0])].is_addressed = true;
@@ -168,9 +173,13 @@ inline Pipeline gather_stages(const Program& program) {
   Redirector redirector(program.plans);
   Pipeline pipeline;
   pipeline.parameters = program.parameters;
-  Stages listed;
+  Stages listed; // what `in_out` starts from is first, so that a copy of it can be made before anything is written
+  for (const Parameter& parameter : pipeline.parameters)
+    if (parameter.start) listed.push_back(parameter.start);
   for (Parameter& parameter : pipeline.parameters)
     if (parameter.stage) listed.push_back(parameter.stage = redirector.resolve(parameter.stage));
+
+  append(listed, program.procedures);
 
   HashMap<const Stage*, Definition> definitions;
   const auto stages_read = [&](const Values& values) {
@@ -207,9 +216,10 @@ inline Pipeline gather_stages(const Program& program) {
     note_calls(pipeline, pipeline.steps.back());
   }
   for (const Parameter& parameter : pipeline.parameters)
-    if (parameter.direction == Direction::output) pipeline[parameter.stage].is_output = true;
+    if (is_written(parameter.direction)) pipeline[parameter.stage].is_output = true;
   redirector.require_all_used();
   for (const Plan& plan : program.plans) attach_plan(pipeline, plan, redirector);
+  share_storage(pipeline);
   return pipeline;
 }
 

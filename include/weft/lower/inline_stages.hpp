@@ -60,7 +60,7 @@ private:
 inline void inline_stages(Pipeline& pipeline) {
   Facts facts = pipeline.facts_at_call();
   for (Step& step : pipeline.steps) {
-    if (!step.stage->is_computed() || step.is_inlined()) continue;
+    if (step.is_inlined()) continue;
     Inliner inliner(pipeline, facts);
     step.definition.transform([&](const Value& value) { return inliner(value); });
   }

@@ -45,16 +45,6 @@ struct Layout {
 /// One for each slot of a stage.
 using Layouts = List<Layout>;
 
-inline Ref<Buffer> temporary_buffer(std::string name, Type element, BufferRole role, Scope scope = Scope::local,
-                                    std::int64_t half = 0) {
-  constexpr std::int64_t line_bytes = 64;
-  Buffer buffer(std::move(name), element, role);
-  buffer.scope = scope;
-  buffer.half = half;
-  buffer.alignment = line_bytes;
-  return share(std::move(buffer));
-}
-
 /// `extents` are not negative. A size that would wrap becomes one that no allocator can supply.
 inline Allocate allocation(const Ref<Buffer>& buffer, const Values& extents, Facts& facts) {
   Value bytes = index(buffer->held().bytes());

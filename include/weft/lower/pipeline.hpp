@@ -22,14 +22,16 @@ struct Step {
   List<std::string> sites{};
   /// Whether computing an element does more than give its value.
   bool has_effects = false;
-  /// Whether a call receives the address of an element, through which it may read any other.
+  /// Whether it must lie whole in memory: a procedure changes it, or a call receives the address of an element.
   bool is_addressed = false;
 
   bool hosts(const std::string& loop) const { return detail::find(sites.begin(), sites.end(), loop) != sites.end(); }
   bool is_inlined() const { return plan && plan->placement == Placement::inlined; }
 
   /// Whether all its elements are to be computed, once, whichever of them are read.
-  bool is_wanted_whole() const { return (has_effects && stage->source != Source::inner) || is_addressed; }
+  bool is_wanted_whole() const {
+    return (has_effects && stage->source != Source::inner) || is_addressed || definition.statements;
+  }
 
   /// All its loops before any schedule: the spatial ones, then those of the reduction.
   List<Span> domain() const {
@@ -56,6 +58,21 @@ struct Pipeline {
   std::size_t position(const Ref<Stage>& stage) const { return positions.at(stage.get()); }
   Step& operator[](const Ref<Stage>& stage) { return steps[position(stage)]; }
   const Step& operator[](const Ref<Stage>& stage) const { return steps[position(stage)]; }
+
+  void insert(std::size_t at, Step step) {
+    steps.insert(steps.begin() + at, std::move(step));
+    renumber();
+  }
+
+  void remove(const Ref<Stage>& stage) {
+    steps.erase(steps.begin() + position(stage));
+    renumber();
+  }
+
+  void renumber() {
+    positions = {};
+    for (std::size_t i = 0; i < steps.size(); ++i) positions[steps[i].stage.get()] = i;
+  }
 
   /// What each call has checked before the kernel starts.
   Facts facts_at_call() const {

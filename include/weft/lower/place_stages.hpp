@@ -6,6 +6,7 @@
 #include "weft/lower/check_sites.hpp"
 #include "weft/lower/gpu/share_stage.hpp"
 #include "weft/lower/insert_prefetch.hpp"
+#include "weft/lower/place_procedure.hpp"
 #include "weft/lower/slide_window.hpp"
 #include "weft/support/optional.hpp"
 
@@ -27,7 +28,9 @@ public:
       Step& step = pipeline_.steps[i];
       if (step.is_inlined() || (readers_[i].empty() && !step.is_output && !step.is_wanted_whole())) continue;
       if (step.stage->is_computed()) place(step);
-      else bind_reads(step, {layout_of(step, 0, {}, Scope::global)}, root_);
+      else if (step.definition.statements) prepend(root_, place_procedure(step, machine_, facts_));
+      else if (step.stage->source == Source::result) read_from_storage(step);
+      else if (step.stage->source != Source::array) bind_reads(step, {layout_of(step, 0, {}, Scope::global)}, root_);
       for (const Ref<Stage>& producer : producers_of(step.definition))
         readers_[pipeline_.position(producer)].push_back(&step);
     }
@@ -228,7 +231,7 @@ private:
     const Stage& stage = *step.stage;
     for (const BoundTensor& tensor : tensors_) {
       const Parameter& parameter = pipeline_.parameters[tensor.parameter];
-      if (parameter.stage != step.stage || parameter.slot != slot) continue;
+      if (parameter.start != step.stage && (parameter.stage != step.stage || parameter.slot != slot)) continue;
       Layout layout = Layout::dense(tensor.buffer, stage.shape);
       if (!parameter.dense)
         for (std::size_t axis = 0; axis < tensor.strides.size(); ++axis)
@@ -293,6 +296,14 @@ private:
         return load(layout.buffer, layout.position(indices_of(access)), guard_of(access));
       });
     });
+  }
+
+  /// The readers of a procedure's result are all in place by now, behind where the procedure will go.
+  void read_from_storage(const Step& result) {
+    const Ref<Stage> storage = stage_of(result.definition.values[0]);
+    transform_values(root_, [&](const Value& value) { return redirect_reads(value, result.stage, storage); });
+    for (Request& request : requests_)
+      if (request.prefetch.tensor == result.stage) request.prefetch.tensor = storage;
   }
 
   void require_no_reads_left(const Step& step) {

@@ -28,7 +28,12 @@ struct Options {
 
 namespace detail {
 
-enum class Direction : std::uint8_t { input, output, scalar };
+enum class Direction : std::uint8_t { input, output, in_out, scalar };
+
+constexpr bool is_read(Direction direction) { return direction == Direction::input || direction == Direction::in_out; }
+constexpr bool is_written(Direction direction) {
+  return direction == Direction::output || direction == Direction::in_out;
+}
 
 /// One entry of `args`.
 struct Parameter {
@@ -40,6 +45,8 @@ struct Parameter {
   /// Promises that each call checks: row-major strides, and the first element's alignment in bytes.
   bool dense = false;
   std::int64_t alignment = 0;
+  /// For `in_out`, the placeholder that stands for what the memory holds before the call.
+  Ref<Stage> start{};
 };
 
 /// An output that may be the very same view as an input. Both are positions in `Program::parameters`.
@@ -75,6 +82,8 @@ struct Program {
   /// As `Target::name` gives it.
   std::string target = "cpu";
   List<Import> imports{};
+  /// Those that have no outputs.
+  Stages procedures{};
   /// Null unless the automatic schedule is being tuned, taken from a record, or printed.
   Advisor* advisor = nullptr;
   List<Ref<UserPass>> passes{};

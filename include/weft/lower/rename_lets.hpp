@@ -20,7 +20,8 @@ inline void rename_lets(Block& block, Values from = {}, Values to = {}) {
       const auto slot = static_cast<std::size_t>(detail::find(from.begin(), from.end(), let->variable) - from.begin());
       if (slot == from.size()) from.push_back(let->variable);
       to.resize(from.size());
-      let->variable = to[slot] = variable(name_of(let->variable), let->variable.type());
+      let->variable = to[slot] =
+          variable(name_of(let->variable), let->variable.type(), subject<Symbol>(let->variable).role);
     }
   }
 }

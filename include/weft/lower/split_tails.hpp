@@ -93,7 +93,8 @@ inline bool has_only_short_loops(Block& block, Facts& facts);
 inline bool is_short(Statement& statement, Facts& facts) {
   constexpr Wide longest = 8;
   const Loop* loop = statement.as<Loop>();
-  if (statement.as<Subroutine>()) return false; // so that it is never copied
+  if (statement.as<Subroutine>()) return false;                      // so that it is never copied
+  if (loop && loop->style.kind == LoopKind::vectorized) return true; // its lanes must keep to one path
   bool result = !loop || loop->has_width() ||
                 (loop->style.kind == LoopKind::serial && facts.upper(loop->end - loop->begin) <= longest);
   if (result)

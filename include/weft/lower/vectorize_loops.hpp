@@ -26,8 +26,9 @@ public:
     Block output;
     for (const Statement& statement : block) {
       if (const auto* let = statement.as<Let>()) {
-        const Value name = variable(name_of(let->variable), vector(let->value).type());
-        output.push_back(Let{name, vector(let->value)});
+        const Value value = widen_(let->value);
+        const Value name = variable(name_of(let->variable), value.type(), subject<Symbol>(let->variable).role);
+        output.push_back(Let{name, value});
         widen_.bind(let->variable, name);
       } else if (const auto* store = statement.as<Store>()) {
         append(output, vector_store(*store));
@@ -36,6 +37,8 @@ public:
         const Value holds = vector(check->condition);
         output.push_back(Check{is_true(active) ? holds : either(negation(active), holds), check->failure,
                                widen_(check->first), widen_(check->second)});
+      } else if (const auto* loop = statement.as<Loop>()) { // whose bounds are the same in all lanes
+        output.push_back(serial_loop({loop->variable, widen_(loop->begin), widen_(loop->end)}, (*this)(loop->body)));
       } else {
         append(output, vector_branch(*statement.as<If>()));
       }
@@ -154,7 +157,7 @@ public:
           private_[tenant.get()] = *as_integer(allocate->bytes) / tenant->element.bytes();
       Loop* loop = statement.as<Loop>();
       if (loop && loop->style.kind == LoopKind::vectorized) return append(output, vectorized(*loop));
-      const bool is_parallel = loop && loop->style.kind == LoopKind::parallel;
+      const bool is_parallel = statement.as<Subroutine>() || (loop && loop->style.kind == LoopKind::parallel);
       PrivateBuffers shared;
       if (is_parallel) std::swap(shared, private_);
       for_each_block(statement, facts_, [&](Block& inner) { (*this)(inner); });

@@ -60,6 +60,17 @@ template <class T> Declared<RoleOf<T>> declare_tensor(const T& tensor) {
   else return {};
 }
 
+inline Parameter updated_parameter(const Ref<Stage>& before, Parameter after, const Location& where) {
+  if (before->source != Source::input)
+    fail(where, "in_out starts from '{}', which is not a placeholder. Name the placeholder first.", {before->name});
+  if (before->shape != after.stage->shape)
+    fail(where, "in_out needs '{}' and '{}' to have one shape. Make the second with the first's shape().",
+         {before->name, after.stage->name});
+  after.direction = Direction::in_out;
+  after.start = before;
+  return after;
+}
+
 template <class... Roles> struct TypedArguments;
 
 } // namespace detail
@@ -94,6 +105,15 @@ template <class... Entries> detail::TypedArguments<detail::RoleOf<Entries>...> a
   ArgumentList list;
   (list.push_back(entries), ...);
   return {std::move(list)};
+}
+
+/// In `args`, one argument that holds `before` when the call begins, and `after` when it ends.
+template <class T, std::size_t Rank, class U, std::size_t OtherRank>
+[[nodiscard]] detail::Declared<InOut<T, Rank>> in_out(const Tensor<T, Rank>& before, const Tensor<U, OtherRank>& after,
+                                                      detail::Location where = detail::Location::current()) {
+  static_assert(std::is_same_v<T, U> && Rank == OtherRank,
+                "weft: the two tensors of in_out need one type and one rank.");
+  return {detail::updated_parameter(detail::handle_of(before).stage, detail::declare(after).parameter, where)};
 }
 
 /// In `args`, promises that `tensor` is row-major with no gaps. Each call checks it.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/intrinsics/rule.hpp"
+#include "weft/language/procedure.hpp"
 #include "weft/lower/program.hpp"
 #include "weft/lower/user_pass.hpp"
 #include "weft/runtime/arguments.hpp"
@@ -22,14 +23,15 @@ class TuningRecords;
 namespace detail {
 
 template <class T>
-concept BuildExtra =
-    AnySchedule<T> || std::same_as<T, Schedules> || std::same_as<T, Rules> || std::same_as<T, Options> ||
-    std::same_as<T, LlvmModule> || std::same_as<T, Pass> || std::same_as<T, TuningRecords>;
+concept BuildExtra = AnySchedule<T> || std::same_as<T, Schedules> || std::same_as<T, Rules> ||
+                     std::same_as<T, Options> || std::same_as<T, LlvmModule> || std::same_as<T, Pass> ||
+                     std::same_as<T, Procedure> || std::same_as<T, TuningRecords>;
 
 template <class... Extras> inline constexpr bool has_records = (... || std::same_as<Extras, TuningRecords>);
 
 template <BuildExtra T> void add_extra(Program& program, const T& extra) {
   if constexpr (std::same_as<T, Options>) program.options = extra;
+  else if constexpr (std::same_as<T, Procedure>) program.procedures.push_back(Access::inside(extra));
   else if constexpr (std::same_as<T, LlvmModule>) program.imports.push_back(Access::inside(extra));
   else if constexpr (std::same_as<T, Pass>) program.passes.push_back(Access::inside(extra));
   else if constexpr (std::same_as<T, Rules>)

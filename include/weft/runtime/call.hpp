@@ -84,7 +84,7 @@ inline Footprint measure(const Signature& signature, const Formal& formal, const
   if (begin <= 0 || end > Wide{UINT64_MAX} || end - begin >= longest)
     reject_tensor(signature, formal, words, Flaw::reach);
   if (formal.dense && !is_dense(tensor)) reject_tensor(signature, formal, words, Flaw::not_dense);
-  if (formal.direction == Direction::output && may_overlap_itself(tensor))
+  if (is_written(formal.direction) && may_overlap_itself(tensor))
     reject_tensor(signature, formal, words, Flaw::overlaps_itself);
   return {static_cast<Bits>(begin), static_cast<Bits>(end)};
 }
@@ -149,11 +149,11 @@ inline Storage redirect_to_temporary(const Formal& formal, Bits* words) {
     } catch (const UnlocatedError& error) {
       reject(signature, "{} needs a dense copy, but weft {}", {describe(formal), error.what()});
     }
-    if (formal.direction == Direction::input) copy_elements({formal, dense.data()}, {formal, words});
+    if (is_read(formal.direction)) copy_elements({formal, dense.data()}, {formal, words});
   }
   run_checked(kernel, dense.data());
   for (const Formal& formal : signature.formals)
-    if (surveys[formal.position].staged && formal.direction == Direction::output)
+    if (surveys[formal.position].staged && is_written(formal.direction))
       copy_elements({formal, words}, {formal, dense.data()});
 }
 

@@ -22,6 +22,7 @@ namespace weft::detail {
 inline std::string describe(const Formal& formal) {
   const char* const role = formal.direction == Direction::input    ? "input"
                            : formal.direction == Direction::output ? "output"
+                           : formal.direction == Direction::in_out ? "in_out"
                                                                    : "scalar";
   return text("{} '{}' (argument {})", {role, formal.name, formal.position + 1});
 }

@@ -56,12 +56,13 @@ private:
   }
 
   void pack_inputs(std::span<const AnyArgument> inputs) {
-    const std::size_t all = count(Direction::input) + count(Direction::scalar);
-    if (inputs.size() != all && inputs.size() != count(Direction::input))
+    const std::size_t tensors = count(Direction::input) + count(Direction::in_out);
+    const std::size_t all = tensors + count(Direction::scalar);
+    if (inputs.size() != all && inputs.size() != tensors)
       reject(signature_, "output_shapes takes the {} that are not outputs, not {}.",
              {counted(all, "argument"), inputs.size()});
     const auto is_given = [&](const Formal& formal) {
-      return formal.direction == Direction::input || (formal.direction == Direction::scalar && inputs.size() == all);
+      return is_read(formal.direction) || (formal.direction == Direction::scalar && inputs.size() == all);
     };
     for (const Unknown& unknown : signature_.unknowns) {
       const Formal& source = signature_.formals[unknown.position];

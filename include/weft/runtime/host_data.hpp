@@ -120,7 +120,7 @@ constexpr Mismatch mismatch(const Expected& expected, const Actual& actual) {
   if (actual.form == Form::none || (actual.form == Form::value && expected.rank > 0)) return Mismatch::not_data;
   if (actual.type != expected.type) return Mismatch::element_type;
   if (actual.rank != expected.rank && (actual.form != Form::range || expected.rank > 0)) return Mismatch::rank;
-  return expected.direction == Direction::output && !actual.writable ? Mismatch::const_output : Mismatch::none;
+  return is_written(expected.direction) && !actual.writable ? Mismatch::const_output : Mismatch::none;
 }
 
 /// Whether the elements of an argument that is passed as `Given` die with the expression that passes it.

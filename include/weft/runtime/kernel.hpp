@@ -25,6 +25,7 @@ namespace weft {
 /// The tensors in a kernel's type. A scalar appears as its own type.
 template <class T, std::size_t Rank> struct In {};
 template <class T, std::size_t Rank> struct Out {};
+template <class T, std::size_t Rank> struct InOut {};
 
 namespace detail {
 
@@ -33,6 +34,8 @@ template <class T, std::size_t Rank>
 inline constexpr Expected expected_of<In<T, Rank>>{Direction::input, type_of<T>, Rank};
 template <class T, std::size_t Rank>
 inline constexpr Expected expected_of<Out<T, Rank>>{Direction::output, type_of<T>, Rank};
+template <class T, std::size_t Rank>
+inline constexpr Expected expected_of<InOut<T, Rank>>{Direction::in_out, type_of<T>, Rank};
 
 /// Which of a kernel's arguments are being passed.
 enum class Passing : std::uint8_t { all, inputs_and_scalars, inputs };
@@ -136,7 +139,7 @@ private:
 
 } // namespace detail
 
-/// `Roles` lists `In`, `Out` and scalar types, as in `args`.
+/// `Roles` lists `In`, `Out`, `InOut` and scalar types, as in `args`.
 template <class... Roles> class Kernel : public detail::KernelHandle {
 public:
   using KernelHandle::KernelHandle;

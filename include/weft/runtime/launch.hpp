@@ -45,7 +45,7 @@ public:
     check_device(stream.device, "the stream");
     check_devices();
     for (const Formal& formal : signature_.formals)
-      if (formal.direction == Direction::output && argument(formal).transient)
+      if (is_written(formal.direction) && argument(formal).transient)
         reject(signature_, "{} is a temporary, which would be gone before the launch wrote it.", {describe(formal)});
     Backlog& backlog = stream.backlog;
     at_location(signature_.where, [&] {
@@ -100,8 +100,7 @@ private:
     }
     if (backlog.has_failed()) return;
     for (const Formal& formal : signature_.formals)
-      if (formal.direction == Direction::output && !memory_of(formal))
-        backlog.will_write(surveys[formal.position].footprint);
+      if (is_written(formal.direction) && !memory_of(formal)) backlog.will_write(surveys[formal.position].footprint);
     keep_arguments(backlog);
     executable_->enqueue(backlog, words_.data(), homes.data());
   }

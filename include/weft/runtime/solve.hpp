@@ -59,7 +59,7 @@ public:
     signature_.in_place = lowered_.in_place;
     for (const Parameter& parameter : program_.parameters) declare(parameter);
     signature_.given_words = signature_.total_words;
-    while (solve_one(Direction::input) || solve_one(Direction::output)) {
+    while (solve_one(Direction::input) || solve_one(Direction::in_out) || solve_one(Direction::output)) {
     }
     for (const Value& parameter : lowered_.size_parameters)
       require_range(parameter, 1 - limits::size, in_quotes(name_of(parameter)));
@@ -86,7 +86,7 @@ private:
         define(extract_lane(parameter.scalar, lane), signature_.total_words++, formal);
     } else {
       formal.type = parameter.stage->types[parameter.slot];
-      formal.name = parameter.stage->original().name;
+      formal.name = (parameter.start ? parameter.start : parameter.stage)->original().name;
       formal.rank = parameter.stage->shape.size();
       formal.element_bytes = to_bits(formal.type.bytes());
       formal.dense = parameter.dense;
@@ -212,10 +212,9 @@ private:
 
   void list_exclusive_pairs() {
     for (const Formal& output : signature_.formals) {
-      if (output.direction != Direction::output) continue;
+      if (!is_written(output.direction)) continue;
       for (const Formal& other : signature_.formals)
-        if (other.direction == Direction::input ||
-            (other.direction == Direction::output && other.position < output.position))
+        if (other.direction == Direction::input || (is_written(other.direction) && other.position < output.position))
           signature_.exclusive.emplace_back(other.position, output.position);
     }
   }

@@ -34,9 +34,11 @@ public:
         continue;
       }
       make_temporary(formal);
-      if (formal.direction == Direction::output) outputs_.push_back(&formal);
-      else if (memory) code_.copy(backlog_.queue(), temporary(formal), {memory->first(), {formal, given_}});
-      else upload(formal);
+      if (is_written(formal.direction)) outputs_.push_back(&formal);
+      if (is_read(formal.direction)) {
+        if (memory) code_.copy(backlog_.queue(), temporary(formal), {memory->first(), {formal, given_}});
+        else upload(formal);
+      }
       std::copy_n(given_ + formal.extent(0), formal.rank, words.data() + formal.extent(0));
     }
   }
