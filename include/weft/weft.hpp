@@ -1,6 +1,7 @@
 // The language, its schedules, and the targets that the program is linked with.
 #pragma once
 
+#include "weft/intrinsics/atomics.hpp"
 #include "weft/intrinsics/declare.hpp"
 #include "weft/intrinsics/dp4a.hpp"
 #include "weft/intrinsics/extern.hpp"

@@ -23,7 +23,7 @@ inline Value invoke_of(Operation operation, Type result, Values operands) {
 inline bool is_effect(const Value& node) {
   // A prefetch stays where it is written, but may be repeated or left out.
   return node.is(Kind::invoke) && subject<Operation>(node).effect == Effect::memory &&
-         (subject<Operation>(node).linkage == Linkage::external || name_of(node) == print_name);
+         (subject<Operation>(node).linkage != Linkage::native || name_of(node) == print_name);
 }
 
 inline bool is_prefetch(const Value& node) {

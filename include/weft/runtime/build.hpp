@@ -101,3 +101,7 @@ AnyKernel build(const detail::TargetFor<Extras...>& target, const Erased& argume
 }
 
 } // namespace weft
+
+#ifndef WEFT_COMPILE_ONCE
+#include "weft/lower/atomics/lower_atomics.hpp"
+#endif

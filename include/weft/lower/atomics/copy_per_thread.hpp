@@ -27,20 +27,22 @@ inline void copy_for_shares(Loop& loop, const CopyPlanner& planner, Facts& facts
   // The largest stays in the second cache. The smallest costs less to clear and merge than a launch does.
   constexpr std::int64_t most_bytes = std::int64_t{1} << 20;
   constexpr std::int64_t always_worthwhile = 1'024;
-  Block before, after;
+  List<PrivateCopy> copies;
   for (const Accumulated& tensor : planner.accumulated_in(loop.body)) {
     const Value work = CopyPlanner::trips(loop, {}) * planner.updates_in(loop.body, tensor.buffer, {});
-    const Value most = minimum(work, most_bytes / tensor.buffer->element.bytes());
-    const PrivateCopy copy(tensor, Scope::local, either(le(tensor.count, always_worthwhile), le(tensor.count, most)),
-                           facts);
-    if (is_zero(copy.is_used)) continue;
+    const Value most = maximum(minimum(work, most_bytes / tensor.buffer->element.bytes()), always_worthwhile);
+    PrivateCopy copy(tensor, Scope::local, le(tensor.count, most), facts);
+    if (!is_zero(copy.is_used)) copies.push_back(std::move(copy));
+  }
+  if (copies.empty()) return;
+  chunk_loop(loop);
+  Block before, after;
+  for (const PrivateCopy& copy : copies) {
     copy.redirect(loop.body);
     append(before, cleared(copy, facts));
     const Value position = variable("position");
     after.push_back(serial_loop({position, index(0), copy.count}, copy.merge(position)));
   }
-  if (before.empty()) return;
-  chunk_loop(loop);
   append(before, std::move(loop.body));
   append(before, std::move(after));
   loop.body = std::move(before);

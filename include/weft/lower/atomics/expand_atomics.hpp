@@ -6,6 +6,7 @@
 
 #include "weft/ir/procedure.hpp"
 #include "weft/lower/atomics/setting.hpp"
+#include "weft/lower/atomics/shape_update_loops.hpp"
 #include "weft/lower/layout.hpp"
 #include "weft/lower/resolve_calls.hpp"
 
@@ -89,10 +90,13 @@ private:
       }
       // Any thread may call a subroutine.
       const bool is_entered_by_many = starts_threads(statement) || (has_threads_ && statement.as<Subroutine>());
-      for_each_block(statement, [&](Block& inner) {
+      Loop* const loop = statement.as<Loop>();
+      const bool has_updates = loop && find_atomic(loop->body);
+      for_each_block(statement, setting_.facts, [&](Block& inner) {
         if (is_entered_by_many) visit(inner, {}, Company::other_threads);
         else visit(inner, own, company);
       });
+      if (has_updates && !setting_.machine.is_gpu) shape_update_loop(*loop, setting_.machine, setting_.facts);
       output.push_back(std::move(statement));
     });
   }
@@ -144,7 +148,7 @@ private:
     const Value found = named(attempt, "found", native_atomic(Atomic::compare_exchange, word, {place, seen, wanted}));
     attempt.push_back(If{eq(found, seen), block_of(Break{}), {}});
     attempt.push_back(Store{latest, index(0), found});
-    Loop repeat = serial_loop({variable("attempt"), index(0), index(limits::size)}, std::move(attempt));
+    Loop repeat = serial_loop({variable("attempt"), index(0), index(INT64_MAX)}, std::move(attempt));
     repeat.style.is_endless = true;
     output.push_back(std::move(repeat));
     return element_in(load(latest, index(0)));

@@ -126,14 +126,29 @@ struct PrivateCopy {
 
   Store clear(const Value& position) const { return {buffer, position, tensor.operation->identity}; }
 
+  /// A loop with one update is chosen between as a whole, which lets it become vectors.
   void redirect(Block& body) const {
-    expand(body, [&](Statement& statement, Block& output) {
-      for_each_block(statement, [&](Block& inner) { redirect(inner); });
-      if (!updates(statement, tensor.buffer)) return output.push_back(std::move(statement));
-      const Value& atomic = *atomic_in(statement);
-      const Value own = with_operands(atomic, {address(buffer, atomic[0][0] - tensor.first), atomic[1]});
-      output.push_back(If{is_used, block_of(Evaluate{own}), block_of(std::move(statement))});
-    });
+    for (Statement& statement : body) {
+      if (!updates(statement, tensor.buffer) && !is_loop_of_one_update(statement)) {
+        for_each_block(statement, [&](Block& inner) { redirect(inner); });
+        continue;
+      }
+      If choice{is_used, block_of(statement), block_of(statement)};
+      for_each_statement(choice.then_block, [&](Statement& inner) {
+        if (!updates(inner, tensor.buffer)) return;
+        Value& atomic = inner.as<Evaluate>()->value;
+        atomic = with_operands(atomic, {address(buffer, atomic[0][0] - tensor.first), atomic[1]});
+      });
+      statement = std::move(choice);
+    }
+  }
+
+  bool is_loop_of_one_update(const Statement& statement) const {
+    const Loop* const loop = statement.as<Loop>();
+    return loop && !loop->body.empty() && updates(loop->body.back(), tensor.buffer) &&
+           all_of(loop->body, [&](const Statement& inner) {
+             return &inner == &loop->body.back() || inner.as<Check>() || (inner.as<Let>() && !atomic_in(inner));
+           });
   }
 
   /// Skipping what is still the identity also keeps it out of the gaps between a tensor's rows.
