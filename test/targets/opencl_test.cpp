@@ -90,6 +90,22 @@ TEST_CASE("opencl: a missing feature is named") {
   CHECK_ERROR_HAS(Target("opencl:first"), "opencl_test.cpp:", "number", "'first'");
 }
 
+TEST_CASE("opencl: 64-bit atomics need their extensions") {
+  using namespace detail;
+  const opencl::Features none{.device_name = "Tiny", .limits = {}};
+  const Ref<Buffer> cells = share(Buffer("cells", index_type, BufferRole::output));
+  const Value update = native_atomic(Atomic::add, index_type, {address(cells, index(0)), index(1)});
+  CHECK_ERROR_HAS(opencl::OpenClC(none, Math::precise).native(update, {"cells", "1L"}), "'Tiny'",
+                  "cl_khr_int64_base_atomics");
+  // Without the second extension, min becomes a loop around compare-exchange.
+  const auto has_rule = [&](Atomic kind) {
+    return any_of(opencl::atomic_rules(none),
+                  [&](const Rule& rule) { return rule.type == index_type && rule.operation == name_of(kind); });
+  };
+  CHECK(has_rule(Atomic::compare_exchange));
+  CHECK_FALSE(has_rule(Atomic::min));
+}
+
 TEST_CASE("opencl: a kernel runs in the caller's buffer, in order with the caller's own work") {
   const Caller caller;
   const cl::CommandQueue queue(caller.context);

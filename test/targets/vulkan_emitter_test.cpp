@@ -251,6 +251,10 @@ TEST_CASE("a feature that the device lacks is named") {
   CHECK_ERROR_HAS(copying(type_of<std::int16_t>).source(plain), "storageBuffer16BitAccess");
   CHECK_ERROR_HAS(copying(type_of<float>).source(plain), "shaderSignedZeroInfNanPreserveFloat32", "Math::fast");
   CHECK_NOTHROW(copying(type_of<float>).source(plain, Math::fast));
+  Shader counting = copying(index_type);
+  counting.body = {Evaluate{native_atomic(Atomic::add, index_type, {address(counting.out, counting.x), index(1)})}};
+  plain.capabilities = {SpvCapabilityInt64};
+  CHECK_ERROR_HAS(counting.source(plain), "shaderBufferInt64Atomics", "'Plain'");
 }
 
 TEST_CASE("an execution mode covers all the widths that the device switches together") {

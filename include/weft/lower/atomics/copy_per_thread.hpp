@@ -36,6 +36,8 @@ inline void copy_for_shares(Loop& loop, const CopyPlanner& planner, Facts& facts
   }
   if (copies.empty()) return;
   chunk_loop(loop);
+  // It shows that the length of a share cannot wrap, as unrolling needs.
+  if (is_zero(loop.begin)) facts.restrict(loop.chunk_end, size_range);
   Block before, after;
   for (const PrivateCopy& copy : copies) {
     copy.redirect(loop.body);

@@ -96,8 +96,8 @@ private:
         if (is_entered_by_many) visit(inner, {}, Company::other_threads);
         else visit(inner, own, company);
       });
-      if (has_updates && !setting_.machine.is_gpu) shape_update_loop(*loop, setting_.machine, setting_.facts);
-      output.push_back(std::move(statement));
+      if (!has_updates || setting_.machine.is_gpu) return output.push_back(std::move(statement));
+      append(output, shape_update_loop(std::move(*loop), setting_.machine, setting_.facts));
     });
   }
 

@@ -122,7 +122,7 @@ struct PrivateCopy {
       : tensor(std::move(original)), buffer(temporary_buffer(tensor.buffer->name + ".private", tensor.buffer->element,
                                                              BufferRole::temporary, scope)),
         is_used(simplify(both(le(index(0), tensor.count), condition), facts)),
-        count(simplify(choose(is_used, tensor.count, index(0)), facts)) {}
+        count(simplify(unary(Kind::size, choose(is_used, tensor.count, index(0))), facts)) {}
 
   Store clear(const Value& position) const { return {buffer, position, tensor.operation->identity}; }
 

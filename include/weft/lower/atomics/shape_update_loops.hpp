@@ -1,7 +1,7 @@
 // On a CPU, speeds up a short innermost loop whose atomics have become plain updates. Its iterations had to run one at
 // a time so far. Now it is vectorized if it updates along a row, and unrolled otherwise.
 //
-//   for i in [0, n): h[A[i]] += 1   ->   for o in [0, ceildiv(n, 8)): unrolled k: h[A[o * 8 + k]] += 1
+//   for i in [0, n): h[A[i]] += 1   ->   for o in [0, n / 8): unrolled k: h[A[o * 8 + k]] += 1;  the rest as before
 #pragma once
 
 #include "weft/analysis/simplify.hpp"
@@ -50,19 +50,23 @@ inline const Store* store_along_row(Loop& loop, Facts& facts) {
   return is_independent && as_integer(step) == 1 ? store : nullptr;
 }
 
-inline void shape_update_loop(Loop& loop, const Machine& machine, Facts& facts) {
+inline Block shape_update_loop(Loop loop, const Machine& machine, Facts& facts) {
   constexpr std::int64_t copies = 8;
   const Value count = loop.end - loop.begin;
-  if (loop.style.kind != LoopKind::serial || !is_short_and_plain(loop.body) || facts.may_wrap(count)) return;
+  if (loop.style.kind != LoopKind::serial || !is_short_and_plain(loop.body) || facts.may_wrap(count))
+    return block_of(std::move(loop));
   const Store* const dense = store_along_row(loop, facts);
   const std::int64_t width = dense ? machine.vector_bytes / dense->buffer->element.bytes() : copies;
-  if (facts.upper(count) < width) return;
+  if (facts.upper(count) < width) return block_of(std::move(loop));
+
   const Value outer = variable(name_of(loop.variable) + ".outer"), inner = variable(name_of(loop.variable) + ".inner");
-  transform_values(loop.body, Substitution(loop.variable, loop.begin + outer * width + inner));
-  Loop group = serial_loop({inner, index(0), minimum(count - outer * width, width)}, std::move(loop.body));
+  Loop group = serial_loop({inner, index(0), index(width)}, loop.body);
+  transform_values(group.body, Substitution(loop.variable, loop.begin + outer * width + inner));
   group.style.kind = dense ? LoopKind::vectorized : LoopKind::unrolled;
   group.width = width;
-  loop = serial_loop({outer, index(0), ceil_div(count, width)}, block_of(std::move(group)));
+  const Value groups = floor_div(maximum(count, 0), width);
+  loop.begin = loop.begin + groups * width;
+  return {serial_loop({outer, index(0), groups}, block_of(std::move(group))), std::move(loop)};
 }
 
 } // namespace weft::detail::atomics
