@@ -18,6 +18,10 @@
 #include "weft/schedule/rfactor.hpp"
 #include "weft/schedule/schedule.hpp"
 
+#ifndef WEFT_COMPILE_ONCE
+#include "weft/lower/tensorize/tensorize.hpp"
+#endif
+
 #ifdef WEFT_CPU
 #include "weft/cpu.hpp"
 #endif

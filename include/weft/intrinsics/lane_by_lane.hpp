@@ -20,18 +20,24 @@ inline bool has_vector_form(const Value& node) {
 /// `formula` on whole vectors, which stand in for the keys of `vectors`; or null if some part of it needs scalars.
 inline Value on_vectors(const Value& formula, ValueMap<Value> vectors, const Values& stand_ins, int lanes) {
   const auto varies = [&](const Value& node) { return node->level >= stand_ins.front()->level; };
-  const auto is_vector = [](const Value& node) { return node.type().is_vector(); };
+  // A bit cast may regroup lanes: it does the same to each lane's own.
+  const auto keeps_lanes = [](const Value& node) {
+    const auto agrees = [&](const Value& operand) { return operand.type().lanes == node.type().lanes; };
+    return node.is(Kind::bit_cast) || all_of(node->operands, agrees);
+  };
   bool possible = true;
   walk(formula, [&](const Value& node) {
-    if (varies(node) && !contains(stand_ins, node))
-      possible = possible && has_vector_form(node) && !is_vector(node) && !any_of(node->operands, is_vector);
+    if (varies(node) && !contains(stand_ins, node)) possible = possible && has_vector_form(node) && keeps_lanes(node);
     return varies(node);
   });
   if (!possible) return {};
   const auto widened = [&](const Value& node) {
-    const auto spread = [&](const Value& operand) { return is_vector(operand) ? operand : broadcast(operand, lanes); };
-    return make(node->kind, node.type().with_lanes(lanes), transformed(node->operands, spread), node->subject,
-                node->payload);
+    const auto spread = [&](const Value& operand) {
+      const bool is_whole = node.is(Kind::bit_cast) || operand.type().lanes > node.type().lanes;
+      return is_whole ? operand : broadcast(operand, lanes);
+    };
+    return make(node->kind, node.type().with_lanes(std::int64_t{lanes} * node.type().lanes),
+                transformed(node->operands, spread), node->subject, node->payload);
   };
   return varies(formula) ? rewrite(formula, varies, widened, vectors) : broadcast(formula, lanes);
 }

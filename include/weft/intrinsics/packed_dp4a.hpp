@@ -9,10 +9,30 @@
 
 namespace weft::detail {
 
-inline Value packed_dp4a(const Values& x) {
-  static const Ref<Operation> operation = share(Operation(Dp4a::name, Linkage::intrinsic));
-  const Type word = x[2].type();
-  return call(operation, word, {reinterpret(word, x[0]), reinterpret(word, x[1]), x[2]});
+/// The relatives of the packed `dp4a`, which only microkernels make. All their operands are `std::int32_t`.
+inline constexpr const char* mixed_dp4a_name = "dp4a_mixed"; ///< unsigned bytes by signed ones
+inline constexpr const char* dot_of_halves_name = "dp2a";    ///< signed 16-bit halves by the same
+
+/// Any of the three, on words.
+inline Value packed_dot(const char* name, const Value& a, const Value& b, const Value& total) {
+  const Type word = total.type();
+  return call(share(Operation(name, Linkage::intrinsic)), word, {reinterpret(word, a), reinterpret(word, b), total});
+}
+
+inline Value packed_dp4a(const Values& x) { return packed_dot(Dp4a::name, x[0], x[1], x[2]); }
+
+/// Flipping its top bit makes an unsigned byte a signed one that is 128 less. A product by -128 is what that added.
+inline Value mixed_dp4a_by_signed(const Values& x) {
+  const Value top_bits = integer(x[2].type(), 0x8080'8080);
+  return packed_dot(Dp4a::name, binary(Kind::bit_xor, x[0], top_bits), x[1], x[2]) -
+         packed_dot(Dp4a::name, top_bits, x[1], zero(x[2].type()));
+}
+
+inline Value portable_dot_of_halves(const Values& x) {
+  const Value half = integer(x[2].type(), 16);
+  const auto high = [&](const Value& word) { return binary(Kind::shift_right, word, half); };
+  const auto low = [&](const Value& word) { return high(binary(Kind::shift_left, word, half)); };
+  return x[2] + (low(x[0]) * low(x[1]) + high(x[0]) * high(x[1]));
 }
 
 /// Each byte goes to the top of its word and back down, which extends it by the word's own signedness.
@@ -29,6 +49,8 @@ inline List<Rule> with_dp4a(List<Rule> rules) {
   for (const Type bytes : {type_of<Dp4a::Signed>, type_of<Dp4a::Unsigned>})
     append(rules, {untyped_rule(Dp4a::name, bytes, &packed_dp4a),
                    untyped_rule(Dp4a::name, Dp4a::total_for(bytes), &portable_dp4a)});
+  append(rules, {untyped_rule(mixed_dp4a_name, type_of<std::int32_t>, &mixed_dp4a_by_signed),
+                 untyped_rule(dot_of_halves_name, type_of<std::int32_t>, &portable_dot_of_halves)});
   return rules;
 }
 

@@ -18,26 +18,47 @@ namespace weft::detail {
 
 class NestBuilder {
 public:
-  NestBuilder(const PlannedNest& nest, const Layouts& layouts, std::string name, const Machine& machine, Facts& facts)
-      : nest_(nest), element_(nest.definition.axes), layouts_(layouts), name_(std::move(name)), machine_(machine),
-        facts_(facts) {
+  NestBuilder(const PlannedNest& nest, Layouts layouts, std::string name, const Machine& machine, Facts& facts)
+      : nest_(nest), element_(nest.definition.axes), layouts_(std::move(layouts)), name_(std::move(name)),
+        machine_(machine), facts_(facts) {
     while (first_reduction_ < count() && is_spatial(first_reduction_)) ++first_reduction_;
-    for (std::size_t i = count(); i-- > first_reduction_ && (!is_spatial(i) || loop(i).has_width());)
+    for (std::size_t i = count(); i-- > first_reduction_ && (!is_spatial(i) || loop(i).width > 0);)
       if (!is_spatial(i)) first_accumulated_ = i;
   }
 
+  NestBuilder(const NestBuilder&) = delete;
+  NestBuilder& operator=(const NestBuilder&) = delete;
+  virtual ~NestBuilder() = default;
+
   Block build() {
-    if (!nest_.definition.reduction)
-      return loops(0, count(), Part::all, [&] { return store_tuple(layouts_, element_, nest_.definition.values); });
+    if (!nest_.definition.reduction) return compute_elements();
     if (first_reduction_ < count() && loop(first_reduction_).style.kind == LoopKind::gpu_thread)
       return loops(0, first_reduction_, Part::all, [&] { return reduce_across_threads(); });
     const bool rounds_early = nest_.definition.reduction->rounding != void_type && !is_accumulated_whole();
     return loops(0, first_reduction_, Part::all, [&] { return rounds_early ? reduce_aside() : reduce(); });
   }
 
-private:
+protected:
   using Body = FunctionRef<Block()>;
   enum class Part : std::uint8_t { all, spatial };
+
+  // The parts of a nest that a microkernel takes over.
+  virtual Block compute_elements() {
+    return loops(0, count(), Part::all, [&] { return store_tuple(layouts_, element_, nest_.definition.values); });
+  }
+
+  virtual Block reset_tile(const Layouts& tile, const Values& indices) {
+    return fill_tile(tile, indices, reducer().identity);
+  }
+
+  virtual Block update_tile(const Layouts& tile, const Values& indices) {
+    return loops(first_accumulated_, count(), Part::all, [&] { return update(tile, indices); });
+  }
+
+  /// Builds `inner`, which is the innermost loops of this nest.
+  virtual Block build_inner(const PlannedNest& inner, const Layouts& layouts) {
+    return NestBuilder(inner, layouts, name_, machine_, facts_).build();
+  }
 
   std::size_t count() const { return nest_.loops.size(); }
   const Loop& loop(std::size_t i) const { return nest_.loops[i].loop; }
@@ -167,8 +188,7 @@ private:
     erase_if(rest.constraints, [&](const LoopSpace::Constraint& constraint) { return owner(constraint) <= across; });
     rest.definition.axes = {};
     rest.definition.reduction->rounding = void_type;
-    Block block = loops(across, across + 1, Part::all,
-                        [&] { return NestBuilder(rest, threads.own(), name_, machine_, facts_).build(); });
+    Block block = loops(across, across + 1, Part::all, [&] { return build_inner(rest, threads.own()); });
     Loop& own = *block.front().as<Loop>();
     const Wide width = std::max<Wide>(std::min(facts_.upper(own.end), facts_.upper(loop(across).end)), 1);
     // One that is too long stays as it is, to be refused with the others.
@@ -199,9 +219,11 @@ private:
     const Type type = reducer().identity[0].type();
     const Layouts totals{Layout::dense(temporary_buffer(name_ + ".totals", type, BufferRole::temporary), extents)};
     Block block = block_of(allocation(totals[0].buffer, extents, facts_));
-    NestBuilder into_totals(nest_, totals, name_, machine_, facts_);
-    into_totals.element_ = indices;
-    append(block, into_totals.reduce());
+    Layouts own_layouts = std::exchange(layouts_, totals);
+    Values own_element = std::exchange(element_, indices);
+    append(block, reduce());
+    layouts_ = std::move(own_layouts);
+    element_ = std::move(own_element);
     append(block,
            side_nest(first_reduction_, [&] { return store_tuple(layouts_, element_, load_tuple(totals, indices)); }));
     return block;
@@ -232,24 +254,25 @@ private:
       block.push_back(allocation(tile.back().buffer, extents, facts_));
     }
     append(block, start_tile(tile, indices));
-    append(block, loops(first_accumulated_, count(), Part::all, [&] { return update(tile, indices); }));
+    append(block, update_tile(tile, indices));
     append(block, side_nest(first_accumulated_, [&] {
              return by_lane ? fold_lanes(tile, indices) : store_tuple(layouts_, element_, load_tuple(tile, indices));
            }));
     return block;
   }
 
+  Block fill_tile(const Layouts& tile, const Values& indices, const Values& values) {
+    return side_nest(first_accumulated_, [&] {
+      Block stores = store_tuple(tile, indices, values);
+      return is_accumulated_by_lane() ? over_lanes(loop(count() - 1).width, std::move(stores)) : stores;
+    });
+  }
+
   Block start_tile(const Layouts& tile, const Values& indices) {
-    const auto fill = [&](const Values& values) {
-      return side_nest(first_accumulated_, [&] {
-        Block stores = store_tuple(tile, indices, values);
-        return is_accumulated_by_lane() ? over_lanes(loop(count() - 1).width, std::move(stores)) : stores;
-      });
-    };
-    if (is_accumulated_whole() || is_accumulated_by_lane()) return fill(reducer().identity);
-    Block resume = fill(load_tuple(layouts_, element_));
+    if (is_accumulated_whole() || is_accumulated_by_lane()) return reset_tile(tile, indices);
+    Block resume = fill_tile(tile, indices, load_tuple(layouts_, element_));
     if (!starts_in_first_block()) return resume;
-    return block_of(If{lt(index(0), loop(first_reduction_).variable), std::move(resume), fill(reducer().identity)});
+    return block_of(If{lt(index(0), loop(first_reduction_).variable), std::move(resume), reset_tile(tile, indices)});
   }
 
   Block over_lanes(std::int64_t lanes, Block body) const {
@@ -280,7 +303,7 @@ private:
 
   const PlannedNest& nest_;
   Values element_;
-  const Layouts& layouts_;
+  Layouts layouts_;
   std::string name_;
   const Machine& machine_;
   Facts& facts_;

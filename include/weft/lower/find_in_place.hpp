@@ -76,7 +76,7 @@ inline Overwriting overwriting(const Pipeline& pipeline, const List<Values>& rea
       if (step.is_output || step.definition.statements) return Overwriting::unsafe;
     } else if (found[i].reach != Dependence::Reach::one_element || found[i].element != step.definition.axes) {
       return Overwriting::unsafe;
-    } else if (step.definition.reduction) {
+    } else if (step.definition.reduction || (step.plan && step.plan->tensorization)) {
       result = Overwriting::too_early;
     }
   }

@@ -5,6 +5,7 @@
 #include "weft/lower/chunk_parallel_loops.hpp"
 #include "weft/lower/complete_vectors.hpp"
 #include "weft/lower/densify_accesses.hpp"
+#include "weft/lower/interleave_stores.hpp"
 #include "weft/lower/lower_division.hpp"
 #include "weft/lower/lowering.hpp"
 #include "weft/lower/outline_parallel.hpp"
@@ -35,6 +36,7 @@ inline Lowered lower(const Program& program, const Machine& machine, const List<
   run.add_call_checks();
   run.simplify();
   run.select_operations(target_rules);
+  run.pass("interleave_stores", [&](Block& body) { interleave_stores(body); });
   run.pass("densify_accesses", [&](Block& body) { densify_accesses(body, facts); });
   run.pass("stream_stores", [&](Block& body) { stream_stores(body, machine, facts); });
   run.pass("prefetch_streams", [&](Block& body) { prefetch_streams(body, machine, facts); });

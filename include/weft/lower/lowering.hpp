@@ -26,9 +26,6 @@
 
 namespace weft::detail {
 
-/// Gives a plan to each computed step that has none, and runs `inline_stages` on the way.
-using Scheduler = void (*)(Pipeline&, const Machine&, Math);
-
 /// Makes the entry function, still empty, with a buffer and strides for each tensor argument.
 inline Lowered declare_entry(const Pipeline& pipeline, const std::string& name) {
   Lowered lowered{
@@ -73,6 +70,9 @@ public:
     if (settle_plans) settle_plans(pipeline);
     facts = pipeline.facts_at_call();
     pass("place_stages", [&](Block& body) { body = place_stages(pipeline, lowered.tensors, machine_); });
+    for (const Plan& plan : program.plans)
+      if (const Tensorizer* tensorizer = tensorizer_of(plan))
+        pass("tensorize", [&](Block& body) { tensorizer->implement(body, program, machine_, as_loops, facts); });
     pass("extract_checks", [&](Block& body) { extract_checks(body); });
   }
 
@@ -123,6 +123,13 @@ public:
   Facts facts;
 
 private:
+  static Lowered as_loops(const Program& program, const Machine& machine, Scheduler schedule_the_rest) {
+    Lowering run(program, machine, schedule_the_rest);
+    run.add_call_checks();
+    run.simplify();
+    return std::move(run.lowered);
+  }
+
   void apply_rules(Block& body, const List<Rule>& rules) const {
     ValueMap<Value> done;
     for_each_statement(body, [&](Statement& statement) {

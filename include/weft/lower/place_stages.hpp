@@ -8,6 +8,7 @@
 #include "weft/lower/insert_prefetch.hpp"
 #include "weft/lower/place_procedure.hpp"
 #include "weft/lower/slide_window.hpp"
+#include "weft/lower/tensorizer.hpp"
 #include "weft/support/optional.hpp"
 
 #include <cstddef>
@@ -175,7 +176,9 @@ private:
     for (const Span& loop : between) facts_.enter(loop);
     const PlannedNest nest = LoopPlanner(step, window.fresh, machine_, facts_).plan();
     note_loops(step, nest);
-    Block built = NestBuilder(nest, layouts, step.stage->name, machine_, facts_).build();
+    const Tensorizer* tensorizer = tensorizer_of(*step.plan);
+    Block built = tensorizer ? tensorizer->build(nest, layouts, step.stage->name, machine_, facts_)
+                             : NestBuilder(nest, layouts, step.stage->name, machine_, facts_).build();
     if (machine_.is_gpu) built = gpu::marked(LoopKind::gpu_stage, step.stage->name, std::move(built));
     if (machine_.is_gpu && depth == 0) built.front().as<Loop>()->style.kind = LoopKind::gpu_kernel;
     if (!position.threads.empty()) built = gpu::marked(LoopKind::gpu_team, step.stage->name, std::move(built));

@@ -65,6 +65,7 @@ public:
   /// Leaves the final order and kinds of the loops in the step's plan.
   PlannedNest plan() {
     settle_gpu_loops();
+    settle_tiles();
     settle_vector_loop();
     Values bounds;
     for (std::size_t axis = 0; axis < domain_.size(); ++axis)
@@ -167,9 +168,34 @@ private:
     plan_.loops[lane].style.kind = LoopKind::vectorized;
   }
 
-  /// One loop keeps its lanes: the innermost that asks for them. The others are unrolled if they can be.
+  /// A few tiles of a microkernel are unrolled, so that their totals can stay in registers.
+  void settle_tiles() {
+    constexpr Wide few = 4;
+    if (!plan_.tensorization) return;
+    const auto& [tensorizer, inside, over_tiles, where] = *plan_.tensorization;
+    for (std::size_t i = 0; i < inside.size(); ++i) {
+      const PlannedLoop& loop = plan_.loops[inside[i]];
+      if (depth_of(plan_, inside[i]) + inside.size() != plan_.order.size() + i || loop.style.kind != LoopKind::unrolled)
+        fail(where,
+             "cannot tensorize '{}': its threads share out loop '{}'.\nBind only spatial loops outside the tile.",
+             {step_.stage->name, loop.name});
+      if (step_.hosts(loop.name))
+        fail(where,
+             "cannot tensorize loop '{}' of '{}': another stage is computed or stored at it.\nUse a loop outside it.",
+             {loop.name, step_.stage->name});
+    }
+    for (const LoopId id : over_tiles) {
+      LoopKind& kind = plan_.loops[id].style.kind;
+      if (kind == LoopKind::serial && contains(plan_.order, id) &&
+          most_iterations(LoopSpace(plan_, own_extents()), id) <= few)
+        kind = LoopKind::unrolled;
+    }
+  }
+
+  /// One loop keeps its lanes: the innermost that asks for them, unless a microkernel has them. The others are unrolled
+  /// if they can be.
   void settle_vector_loop() {
-    bool settled = false;
+    bool settled = plan_.tensorization.has_value();
     for (std::size_t i = plan_.order.size(); i-- > 0;) {
       LoopId id = plan_.order[i];
       if (plan_.loops[id].style.kind != LoopKind::vectorized) continue;

@@ -30,6 +30,8 @@ enum class Fault : std::uint8_t {
   cooperative_annotation,
   unknown_site,
   spatial_rfactor,
+  tensorized_annotation,
+  tensorized_rank,
 };
 
 /// The return type is not deduced, so a failure here leaves every caller well formed: one error, no cascade.
@@ -38,8 +40,8 @@ template <Fault Found> void report() {
                 "weft: this schedule has fewer loop names than the tensor has dimensions. Name every spatial loop, "
                 "then every reduction loop.");
   static_assert(Found != Fault::unknown_loop,
-                "weft: this schedule has no such loop: it was never named, or a split or fuse has consumed it. Use "
-                "one of the loops that remain.");
+                "weft: this schedule has no such loop: it was never named, or a split, a fuse or tensorize has "
+                "consumed it. Use one of the loops that remain.");
   static_assert(Found != Fault::duplicate_loop,
                 "weft: two loops of this schedule would have the same name. Give each loop an axis of its own.");
   static_assert(Found != Fault::reordered_twice, "weft: reorder names a loop twice. Name each loop at most once.");
@@ -70,6 +72,12 @@ template <Fault Found> void report() {
                 "remain in it.");
   static_assert(Found != Fault::spatial_rfactor,
                 "weft: rfactor needs a reduction loop, and this one is spatial. Pass the reduction loop to keep.");
+  static_assert(Found != Fault::tensorized_annotation,
+                "weft: tensorize replaces this loop and all inside it, so none of them may have an annotation. Drop "
+                "it, or reorder that loop outside.");
+  static_assert(Found != Fault::tensorized_rank,
+                "weft: tensorize needs a spatial loop for each dimension of the microkernel's result, from this loop "
+                "inwards. Reorder the loops, or name another.");
 }
 
 struct Requirement {
@@ -169,6 +177,19 @@ template <class... Loops> struct LoopList {
   template <class A>
   static constexpr Fault rfactor_fault =
       first_fault({{sound, Fault::reported}, {has<A>, Fault::unknown_loop}, {reduces<A>, Fault::spatial_rfactor}});
+
+  template <class A, class L> static constexpr bool encloses = depth<A>() <= depth<typename L::Axis>();
+
+  template <class A, std::size_t Rank>
+  static constexpr Fault tensorize_fault = first_fault(
+      {{sound, Fault::reported},
+       {has<A>, Fault::unknown_loop},
+       {(... && (!encloses<A, Loops> || Loops::kind == LoopKind::serial)), Fault::tensorized_annotation},
+       {(0U + ... + (encloses<A, Loops> && Loops::role == LoopRole::spatial)) == Rank, Fault::tensorized_rank}});
+
+  template <class A> static auto outside() {
+    return (LoopList<>{} + ... + std::conditional_t<encloses<A, Loops>, LoopList<>, LoopList<Loops>>{});
+  }
 
   template <class... More> LoopList<Loops..., More...> operator+(LoopList<More...>) const { return {}; }
 

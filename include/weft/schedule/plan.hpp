@@ -68,6 +68,17 @@ struct Redirection : Counted {
 
 using Redirections = List<Ref<Redirection>>;
 
+/// A microkernel in the place of a plan's innermost loops.
+struct Tensorization {
+  /// A `Tensorizer`.
+  Ref<Counted> tensorizer;
+  /// The loops that it replaces.
+  List<LoopId> inside;
+  /// The spatial loops that were split off those, to leave one tile.
+  List<LoopId> over_tiles;
+  Location where;
+};
+
 enum class Placement : std::uint8_t { root, inlined, at_site };
 
 struct Plan {
@@ -90,6 +101,7 @@ struct Plan {
   std::int64_t cooperative_lanes = 1;
   /// The outermost of the three loops that a warp runs on tensor cores.
   Optional<Site> tensor_cores;
+  Optional<Tensorization> tensorization;
   List<Prefetch> prefetches;
   Redirections redirections;
 

@@ -4,6 +4,7 @@
 #include "weft/language/tensor.hpp"
 #include "weft/schedule/axis.hpp"
 #include "weft/schedule/loop_list.hpp"
+#include "weft/schedule/microkernel.hpp"
 #include "weft/schedule/record.hpp"
 
 #include <concepts>
@@ -146,6 +147,17 @@ public:
 
   /// Keeps two tiles in a GPU's shared memory, and fetches that of the next iteration while this one's is in use.
   Schedule double_buffer() const { return {tensor_, detail::record_double_buffer(plan_)}; }
+
+  /// Puts a microkernel in the place of `loop` and all inside it. They may have any extents.
+  template <auto Label, class Result, class... Operands>
+  auto tensorize(Axis<Label> loop, const Microkernel<Result, Operands...>& microkernel,
+                 Location where = Location::current()) const {
+    constexpr Fault fault = Nest::template tensorize_fault<Axis<Label>, Result::rank>;
+    if constexpr (fault != Fault::none) return Access::reject<fault>(tensor_);
+    else
+      return Access::make(Nest::template outside<Axis<Label>>(), tensor_,
+                          detail::record_tensorization(plan_, loop.name(), detail::Access::inside(microkernel), where));
+  }
 
   /// Has a warp run `loop` and the two inside it, a matrix product of any constant size, on tensor cores.
   template <auto Label>

@@ -24,6 +24,9 @@ inline constexpr std::int64_t lanes = 128;
 /// Lanes in a `Vec`.
 inline constexpr std::size_t components = 64;
 
+/// Elements in one operand of a microkernel.
+inline constexpr std::int64_t tile = 1 << 20;
+
 /// Distinct combinations of conditions that may guard the reads of one stage.
 inline constexpr std::size_t guards = 65'536;
 

@@ -167,8 +167,9 @@ inline LLVMValueRef emit_high_product(const Writer& out, LLVMOpcode extend, cons
 
 /// The calls that lowering makes, and those that targets/cpu/intrinsics.hpp names.
 inline LLVMValueRef emit_native(const Writer& out, const std::string& name, const Registers& arguments) {
-  for (const char* plain : {"fma", "sqrt", "ctpop", "floor", "ceil", "trunc", "rint", "copysign", "fabs", "fshl",
-                            "fshr", "bswap", "bitreverse", "sadd.sat", "uadd.sat", "ssub.sat", "usub.sat"})
+  for (const char* plain :
+       {"fma", "sqrt", "ctpop", "floor", "ceil", "trunc", "rint", "copysign", "fabs", "fshl", "fshr", "bswap",
+        "bitreverse", "sadd.sat", "uadd.sat", "ssub.sat", "usub.sat", "arithmetic.fence"})
     if (name == plain) return out.call(name, arguments);
   if (name == "smulh" || name == "umulh")
     return emit_high_product(out, name == "smulh" ? LLVMSExt : LLVMZExt, arguments);
