@@ -53,7 +53,8 @@ inline std::string describe_plan(const Plan& plan) {
   if (plan.double_buffered) result += " double_buffer";
   if (plan.store_root) result += " store_root";
   for (const Prefetch& prefetch : plan.prefetches)
-    result += text(" prefetch({}, {}, {})", {prefetch.tensor->name, name(prefetch.loop), prefetch.distance});
+    result +=
+        text(" {}({}, {}, {})", {prefetch.directive(), prefetch.tensor->name, name(prefetch.loop), prefetch.distance});
   return result + "\n";
 }
 

@@ -215,8 +215,10 @@ private:
 
   void add_prefetch(Plan& plan, const Stages& read) {
     const Ref<Stage> tensor = random_.pick(read);
-    if (!tensor->is_computed())
-      plan.prefetches.push_back({tensor, random_.pick(plan.order), random_.between(0, 9), here()});
+    if (tensor->is_computed()) return;
+    const LoopId loop = random_.pick(plan.order);
+    const std::int64_t distance = random_.between(0, 9);
+    plan.prefetches.push_back({tensor, loop, distance, here(), distance % 2 == 0 ? Fetch::copy : Fetch::hint});
   }
 
   Plan own_loops_of(const Ref<Stage>& stage) {

@@ -6,6 +6,7 @@
 #include "weft/lower/check_sites.hpp"
 #include "weft/lower/gpu/share_stage.hpp"
 #include "weft/lower/insert_prefetch.hpp"
+#include "weft/lower/pack_operands.hpp"
 #include "weft/lower/place_procedure.hpp"
 #include "weft/lower/slide_window.hpp"
 #include "weft/lower/tensorizer.hpp"
@@ -37,9 +38,10 @@ public:
     }
     for (const Request& request : requests_)
       fail(request.prefetch.where,
-           "cannot prefetch '{}' here: it is not stored outside this loop and read inside it.\n"
+           "cannot {} '{}' here: it is not stored outside this loop and read inside it.\n"
            "Name a tensor that is, or an inner loop.",
-           {request.prefetch.tensor->name});
+           {request.prefetch.directive(), request.prefetch.tensor->name});
+    pack_operands();
     return std::move(root_);
   }
 
@@ -71,6 +73,11 @@ private:
     Value loop;
     /// For a stage that prefetches itself, what stands for the loop's body; see `own_accesses`.
     Block own;
+  };
+
+  struct Pack {
+    Ref<Buffer> source;
+    Value loop;
   };
 
   void note_sites() {
@@ -271,16 +278,36 @@ private:
     }
   }
 
+  /// The loop of `counter`, made fit for statements at its top. `facts` learn what holds there.
+  Loop& enter_site(const Value& counter, Facts& facts) {
+    Path path;
+    find(root_, counter, path);
+    for (const Loop* loop : path.loops) facts.enter(loop->span());
+    Loop& loop = *path.loops.back();
+    if (loop.style.kind == LoopKind::vectorized) loop.style.kind = LoopKind::unrolled;
+    return loop;
+  }
+
+  /// Last, since a packed operand may read several stages. On a GPU, `cache_read` does this job.
+  void pack_operands() {
+    Buffers made;
+    for (std::size_t i = 0; i < packs_.size() && !machine_.is_gpu; ++i) {
+      Facts facts = pipeline_.facts_at_call();
+      Loop& loop = enter_site(packs_[i].loop, facts);
+      OperandPacker(loop, packs_[i].source, made, machine_, facts).pack();
+    }
+  }
+
   void insert_prefetches(const Step& step, const Layouts& layouts, Block& block) {
     erase_if(requests_, [&](const Request& request) {
       Path inside;
       if (request.prefetch.tensor != step.stage || !find(block, request.loop, inside)) return false;
-      Path path;
-      find(root_, request.loop, path);
+      if (request.prefetch.kind == Fetch::copy) {
+        for (const Layout& layout : layouts) packs_.push_back({layout.buffer, request.loop});
+        return true;
+      }
       Facts facts = pipeline_.facts_at_call();
-      for (const Loop* loop : path.loops) facts.enter(loop->span());
-      Loop& loop = *path.loops.back();
-      if (loop.style.kind == LoopKind::vectorized) loop.style.kind = LoopKind::unrolled;
+      Loop& loop = enter_site(request.loop, facts);
       Block own = request.own;
       const Region region = region_read(own.empty() ? loop.body : own, *step.stage, facts);
       for (const Layout& layout : layouts)
@@ -330,6 +357,7 @@ private:
   /// The loops that the schedule made parallel, even for one thread: legality must not depend on that.
   ValueSet parallel_;
   List<Request> requests_;
+  List<Pack> packs_;
 };
 
 inline Block place_stages(Pipeline& pipeline, const List<BoundTensor>& tensors, const Machine& machine) {

@@ -43,11 +43,19 @@ struct Site {
   Location where;
 };
 
+enum class Fetch : std::uint8_t {
+  hint, ///< `prefetch`: asks the caches for a later iteration's part of a tensor
+  copy, ///< `pack`: copies this iteration's part
+};
+
 struct Prefetch {
   Ref<Stage> tensor;
   LoopId loop = 0;
   std::int64_t distance = 1;
   Location where;
+  Fetch kind = Fetch::hint;
+
+  const char* directive() const { return kind == Fetch::hint ? "prefetch" : "pack"; }
 };
 
 /// Makes `readers`, or every stage if there are none, read `replacement` in place of `original`.

@@ -36,8 +36,8 @@ inline LoopId consumable_loop(const Plan& plan, const std::string& name, const L
   const LoopId loop = loop_named(plan, name);
   for (const Prefetch& prefetch : plan.prefetches)
     if (prefetch.loop == loop)
-      fail(where, "cannot split or fuse loop '{}' of '{}': it prefetches '{}'. Prefetch at one of the resulting loops.",
-           {name, plan.stage->name, prefetch.tensor->name});
+      fail(where, "cannot split or fuse loop '{}' of '{}': it {} '{}'. Do that at one of the resulting loops.",
+           {name, plan.stage->name, prefetch.kind == Fetch::hint ? "prefetches" : "packs", prefetch.tensor->name});
   return loop;
 }
 
@@ -111,6 +111,11 @@ inline Plan record_placement(Plan plan, Placement placement, Optional<Site> site
 inline Plan record_storage(Plan plan, Optional<Site> site) {
   plan.store_root = !site;
   plan.store_site = std::move(site);
+  return plan;
+}
+
+inline Plan record_pack(Plan plan, const Ref<Stage>& tensor, const std::string& loop, const Location& where) {
+  plan.prefetches.push_back({tensor, loop_named(plan, loop), 0, where, Fetch::copy});
   return plan;
 }
 

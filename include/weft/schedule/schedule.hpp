@@ -199,6 +199,14 @@ public:
                                              detail::saturated(distance), where)};
   }
 
+  /// In each iteration of `loop`, copies what the loops inside it read of `tensor`, in the order in which they read it.
+  /// The copy holds the result of whatever is done to those elements alone, such as a conversion.
+  template <class T, std::size_t Rank, auto Label>
+  Schedule pack(const Tensor<T, Rank>& tensor, Axis<Label> loop, Location where = Location::current()) const {
+    detail::report<Nest::template find_fault<Axis<Label>>>();
+    return {tensor_, detail::record_pack(plan_, detail::located_handle(tensor, where).stage, loop.name(), where)};
+  }
+
 private:
   friend Access;
 
