@@ -124,6 +124,14 @@ inline Term erf(const Term& x) {
   return copysign(select(a < 1, near, far), x);
 }
 
+/// For float, with an `fma` that rounds once. The fourth root of erfc is close to a short polynomial.
+inline Term fused_erf(const Term& x) {
+  const Term a = min(abs(x), 4);
+  const Term root = polynomial(a - 1, erfc_root_series);
+  const Term square = root * root;
+  return copysign(select(a < 1, mul_add(a, polynomial(a * a, erf_series), a), mul_add(-square, square, 1)), x);
+}
+
 inline Term erfc(const Term& x) {
   const Term a = min(abs(x), x.by_type(10.25, 27.5));
   const Exponential e = exponential(exact_product(-a, a));

@@ -91,6 +91,7 @@ inline constexpr Expansion short_functions[] = {
 /// Shorter forms, for a target whose `fma` rounds once.
 inline constexpr Expansion with_fused_fma[] = {{mul_add_step, nullptr, nullptr, fused},
                                                {residual_step, nullptr, nullptr, fused}};
+inline constexpr Expansion of_float_with_fused_fma[] = {{Erf::name, fused_erf}};
 
 /// Shorter forms, for a target whose `/` and `sqrt` are correctly rounded.
 inline constexpr Expansion with_rounded_division[] = {
@@ -129,11 +130,15 @@ inline constexpr Expansion of_integers[] = {
     {AbsoluteDifference::name, nullptr, absolute_difference},
 };
 
+inline bool is_long_function(const Value& node) {
+  return node.is(Kind::call) &&
+         any_of(long_functions, [&](const Expansion& function) { return name_of(node) == function.name; });
+}
+
 inline bool calls_long_function(const Value& root) {
   bool found = false;
   walk(root, [&](const Value& node) {
-    if (node.is(Kind::call))
-      for (const Expansion& function : long_functions) found = found || name_of(node) == function.name;
+    found = found || is_long_function(node);
     return node.has(Feature::call) && !is_known_at_call(node);
   });
   return found;
