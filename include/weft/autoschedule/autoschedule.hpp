@@ -3,6 +3,9 @@
 
 #include "weft/autoschedule/choose_loops.hpp"
 #include "weft/autoschedule/choose_placement.hpp"
+#include "weft/autoschedule/grains.hpp"
+#include "weft/autoschedule/schedule_group.hpp"
+#include "weft/autoschedule/split_long_reductions.hpp"
 #include "weft/lower/check_sites.hpp"
 #include "weft/lower/inline_stages.hpp"
 
@@ -48,8 +51,10 @@ inline void place_in_reader(Step& step, const Pipeline& pipeline) {
   step.plan->placement = Placement::root;
 }
 
-/// Places the stages that have no plan, and has `choose_loops` make one for each that is not inlined.
-inline void complete_plans(Pipeline& pipeline, FunctionRef<Plan(const Step&, Placement, Freedom)> choose_loops) {
+/// Places the stages that have no plan, and has `choose_loops` make one for each that is not inlined. It may leave
+/// for later a stage at root whose loops are free.
+inline void complete_plans(Pipeline& pipeline,
+                           FunctionRef<Optional<Plan>(const Step&, Placement, Freedom)> choose_loops) {
   const List<Choice> choices = PlacementChooser(pipeline).choose();
   List<std::size_t> unscheduled;
   for (std::size_t i = 0; i < choices.size(); ++i) {
@@ -71,6 +76,7 @@ inline void complete_plans(Pipeline& pipeline, FunctionRef<Plan(const Step&, Pla
       return own.placement == Placement::at_site && !own.site;
     });
     step.plan = choose_loops(step, choice.placement, is_host ? Freedom::spatial_loops : Freedom::any_loops);
+    if (!step.plan) continue;
     step.plan->placement = choice.placement;
     step.plan->compute_site = choice.site;
     if (is_in_reader) place_in_reader(step, pipeline);
@@ -78,11 +84,15 @@ inline void complete_plans(Pipeline& pipeline, FunctionRef<Plan(const Step&, Pla
 }
 
 inline void autoschedule(Pipeline& pipeline, const Machine& machine, Math math) {
-  complete_plans(pipeline, [&](const Step& step, Placement placement, Freedom freedom) {
+  complete_plans(pipeline, [&](const Step& step, Placement placement, Freedom freedom) -> Optional<Plan> {
     // Effects keep the order of the elements, on one thread.
     if (freedom != Freedom::any_loops || step.has_effects) return default_plan(step);
-    return LoopChooser(step, machine, math).choose(placement);
+    if (placement == Placement::root) return {};
+    return LoopChooser(pipeline, step, lengths_of(step), machine, math).inside();
   });
+  split_long_reductions(pipeline, math);
+  for (const Group& group : find_groups(pipeline)) GroupScheduler(pipeline, group, machine, math).schedule();
+  choose_grains(pipeline);
 }
 
 } // namespace weft::detail

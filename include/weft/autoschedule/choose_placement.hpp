@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/analysis/simplify.hpp"
+#include "weft/autoschedule/access_patterns.hpp"
 #include "weft/lower/pipeline.hpp"
 #include "weft/support/optional.hpp"
 
@@ -9,19 +10,6 @@
 #include <cstddef>
 
 namespace weft::detail {
-
-/// The operations that one element takes, leaving out the arithmetic of indices.
-inline std::size_t cost_of(const Definition& definition) {
-  std::size_t cost = 0;
-  walk(bundle(definition.values), [&](const Value& node) {
-    if (node.is(Kind::bundle)) return true;
-    if (node->operands.empty() || is_known_at_call(node)) return false;
-    const bool is_slow = node.is(Kind::call) || (node->kind >= Kind::div && node->kind <= Kind::ceil_div);
-    cost += is_slow ? 4U : 1U;
-    return !node.is(Kind::read);
-  });
-  return cost;
-}
 
 struct Choice {
   Placement placement = Placement::root;
@@ -71,15 +59,42 @@ private:
         required_[i] = site;
   }
 
-  /// Whether a nest asks for one element in several of its iterations.
-  static bool repeats(const Use& use) {
+  /// In how many of its iterations a nest asks for one element, up to `most_uses`.
+  static std::size_t repetitions(const Use& use) {
     const Value all = bundle(use.indices);
-    const List<Span> loops = use.nest->domain();
-    return any_of(loops, [&](const Span& loop) { return !depends_on(all, loop.variable) && !is_true(loop.end); });
+    Lengths repeating;
+    for (const Span& loop : use.nest->domain()) {
+      double fastest = 0;
+      for (const Value& position : use.indices)
+        fastest = std::max({fastest, slope_of(position, loop.variable), -slope_of(position, loop.variable)});
+      if (!depends_on(all, loop.variable)) repeating.push_back(length_of(loop.end - loop.begin));
+      else if (fastest > 0 && fastest < 1) repeating.push_back(2); // upsampling
+    }
+    // The windows of a reduction overlap where an index moves with both the element and the reduction.
+    if (const auto& reduction = use.nest->definition.reduction)
+      for (const Span& axis : reduction->axes)
+        for (const Value& position : use.indices)
+          for (const Value& own : use.nest->definition.axes) {
+            const double step = slope_of(substitute(position, axis.variable, axis.begin + axis.variable), own);
+            if (step <= 0 || step == irregular || slope_of(position, axis.variable) == 0) continue;
+            const double overlap = static_cast<double>(length_of(axis.end - axis.begin)) / std::max(step, 1.);
+            repeating.push_back(static_cast<std::int64_t>(overlap + .5) + (overlap < .5 ? 1 : 0));
+          }
+    return static_cast<std::size_t>(std::min<std::int64_t>(volume_of(repeating, 0, repeating.size()), most_uses));
+  }
+
+  /// Whether to compute the stage at each use costs no more than to store it once and load it at each.
+  static bool is_cheaper_inlined(const Definition& definition, const List<Use>& uses) {
+    constexpr std::size_t trivial = 2, storing = 3;
+    if (uses.size() == most_uses) return false;
+    std::size_t evaluations = 0;
+    for (const Use& use : uses) evaluations += repetitions(use);
+    const std::size_t cost = cost_of(definition);
+    if (cost <= trivial && definition.reads().size() <= 1) return true;
+    return evaluations * cost <= cost + storing + evaluations;
   }
 
   Choice choose(std::size_t i) const {
-    constexpr std::size_t trivial = 2;
     const Step& step = pipeline_.steps[i];
     const List<Use>& uses = uses_[i];
     const Values& shape = step.stage->shape;
@@ -91,10 +106,7 @@ private:
     if (required_[i])
       return can_inline && uses.size() < most_uses ? Choice{Placement::inlined}
                                                    : Choice{Placement::at_site, required_[i]};
-    const bool is_read_once = uses.size() == 1 && !repeats(uses.front());
-    const bool is_trivial =
-        cost_of(step.definition) <= trivial && step.definition.reads().size() <= 1 && uses.size() < most_uses;
-    return {can_inline && (is_read_once || is_trivial) ? Placement::inlined : Placement::root};
+    return {can_inline && is_cheaper_inlined(step.definition, uses) ? Placement::inlined : Placement::root};
   }
 
   void note_uses(std::size_t i, bool is_inlined) {

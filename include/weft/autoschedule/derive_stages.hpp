@@ -5,7 +5,7 @@
 #pragma once
 
 #include "weft/lower/advisor.hpp"
-#include "weft/schedule/factor_reduction.hpp"
+#include "weft/schedule/reduction_factoring.hpp"
 
 #include <algorithm>
 #include <cstddef>

@@ -23,7 +23,7 @@ inline void chunk_parallel_loops(Block& block) {
   for (Statement& statement : block) {
     for_each_block(statement, [](Block& inner) { chunk_parallel_loops(inner); });
     Loop* loop = statement.as<Loop>();
-    if (loop && loop->style.kind == LoopKind::parallel && loop->style.distribution == Distribution::chunked &&
+    if (loop && loop->style.kind == LoopKind::parallel && loop->style.distribution != Distribution::interleaved &&
         !loop->chunk_end)
       chunk_loop(*loop);
   }

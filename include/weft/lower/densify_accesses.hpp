@@ -4,11 +4,16 @@
 //   A[ramp(i, -1)]   ->   shuffle<7, ..., 0>(A[ramp(i - 7, 1)])
 #pragma once
 
-#include "weft/analysis/facts.hpp"
+#include "weft/analysis/simplify.hpp"
 
+#include <algorithm>
 #include <cstdint>
+#include <utility>
 
 namespace weft::detail {
+
+/// The longest stride that costs less as dense vectors and shuffles.
+inline constexpr int widest_dense_stride = 4;
 
 inline Wide constant_stride(const Value& position) {
   return position.is(Kind::ramp) ? as_integer(position[1]).value_or(0) : 0;
@@ -63,15 +68,43 @@ inline Value with_narrow_offsets(const Value& position, Facts& facts) {
   return broadcast(shared.value(), narrow.lanes) + convert(position.type(), convert(narrow, offsets));
 }
 
+/// For lanes at constant offsets that lie close together, as in upsampling, one load and a shuffle; otherwise null.
+inline Value close_load(const Ref<Buffer>& buffer, const Value& position, Facts& facts) {
+  const int lanes = position.type().lanes;
+  if (position.is(Kind::ramp) || position.is(Kind::broadcast) || position.has(Feature::load)) return {};
+  Linear offsets = modular_form(position);
+  Value start = integer(index_type, std::exchange(offsets.constant, 0));
+  List<Wide> own(static_cast<std::size_t>(lanes));
+  for (const auto& [atom, coefficient] : offsets.terms) {
+    if (atom.is(Kind::broadcast) || atom.is(Kind::ramp)) start = start + atom[0] * integer(index_type, coefficient);
+    if (atom.is(Kind::broadcast)) continue;
+    const Value varying = atom.is(Kind::ramp) ? ramp(index(0), atom[1], lanes) : atom;
+    if (varying->level != 0) return {};
+    const Value each = scalarized(varying);
+    for (std::size_t lane = 0; lane < own.size(); ++lane) {
+      const auto known = as_integer(simplify(extract_lane(each, static_cast<int>(lane)), facts));
+      if (!known) return {};
+      own[lane] += *known * coefficient;
+    }
+  }
+  Range span{own[0], own[0]};
+  for (const Wide offset : own) span = hull(span, {offset, offset});
+  if (span.high == span.low || span.high - span.low >= Wide{widest_dense_stride} * lanes) return {};
+  List<int> picked;
+  for (const Wide offset : own) picked.push_back(static_cast<int>(offset - span.low));
+  const auto count = static_cast<std::int64_t>(span.high - span.low + 1);
+  return shuffle({load(buffer, ramp(start + integer(index_type, span.low), index(1), count))}, std::move(picked));
+}
+
 inline Value dense_load(const Value& access, Facts& facts) {
-  constexpr Wide widest_stride = 4;
   const Ref<Buffer> buffer = buffer_of(access);
   const Wide stride = constant_stride(access[0]);
   const bool is_whole = is_true(guard_of(access));
-  if (stride == -1 || (is_whole && stride < 0 && stride >= -widest_stride))
+  if (stride == -1 || (is_whole && stride < 0 && stride >= -widest_dense_stride))
     return reversed(dense_load(load(buffer, ascending(access[0]), reversed(guard_of(access))), facts));
-  if (is_whole && stride > 1 && stride <= widest_stride)
+  if (is_whole && stride > 1 && stride <= widest_dense_stride)
     return strided_load(buffer, access[0][0], static_cast<int>(stride), access.type().lanes);
+  if (const Value close = is_whole ? close_load(buffer, access[0], facts) : Value()) return close;
   return load(buffer, with_narrow_offsets(access[0], facts), guard_of(access));
 }
 

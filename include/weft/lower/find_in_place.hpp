@@ -13,8 +13,8 @@ namespace weft::detail {
 
 /// How one element of a stage depends on an input.
 struct Dependence {
-  enum class Reach : std::uint8_t { none, one_element, anywhere };
-  Reach reach = Reach::none;
+  enum class Spread : std::uint8_t { none, one_element, anywhere };
+  Spread spread = Spread::none;
   /// The one element, in terms of the stage's axes.
   Values element{};
 };
@@ -33,7 +33,7 @@ inline Values reads_and_addresses(const Definition& definition) {
 /// The dependence of each step on `input`, leaving out what it receives through `output`.
 inline List<Dependence> dependences(const Pipeline& pipeline, const List<Values>& reads, const Ref<Stage>& input,
                                     const Ref<Stage>& output) {
-  using Reach = Dependence::Reach;
+  using Spread = Dependence::Spread;
   Facts facts;
   Simplifier simplifier(facts);
   List<Dependence> result(pipeline.steps.size());
@@ -43,16 +43,16 @@ inline List<Dependence> dependences(const Pipeline& pipeline, const List<Values>
       const Value& access = is_address ? use[0] : use;
       const Ref<Stage> producer = stage_of(access);
       Dependence through =
-          producer == input ? Dependence{Reach::one_element, indices_of(access)} : result[pipeline.position(producer)];
-      if (through.reach == Reach::none || producer == output) continue;
+          producer == input ? Dependence{Spread::one_element, indices_of(access)} : result[pipeline.position(producer)];
+      if (through.spread == Spread::none || producer == output) continue;
       if (producer != input)
         through.element =
             transformed(through.element, Substitution(pipeline[producer].definition.axes, indices_of(access)));
       through.element = transformed(through.element, [&](const Value& position) { return simplifier(position); });
-      const bool differs =
-          result[i].reach != Reach::none && (result[i].reach != through.reach || result[i].element != through.element);
+      const bool differs = result[i].spread != Spread::none &&
+                           (result[i].spread != through.spread || result[i].element != through.element);
       const bool is_plain = all_of(through.element, [](const Value& position) { return position->depth < 8; });
-      result[i] = is_address || differs || !is_plain ? Dependence{Reach::anywhere} : through;
+      result[i] = is_address || differs || !is_plain ? Dependence{Spread::anywhere} : through;
     }
   }
   return result;
@@ -71,10 +71,10 @@ inline Overwriting overwriting(const Pipeline& pipeline, const List<Values>& rea
   Overwriting result = Overwriting::safe;
   for (std::size_t i = 0; i < found.size(); ++i) {
     const Step& step = pipeline.steps[i];
-    if (found[i].reach == Dependence::Reach::none) continue;
+    if (found[i].spread == Dependence::Spread::none) continue;
     if (step.stage != output) {
       if (step.is_output || step.definition.statements) return Overwriting::unsafe;
-    } else if (found[i].reach != Dependence::Reach::one_element || found[i].element != step.definition.axes) {
+    } else if (found[i].spread != Dependence::Spread::one_element || found[i].element != step.definition.axes) {
       return Overwriting::unsafe;
     } else if (step.definition.reduction || (step.plan && step.plan->tensorization)) {
       result = Overwriting::too_early;

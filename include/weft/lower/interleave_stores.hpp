@@ -24,12 +24,11 @@ inline bool fills_gap(Statement& statement, const Store& first, std::size_t offs
 }
 
 inline void interleave_stores(Block& block) {
-  constexpr Wide widest_stride = 4;
   for (std::size_t i = 0; i < block.size(); ++i) {
     for_each_block(block[i], [](Block& inner) { interleave_stores(inner); });
     Store* first = block[i].as<Store>();
     const Wide stride = first ? constant_stride(first->position) : 0;
-    if (stride < 2 || stride > widest_stride) continue;
+    if (stride < 2 || stride > widest_dense_stride) continue;
     Values parts;
     while (parts.size() < stride && i + parts.size() < block.size() &&
            fills_gap(block[i + parts.size()], *first, parts.size()))

@@ -5,6 +5,7 @@
 #include "weft/lower/chunk_parallel_loops.hpp"
 #include "weft/lower/complete_vectors.hpp"
 #include "weft/lower/densify_accesses.hpp"
+#include "weft/lower/hoist_allocations.hpp"
 #include "weft/lower/interleave_stores.hpp"
 #include "weft/lower/lower_division.hpp"
 #include "weft/lower/lowering.hpp"
@@ -13,7 +14,9 @@
 #include "weft/lower/prefetch_streams.hpp"
 #include "weft/lower/rename_lets.hpp"
 #include "weft/lower/split_tails.hpp"
+#include "weft/lower/straighten_vectors.hpp"
 #include "weft/lower/stream_stores.hpp"
+#include "weft/lower/transpose_loads.hpp"
 #include "weft/lower/unroll_loops.hpp"
 
 #include <utility>
@@ -31,11 +34,15 @@ inline Lowered lower(const Program& program, const Machine& machine, const List<
   run.pass("plan_storage", [&](Block& body) { plan_storage(body); });
   run.pass("complete_vectors", [&](Block& body) { complete_vectors(body, facts); });
   run.pass("chunk_parallel_loops", [&](Block& body) { chunk_parallel_loops(body); });
+  run.pass("hoist_allocations", [&](Block& body) { hoist_allocations(body); });
+  run.pass("assume_dense_rows", [&](Block& body) { assume_dense_rows(body, run.lowered.tensors, facts); });
   run.pass("split_tails", [&](Block& body) { split_tails(body, facts); });
+  run.pass("divide_once", [&](Block& body) { divide_once(body); });
   run.pass("unroll_loops", [&](Block& body) { unroll_loops(body); });
   run.add_call_checks();
   run.simplify();
   run.select_operations(target_rules);
+  run.pass("transpose_loads", [&](Block& body) { transpose_loads(body); });
   run.pass("interleave_stores", [&](Block& body) { interleave_stores(body); });
   run.pass("densify_accesses", [&](Block& body) { densify_accesses(body, facts); });
   run.pass("stream_stores", [&](Block& body) { stream_stores(body, machine, facts); });

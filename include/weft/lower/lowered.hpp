@@ -11,6 +11,9 @@
 
 namespace weft::detail {
 
+/// Operations that take long enough to be worth handing to another thread.
+inline constexpr std::int64_t task_operations = std::int64_t{1} << 17;
+
 struct Machine {
   /// For errors: "Cpu".
   std::string name;

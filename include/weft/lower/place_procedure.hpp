@@ -126,7 +126,6 @@ private:
   }
 
   void fit_to_threads(Loop& loop) const {
-    constexpr std::int64_t task_operations = std::int64_t{1} << 17;
     std::int64_t operations = 1;
     for_each_statement(loop.body, [&](Statement& statement) {
       if (statement.as<Loop>()) operations = task_operations;

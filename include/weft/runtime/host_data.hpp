@@ -36,7 +36,7 @@ template <class Range> [[gnu::always_inline]] inline auto first_of(Range& range)
 }
 template <class T, std::size_t Length> [[gnu::always_inline]] inline T* first_of(T (&array)[Length]) { return array; }
 
-template <class Range> [[gnu::always_inline]] inline std::size_t length_of(Range& range) {
+template <class Range> [[gnu::always_inline]] inline std::size_t elements_in(Range& range) {
   if constexpr (std::is_array_v<Range>) return std::extent_v<Range>;
   else return static_cast<std::size_t>(range.size());
 }
@@ -166,7 +166,7 @@ public:
       if constexpr (actual.writable) erased_.data = &given;
     } else if constexpr (actual.form == detail::Form::range) {
       erased_.data = detail::first_of(given);
-      erased_.geometry = {static_cast<std::int64_t>(detail::length_of(given)), 1};
+      erased_.geometry = {static_cast<std::int64_t>(detail::elements_in(given)), 1};
     } else {
       if constexpr (actual.form == detail::Form::resident) erased_.memory = memory_of(given);
       else erased_.data = given.data();

@@ -90,10 +90,10 @@ template <class Role, class Given>
   } else {
     words[0] = reinterpret_cast<std::uintptr_t>(first_of(given));
     if constexpr (rank == 1) {
-      words[1] = length_of(given);
+      words[1] = elements_in(given);
       words[2] = 1;
-    } else if (length_of(given) != 1) {
-      reject_length(built, position, length_of(given));
+    } else if (elements_in(given) != 1) {
+      reject_length(built, position, elements_in(given));
     }
   }
   constexpr std::size_t count = expected_of<Role>.words();

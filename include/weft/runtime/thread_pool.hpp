@@ -46,7 +46,7 @@ struct Shares {
     constexpr std::int64_t most_per_home = 6;
     const std::int64_t grains = grains_in(task);
     homes = task.count > 0 ? std::min<std::int64_t>(grains, team) : 0;
-    if (homes > 1 && task.distribution == Distribution::chunked)
+    if (homes > 1 && task.distribution != Distribution::interleaved)
       per_home = std::min(most_per_home, std::int64_t{64} - std::countl_zero(static_cast<Bits>(grains / homes)));
   }
 
