@@ -41,6 +41,10 @@ weft_find_peer(openblas openblas_config.h FOLDERS openblas LIBRARIES openblas)
 weft_find_peer(onednn dnnl.hpp LIBRARIES dnnl)
 weft_find_peer(eigen Eigen/Core FOLDERS eigen3)
 
+# For scripts/lint.
+set(WEFT_PEER_INCLUDE_DIRS "${halide_include_dir};${openblas_include_dir};${onednn_include_dir};${eigen_include_dir}"
+    CACHE INTERNAL "")
+
 weft_read_version(halide_version "HALIDE_VERSION_(MAJOR|MINOR|PATCH)" "${halide_include_dir}/HalideRuntime.h")
 if(NOT halide_version)
   string(REGEX MATCH "[0-9]+$" halide_version "${halide_include_dir}")

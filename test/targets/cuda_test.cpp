@@ -1,5 +1,5 @@
 // What is particular to CUDA: compiling without a GPU, its errors, externs, wrapping, and the quality of the code.
-#include "../../benchmarks/gpu_workloads.hpp"
+#include "../benchmarks/gpu_workloads.hpp"
 #include "shared_sgemm.hpp"
 #include "support/thrown.hpp"
 #include "weft/targets/cuda/device.hpp"
