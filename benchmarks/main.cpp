@@ -47,13 +47,14 @@ int main(int argc, char** argv) try {
   bench::time_contractions(report);
   if (!report.scores().empty()) sum_up_scores(report);
   bench::time_kernels(report);
+  bench::time_int8_gemm(report);
   bench::time_histogram(report);
 #ifdef WEFT_TIME_MATH
   bench::time_math(report);
 #endif
   bench::time_user_files(report);
   bench::require(report.rows() > 0,
-                 "No row matches. Try auto, sgemm, tiled, chain, blur, histogram, math, build, call or compile.");
+                 "No row matches. Try auto, sgemm, tiled, chain, blur, int8, histogram, math, build, call or compile.");
   std::printf("\n%d of %d rows missed their targets.\n", report.misses(), report.rows());
   return report.misses() == 0 ? 0 : 2;
 } catch (const std::exception& error) {

@@ -117,6 +117,24 @@ void schedules() {
   list.push_back(bad.compute_inline());
   use(list);
 #endif
+#ifdef TENSORIZED_ANNOTATION // none of them may have an annotation
+  use(plain.vectorize(j).tensorize(j, dot_product<std::uint8_t, std::int8_t>(8)).parallel(i));
+#endif
+#ifdef TENSORIZED_RANK // a spatial loop for each dimension
+  use(plain.tensorize(i, dot_product<std::uint8_t, std::int8_t>(8)));
+#endif
+#ifdef TENSORIZED_LOOP_IN_USE // has no such loop
+  use(plain.tensorize(j, dot_product<std::uint8_t, std::int8_t>(8)).unroll(k));
+#endif
+#ifdef DOT_PRODUCT_TYPES // two 8-bit integers
+  use(plain.tensorize(k, dot_product<float, float>()));
+#endif
+#ifdef IMPLEMENTATION_PARAMETERS // takes the result's tile
+  use(plain.tensorize(i, microkernel(P, A).body([](auto c) { return c(0, 0); })));
+#endif
+#ifdef IMPLEMENTATION_RESULT // returns the result's elements
+  use(plain.tensorize(i, microkernel(P, A).body([](auto, auto) {})));
+#endif
 #ifdef BOUND_TWICE // already bound to this GPU index
   use(tiled.bind(ii, thread_x).bind(ji, thread_x).bind(io, block_x));
 #endif

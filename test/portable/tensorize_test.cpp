@@ -97,41 +97,58 @@ auto doubling() {
   return microkernel(compute({4}, [&](Index x) { return a[x] * 2; }, "twice"), a);
 }
 
-TEST_SUITE_BEGIN("portable");
-
-TEST_CASE("tensorize: dot products are exact for all signs, at any extent") {
-  Products p;
-  const auto signed_a = [&](Index y, Index z) { return cast<I8>(p.A(y, z)); };
-  const auto unsigned_b = [&](Index z, Index x) { return cast<U8>(p.B(z, x)); };
-  const auto wide_a = [&](Index y, Index z) { return cast<I16>(p.A(y, z) / 2 + 1) * 256; }; // 255 gives -32768
-  const auto wide_b = [&](Index z, Index x) { return cast<I16>(p.B(z, x)) * 256; };
-  const auto add = [&](const Matrix& C, const auto& dot) { p.add(C, schedule(C, i, j, k).tensorize(j, dot)); };
-  add(p.product(p.A, p.B), dot_product<U8, I8>(8));
-  add(p.product(signed_a, p.B), dot_product<I8, I8>(3));
-  add(p.product(signed_a, unsigned_b), dot_product<I8, U8>(2));
-  add(p.product(p.A, unsigned_b), dot_product<U8, U8>(2));
-  add(p.product(wide_a, wide_b), dot_product<I16, I16>(4));
-
-  // Its operands come in the other order, and the totals go through memory between steps.
-  const Matrix C = p.product(signed_a, p.B), D = p.product(p.A, p.B);
-  p.add(C, schedule(C, i, j, k).tensorize(k, dot_product<I8, I8>()));
-  p.add(D, schedule(D, i, j, k).split(k, ko, ki, 4).reorder(ko, j).tensorize(ki, dot_product<I8, U8>()));
-  p.check(target());
+/// 255 and -128 give -32768, whose square twice is more than an `int` holds.
+Matrix product_of_halves(const Products& p) {
+  return p.product([&](Index y, Index z) { return cast<I16>(p.A(y, z) / 2 + 1) * 256; },
+                   [&](Index z, Index x) { return cast<I16>(p.B(z, x)) * 256; });
 }
 
-TEST_CASE("tensorize: implementations as vectors and as statements, with and without padding") {
+TEST_SUITE_BEGIN("portable");
+
+TEST_CASE("tensorize: dot products and statements, at any extent") {
   Products p;
+  const Matrix C = p.product(p.A, p.B), D = product_of_halves(p), E = p.product(p.A, p.B);
+  p.add(C, schedule(C, i, j, k).tensorize(j, dot_product<U8, I8>(2)));
+  const auto in_steps = schedule(D, i, j, k).split(k, ko, ki, 4).split(ko, ko, jo, 2);
+  const auto halves = dot_product<I16, I16>();
+  if (target().name() == "cpu") p.add(D, in_steps.tensorize(ki, halves));
+  else p.add(D, in_steps.reorder(jo, ko).bind(i, block_y).bind(j, block_x).bind(jo, thread_x).tensorize(ki, halves));
+
   const auto statements = small_product().update([](Builder& b, auto c, auto left, auto right) {
     b.for_each(2, [&](Index y) {
-      auto row = b.variable(b.load<4>(c(y, 0)), "marked_row");
+      auto row = b.variable(b.load<4>(c(y, 0)), "row");
       b.for_each(3, [&](Index z) { row += cast<int>(left(y, z)) * cast<Vec<int, 4>>(b.load<4>(right(z, 0))); });
       b.store(c(y, 0), row);
     });
   });
-  const Matrix C = p.product(p.A, p.B);
-  const auto product = schedule(C, i, j, k).split(k, ko, ki, 6).reorder(ko, i, j).tensorize(i, statements);
-  p.add(C, product);
+  p.add(E, schedule(E, i, j, k).tensorize(i, statements));
+  CHECK(occurrences(p.check(target()), "allocate row") > 0);
+}
 
+TEST_SUITE_END();
+
+#ifdef WEFT_CPU
+
+TEST_CASE("tensorize: dot products are exact for all signs") {
+  Products p;
+  const auto signed_a = [&](Index y, Index z) { return cast<I8>(p.A(y, z)); };
+  const auto unsigned_b = [&](Index z, Index x) { return cast<U8>(p.B(z, x)); };
+  const auto add = [&](const Matrix& C, const auto& dot) { p.add(C, schedule(C, i, j, k).tensorize(j, dot)); };
+  add(p.product(p.A, p.B), dot_product<U8, I8>(8));
+  add(p.product(signed_a, p.B), dot_product<I8, I8>(3));
+  add(p.product(signed_a, unsigned_b), dot_product<I8, U8>(16));
+  add(p.product(p.A, unsigned_b), dot_product<U8, U8>(4));
+  add(product_of_halves(p), dot_product<I16, I16>(8));
+
+  // The operands come in the other order, and the totals go through memory between steps.
+  const Matrix C = p.product(signed_a, p.B), D = p.product(p.A, p.B);
+  p.add(C, schedule(C, i, j, k).tensorize(k, dot_product<I8, I8>()));
+  p.add(D, schedule(D, i, j, k).split(k, ko, ki, 4).reorder(ko, j).tensorize(ki, dot_product<I8, U8>()));
+  p.check(Cpu{});
+}
+
+TEST_CASE("tensorize: implementations as vectors, at edges that can and cannot be padded") {
+  Products p;
   // A zero is no identity for a maximum, so the last tile of each reduction runs as plain loops.
   const auto a = placeholder<int>({4, 2});
   const auto z = reduce_axis(4);
@@ -175,12 +192,26 @@ TEST_CASE("tensorize: implementations as vectors and as statements, with and wit
   const Matrix G =
       p.matrix([&](Index y, Index x) { return sum(cast<int>(constant_exterior(p.B, 1)(y, x + tap)), tap); });
   p.add(G, schedule(G, i, j, k).tensorize(j, box));
-  CHECK(occurrences(p.check(target()), "marked_row") > 0);
+  p.check(Cpu{});
 }
 
-TEST_SUITE_END();
-
-#ifdef WEFT_CPU
+TEST_CASE("tensorize: a packed operand is one load, with no guard at the edge") {
+  const Dim n{"n"};
+  const auto A = placeholder<I8>({4}, "A");
+  const auto B = placeholder<I8>({4, ceildiv(n, 8) * 8}, "B");
+  const auto packed = compute({ceildiv(n, 8) * 8, 4}, [&](Index x, Index z) { return B(z, x); }, "packed");
+  const auto r = reduce_axis(4);
+  const auto C = compute({n}, [&](Index x) { return sum(cast<int>(A[r]) * cast<int>(packed(x, r)), r); });
+  const auto packing = schedule(packed, j, k).split(j, jo, ji, 8).unroll(k).vectorize(ji);
+  const auto kernel = build(Cpu{}, args(A, B, C), packing, schedule(C, j, k).tensorize(j, dot_product<I8, I8>(8)));
+  CHECK(occurrences(kernel.loops(), "packed[ramp<32>(") == 2); // the interleaved store, and the load
+  std::vector<I8> a{1, 2, 3, -4}, b;
+  for (int element = 0; element < 4 * 16; ++element) b.push_back(static_cast<I8>(element));
+  std::vector<int> c(11), expected;
+  for (int x = 0; x < 11; ++x) expected.push_back(x + 2 * (x + 16) + 3 * (x + 32) - 4 * (x + 48));
+  kernel(a, view(b.data(), {4, 16}), c);
+  CHECK(c == expected);
+}
 
 void multiply(int* c, const U8* a, std::int64_t a_stride, const I8* b, std::int64_t b_stride) {
   for (int y = 0; y < 2; ++y)

@@ -52,7 +52,8 @@ template <> struct Backend<Processor> {
       const Lowered lowered = lower(program, cpu::machine_of(processor), cpu::native_rules(processor), autoschedule);
       const std::string object = generate(lowered.module, processor, LLVMObjectFile);
       constexpr std::size_t machine_field = 18;
-      expect(object.starts_with("\177ELF") && object[machine_field] == (processor == neon ? '\xB7' : '\x3E'),
+      expect(object.starts_with("\177ELF") &&
+                 object[machine_field] == (processor.triple == neon.triple ? '\xB7' : '\x3E'),
              "an object file for the processor");
       compiled = {make_signature(program, lowered),
                   std::make_unique<Listing>(generate(lowered.module, processor, LLVMAssemblyFile))};
@@ -182,6 +183,33 @@ TEST_CASE("processors: dp4a becomes the best instruction that is exact") {
   CHECK(uses({avx2.triple, "sierraforest", "+avx2,+avxvnniint8"}, "vpdpbssd", "ymm"));
   CHECK(uses(neon, "sdot", ".16b"));
   CHECK(uses(neon, "udot", ".16b"));
+}
+
+TEST_CASE("processors: a tensorized dot product is one instruction, and never one that saturates") {
+  Dim n{"n"};
+  const auto assembly = [&]<class A, class B>(const Processor& processor, A, B, int lanes) {
+    constexpr int depth = 4 / sizeof(A);
+    auto a = placeholder<A>({depth});
+    auto b = placeholder<B>({n * lanes, depth});
+    auto r = reduce_axis(depth);
+    auto c = compute({n * lanes}, [&](auto x) { return sum(cast<int>(a[r]) * cast<int>(b(x, r)), r); });
+    auto [j, k] = axes<"j", "k">();
+    return build(processor, args(a, require_dense(b), c), schedule(c, j, k).tensorize(j, dot_product<A, B>(lanes)))
+        .source();
+  };
+  constexpr std::uint8_t u8 = 0;
+  constexpr std::int8_t s8 = 0;
+  constexpr std::int16_t s16 = 0;
+  const Processor vnni{avx2.triple, "cascadelake", "+avx512f,+avx512vl,+avx512vnni"};
+  const std::string plain = assembly(avx2, u8, s8, 8);
+  CHECK(count_lines(plain, "vpmaddwd", "ymm") == 2);
+  CHECK(count_lines(plain, "vpmaddubsw") == 0);
+  CHECK(count_lines(assembly(avx2, s16, s16, 8), "vpmaddwd", "ymm") == 1);
+  CHECK(count_lines(assembly(vnni, u8, s8, 16), "vpdpbusd\t", "zmm") == 1);
+  CHECK(count_lines(assembly(vnni, s16, s16, 16), "vpdpwssd\t", "zmm") == 1);
+  CHECK(count_lines(assembly({avx2.triple, "alderlake", "+avx2,+avxvnni"}, s8, u8, 8), "vpdpbusd\t", "ymm") == 1);
+  CHECK(count_lines(assembly(neon, s8, s8, 4), "sdot", ".4s") == 1);
+  CHECK(count_lines(assembly({neon.triple, "neoverse-v1", "+neon,+dotprod,+i8mm"}, u8, s8, 4), "usdot", ".4s") == 1);
 }
 
 TEST_CASE("processors: dp4a by vpdpbusd is exact, given what Intel says that it computes") {

@@ -77,13 +77,13 @@ private:
   friend detail::Access;
   Microkernel(detail::Access, detail::MicrokernelParts parts) : inside_(std::move(parts)) {}
 
-  template <class X> static detail::Value returned(const X& result) {
+  template <class X, class Run> static detail::Value returned([[maybe_unused]] const Run& run) {
     using T = typename Result::value_type;
     static_assert(std::same_as<X, Action> || detail::Operand<X>,
                   "weft: a microkernel's implementation returns the result's elements, as an expression or a Vec, or "
                   "the Action of a call_extern that writes them.");
-    if constexpr (std::same_as<X, Action>) return detail::Access::inside(result);
-    else if constexpr (detail::Operand<X>) return detail::value_as<detail::WithLanes<T, detail::lanes_of<X>>>(result);
+    if constexpr (std::same_as<X, Action>) return detail::Access::inside(run());
+    else if constexpr (detail::Operand<X>) return detail::value_as<detail::WithLanes<T, detail::lanes_of<X>>>(run());
     else return {};
   }
 
@@ -92,7 +92,8 @@ private:
     using Totals = detail::MutableLike<Result>;
     detail::Implementation implementation;
     if constexpr (std::is_invocable_v<Lambda&, const ResultTile&, const TileOf<Taken>&...>) {
-      const auto value = [&] { return returned(lambda(ResultTile(inside_, 0), TileOf<Taken>(inside_, Is + 1)...)); };
+      const auto run = [&] { return lambda(ResultTile(inside_, 0), TileOf<Taken>(inside_, Is + 1)...); };
+      const auto value = [&] { return returned<std::remove_cvref_t<decltype(run())>>(run); };
       implementation = detail::implementation_of(inside_, value, where);
     } else if constexpr (std::is_invocable_v<Lambda&, Builder&, Totals&, const TileOf<Taken>&...>) {
       const auto body = [&](Builder& builder, Totals& totals) {
