@@ -17,6 +17,8 @@ inline constexpr std::int64_t task_operations = std::int64_t{1} << 17;
 struct Machine {
   /// For errors: "Cpu".
   std::string name;
+  /// A CPU's, as LLVM names it: "znver3".
+  std::string model{};
   std::int64_t vector_bytes = 16;
   std::int64_t vector_registers = 16;
   /// The narrowest element that has masked loads and stores, in bits; 128 where none has.

@@ -51,11 +51,24 @@ inline Ref<Stage> nearest_producer(const Ref<Stage>& consumer, std::string_view 
        {consumer->name, name, passed.empty() ? "It reads no tensor" : "Its producers are " + list_paths(passed)});
 }
 
+inline bool is_ordinal(std::string_view name) {
+  return name.size() > 1 && name[0] == '#' && name.find_first_not_of("0123456789", 1) == std::string_view::npos;
+}
+
+/// `ordinal` is "#1" for the first tensor that `consumer` reads, and so on.
+inline Ref<Stage> numbered_producer(const Ref<Stage>& consumer, std::string_view ordinal, const Location& where) {
+  const Stages producers = producers_of(consumer->definition);
+  for (std::size_t i = 0; i < producers.size(); ++i)
+    if (ordinal == text("#{}", {i + 1})) return producers[i];
+  fail(where, "'{}' has no producer {}: it reads {}, and the first is #1.",
+       {consumer->name, ordinal, counted(producers.size(), "tensor")});
+}
+
 inline TensorHandle find_stage(TensorHandle tensor, std::string_view path, Type type, std::size_t rank,
                                const Location& where) {
   for (std::size_t start = 0; start <= path.size();) {
     const std::string_view name = path.substr(start, path.find('/', start) - start);
-    tensor.stage = nearest_producer(tensor.stage, name, where);
+    tensor.stage = (is_ordinal(name) ? numbered_producer : nearest_producer)(tensor.stage, name, where);
     start += name.size() + 1;
   }
   const Stage& found = *tensor.stage;
@@ -71,7 +84,8 @@ inline TensorHandle find_stage(TensorHandle tensor, std::string_view path, Type 
 } // namespace detail
 
 /// `path` is one or more names with '/' between them. Each picks the nearest producer of that name, starting
-/// from `output`. Of a tuple, the result is the first member of type `T`.
+/// from `output`, and "#2" picks the second tensor that a stage reads, whatever its name. Of a tuple, the result is the
+/// first member of type `T`.
 template <detail::Element T, std::size_t Rank, class U, std::size_t OutputRank>
 [[nodiscard]] Tensor<T, Rank> stage(const Tensor<U, OutputRank>& output, std::string_view path,
                                     detail::Location where = detail::Location::current()) {

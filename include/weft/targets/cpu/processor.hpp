@@ -70,6 +70,7 @@ inline const Processor& host_processor() { return immortal<Host>().processor; }
 
 inline Machine machine_of(const Processor& processor) {
   Machine machine{.name = "Cpu",
+                  .model = processor.name,
                   .rounded_division = true,
                   .first_cache_bytes = processor.first_cache_bytes,
                   .second_cache_bytes = processor.second_cache_bytes,

@@ -1,0 +1,116 @@
+// Tries one candidate: builds it, checks its output and times it, and gives up on it at the first sign of trouble.
+#pragma once
+
+#include "weft/tune/record_file.hpp"
+#include "weft/tune/rig.hpp"
+#include "weft/tune/search.hpp"
+#include "weft/tune/space.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+namespace weft::detail::tuning {
+
+struct Trial {
+  Settings settings;
+  Outcome outcome = Outcome::timed;
+  /// Why it was skipped.
+  std::string reason{};
+  double seconds = 0;
+  Ref<Built> kernel{};
+  /// The most statements that it had during lowering.
+  std::size_t statements = 0;
+  /// How many calls make one sample.
+  std::int64_t runs = 1;
+
+  bool is_skipped() const { return outcome != Outcome::timed; }
+
+  void skip(Outcome why, std::string words) {
+    outcome = why;
+    reason = std::move(words);
+    kernel = {};
+  }
+};
+
+/// Gives up as soon as it is clear that a candidate is not wanted, or that it would take long to compile.
+class TrialChooser final : public Chooser {
+public:
+  TrialChooser(Settings wanted, std::size_t most_statements, FunctionRef<bool(const Settings&)> is_wanted)
+      : Chooser(std::move(wanted)), most_statements_(most_statements), is_wanted_(is_wanted) {}
+
+  void end(const Pipeline& /*pipeline*/) override {
+    if (!is_wanted_(made())) throw Interruption();
+  }
+
+  void after_pass(Block& body) override {
+    std::size_t count = 0;
+    for_each_statement(body, [&](Statement&) { ++count; });
+    statements = std::max(statements, count);
+    if (statements > most_statements_) throw Interruption();
+  }
+
+  std::size_t statements = 0;
+
+private:
+  std::size_t most_statements_;
+  FunctionRef<bool(const Settings&)> is_wanted_;
+};
+
+/// The trial has a kernel unless it is skipped, or `is_wanted` rejects its settings.
+inline Trial build_trial(const Located<Target>& target, Design design, const Settings& wanted,
+                         std::size_t most_statements, FunctionRef<bool(const Settings&)> is_wanted) {
+  TrialChooser chooser(wanted, most_statements, is_wanted);
+  Trial trial;
+  try {
+    trial.kernel = build_advised(target, design(chooser), chooser);
+  } catch (const Error& error) {
+    trial.skip(Outcome::illegal, error.what());
+  }
+  trial.settings = chooser.made();
+  trial.statements = chooser.statements;
+  if (trial.statements > most_statements)
+    trial.skip(Outcome::slow,
+               text("it unrolls to {} statements, which would take long to compile.", {trial.statements}));
+  return trial;
+}
+
+/// Long enough for the clock, and short enough to fall between interruptions.
+inline constexpr double sample_seconds = 0.002;
+
+/// Noise only ever adds time, so it keeps the least. It takes few samples of one that is well behind `best`.
+inline void time_trial(Trial& trial, const Rig& rig, double best) {
+  constexpr int most_samples = 8;
+  constexpr double enough_seconds = 0.06;
+  const Stopwatch watch;
+  trial.seconds = rig.time(*trial.kernel, trial.runs);
+  while (trial.seconds * static_cast<double>(trial.runs) < sample_seconds / 2) {
+    trial.runs = std::min(trial.runs * 16, static_cast<std::int64_t>(sample_seconds / trial.seconds) + 1);
+    trial.seconds = rig.time(*trial.kernel, trial.runs);
+  }
+  for (int sample = 1; sample < most_samples; ++sample) {
+    const bool is_behind = trial.seconds > 1.25 * best;
+    const bool took_long = watch.seconds() > enough_seconds;
+    if (is_behind ? took_long || sample >= 3 : took_long && sample >= 3) break;
+    trial.seconds = std::min(trial.seconds, rig.time(*trial.kernel, trial.runs));
+  }
+}
+
+/// `best` is the least time so far, or `forever`.
+inline void measure_trial(Trial& trial, Rig& rig, double best) try {
+  constexpr double very_slow = 10;
+  constexpr double first_call_seconds = 0.05; // for pages and threads; a GPU's driver may even compile then
+  const auto [fault, seconds] = rig.check(*trial.kernel);
+  if (!fault.empty()) return trial.skip(Outcome::wrong, fault);
+  if (rig.is_on_host() && seconds > very_slow * best + first_call_seconds) trial.seconds = seconds;
+  else time_trial(trial, rig, best);
+  if (trial.seconds > very_slow * best)
+    trial.skip(Outcome::slow, text("it takes {} times as long as the best.", {std::llround(trial.seconds / best)}));
+} catch (const Error& error) {
+  trial.skip(Outcome::illegal, error.what());
+}
+
+} // namespace weft::detail::tuning
