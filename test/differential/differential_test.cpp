@@ -5,6 +5,7 @@
 #include "differential/fenced_tensor.hpp"
 #include "differential/random_program.hpp"
 #include "differential/random_schedule.hpp"
+#include "differential/settings.hpp"
 #include "support/target.hpp"
 #include "weft/ir/evaluate.hpp"
 #include "weft/weft.hpp"
@@ -29,11 +30,6 @@ bool is_fair_refusal(const std::string& message) {
          any_of(std::array{"bytes of shared memory", "with no known limit", "has no constant size",
                            "cannot double-buffer", "cannot share a stage inside it", "cannot order the loops"},
                 says);
-}
-
-std::uint64_t setting(const char* name, std::uint64_t otherwise) {
-  const char* const given = std::getenv(name);
-  return given ? std::stoull(given) : otherwise;
 }
 
 /// The arguments are the dims, the parameters, the inputs and the outputs, in that order.

@@ -35,7 +35,7 @@ public:
     const Value name = loaded_variable(name_of(place), place.type());
     if (place.is(Kind::load)) return named(name, place);
     const auto is_unbound = [&](const Value& used) {
-      return !is_known_at_call(used) && !blocks_.has_declared(*used->subject);
+      return subject<Symbol>(used).role == SymbolRole::local && !blocks_.has_declared(*used->subject);
     };
     if (any_of(free_variables(place), is_unbound)) {
       waiting_.push_back(name);
