@@ -75,6 +75,20 @@ TEST_CASE("opencl: extern calls reach built-ins and the preamble") {
                   "opencl_test.cpp:", "cannot compile", "'y'");
 }
 
+TEST_CASE("opencl: a microkernel's function gets private memory, inside and at an edge") {
+  auto a = placeholder<int>({2});
+  auto pair = microkernel(compute({2}, [&](auto x) { return -a[x]; }), a).body([](auto to, auto from) {
+    return call_extern<void>("negate", to.address(), from.address());
+  });
+  auto A = placeholder<int>({3});
+  auto B = compute({3}, [&](auto x) { return -A[x]; });
+  auto [i] = axes<"i">();
+  const OpenCL device{.preamble = "void negate(int* to, const int* from) { to[0] = -from[0]; to[1] = -from[1]; }"};
+  std::vector<int> data{1, 2, 3}, result(3);
+  build(device, args(A, B), schedule(B, i).tensorize(i, pair))(data, result);
+  CHECK(result == std::vector<int>{-1, -2, -3});
+}
+
 TEST_CASE("opencl: a missing feature is named") {
   using namespace detail;
   const auto name = [](const opencl::Features& features, Math mode, Type type) {

@@ -140,10 +140,9 @@ private:
     Matcher matcher(pattern_, variables_, facts_);
     if (matcher.matches(nest_.definition)) return matcher.bindings();
     Definition shown = nest_.definition;
-    shown.axes = transformed(shown.axes, [&](const Value& axis) { return simplify(axis, facts_); });
-    shown.transform([&](const Value& value) {
-      return rewrite(value, Feature::read, Kind::read, [&](const Value& access) { return simplify(access, facts_); });
-    });
+    Simplifier simplifier(facts_);
+    shown.axes = transformed(shown.axes, [&](const Value& axis) { return simplifier(axis); });
+    shown.transform([&](const Value& value) { return legible(value, simplifier); });
     List<std::string> ranges;
     for (const Span& axis : tile_) ranges.push_back(to_string(lt(axis.variable, axis.end)));
     reject_mismatch(use_, name_, text("{}, for {}", {formula_of(name_, shown), join(ranges)}), matcher.difference());

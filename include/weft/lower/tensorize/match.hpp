@@ -23,6 +23,11 @@ struct Binding {
 
 using Bindings = List<Binding>;
 
+/// For an error: with simple indices, and otherwise as the user wrote it.
+inline Value legible(const Value& value, Simplifier& simplifier) {
+  return rewrite(value, Feature::read, Kind::read, [&](const Value& access) { return simplifier(access); });
+}
+
 class Matcher {
 public:
   /// `loops` has a variable for each of the pattern's axes, whose range is among `facts`.
@@ -61,7 +66,8 @@ private:
 
   bool differ(std::size_t depth, const Value& wanted, const Value& found) {
     const auto typed = [&](const Value& value) {
-      return to_string(value) + (wanted.type() == found.type() ? "" : " of type " + to_string(value.type()));
+      return to_string(legible(value, simplifier_)) +
+             (wanted.type() == found.type() ? "" : " of type " + to_string(value.type()));
     };
     return differ(depth, text("the microkernel has {} where the loops have {}", {typed(wanted), typed(found)}));
   }

@@ -9,6 +9,7 @@
 #include "weft/lower/tensorize/tile_call.hpp"
 
 #include <cstddef>
+#include <cstdint>
 #include <utility>
 
 namespace weft::detail::tensorize {
@@ -30,10 +31,14 @@ inline Value slope_of(const Value& position, const Value& variable) {
   return is_zero(right) ? left * position[1] : is_zero(left) ? position[0] * right : Value();
 }
 
+/// What memory a function's pointers may refer to.
+enum class Pointers : std::uint8_t { anywhere, own_memory };
+
 class Splicer {
 public:
-  Splicer(const MicrokernelParts& parts, const Template& loops, const Bindings& bindings, Facts& facts)
-      : block_(loops.block), facts_(facts) {
+  Splicer(const MicrokernelParts& parts, const Template& loops, const Bindings& bindings, Pointers pointers,
+          Facts& facts)
+      : block_(loops.block), pointers_(pointers), facts_(facts) {
     for (std::size_t i = 0; i < bindings.size(); ++i)
       tiles_.push_back({loops.buffers[i], parts.tiles[i]->shape, parts.strides[i], bindings[i]});
   }
@@ -84,6 +89,7 @@ private:
   /// The elements of a row are neighbours, and so are the rows unless the implementation asks for their stride.
   bool is_laid_out(const Tile& tile) {
     if (!tile.binding.element.is(Kind::load) || !is_true(guard_of(tile.binding.element))) return false;
+    if (pointers_ == Pointers::own_memory && !buffer_of(tile.binding.element)->accumulates()) return false;
     const Layout dense = Layout::dense(tile.formal, tile.shape);
     for (std::size_t axis = 0; axis < tile.shape.size(); ++axis) {
       const Value stride = stride_of(tile, axis);
@@ -203,6 +209,7 @@ private:
   }
 
   Block block_;
+  Pointers pointers_;
   Facts& facts_;
   List<Tile> tiles_;
   Substitution names_;

@@ -41,13 +41,15 @@ public:
 
   void implement(Block& block, const Program& program, const Machine& machine, Compiler compile,
                  Facts& facts) const override {
+    // An OpenCL function takes pointers to one address space, and the copies of tiles at an edge are private.
+    const Pointers pointers = program.target == "opencl" ? Pointers::own_memory : Pointers::anywhere;
     Optional<Template> templates[3];
     const auto visit = [&](const auto& self, Block& statements) -> void {
       expand(statements, [&](Statement& statement, Block& output) {
         if (const Optional<TileCall> found = as_tile_call(statement, *this, parts_.tiles)) {
           Optional<Template>& loops = templates[static_cast<std::size_t>(found->routine)];
           if (!loops) loops = lowered(parts_[found->routine], program, machine, compile);
-          return append(output, Splicer(parts_, *loops, found->tiles, facts).splice(found->routine));
+          return append(output, Splicer(parts_, *loops, found->tiles, pointers, facts).splice(found->routine));
         }
         for_each_block(statement, facts, [&](Block& inner) { self(self, inner); });
         output.push_back(std::move(statement));
