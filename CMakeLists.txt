@@ -21,6 +21,7 @@ target_include_directories(weft_headers INTERFACE
 target_link_libraries(weft_headers INTERFACE weft::hana Threads::Threads)
 
 weft_add_library(runtime)
+target_sources(weft_runtime_compiled PRIVATE src/forms.cpp)
 target_sources(weft_runtime_compiled PRIVATE src/tensorize.cpp)
 weft_add_library(gpu BASE runtime)
 weft_add_target(cpu BASE runtime)

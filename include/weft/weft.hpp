@@ -1,6 +1,8 @@
 // The language, its schedules, and the targets that the program is linked with.
 #pragma once
 
+#include "weft/forms/scan.hpp"
+#include "weft/forms/scatter.hpp"
 #include "weft/intrinsics/atomics.hpp"
 #include "weft/intrinsics/declare.hpp"
 #include "weft/intrinsics/dp4a.hpp"

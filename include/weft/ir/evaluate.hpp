@@ -138,6 +138,7 @@ private:
 
   /// Stages may share variables, so a reader's bindings are put back afterwards.
   Tuple compute_element(const Definition& definition, const Point& point) {
+    if (definition.form) fail("the reference evaluator cannot run a scan.");
     const ValueMap<Bits> outer = variables_;
     for (std::size_t axis = 0; axis < point.size(); ++axis) bind(definition.axes[axis], to_bits(point[axis]));
     Tuple result = evaluate_all(definition.reduction ? definition.reduction->reducer.identity : definition.values);

@@ -44,7 +44,7 @@ inline const ProcedureBody& body_of(const Definition& definition) {
 /// The definition of a procedure's result: slot 0 of `start`, once the stage `procedure` has run.
 inline Definition result_of(const Ref<Stage>& start, const Ref<Stage>& procedure) {
   const Values axes = fresh_axes(start->shape.size());
-  return {axes, {read(start, 0, axes)}, {}, read(procedure, 0, {})};
+  return {axes, {read(start, 0, axes)}, {}, read(procedure, 0, Values(procedure->shape.size(), index(0)))};
 }
 
 /// A name for something that a statement loaded.

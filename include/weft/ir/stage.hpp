@@ -21,6 +21,8 @@ struct Statements : Counted {
   virtual Ref<Statements> transformed(Transform change) const = 0;
 };
 
+class StageForm;
+
 /// How each element of a stage is computed.
 struct Definition {
   Values axes;
@@ -31,6 +33,8 @@ struct Definition {
   Value guard = always();
   /// A procedure has these, and nothing else.
   Ref<Statements> statements{};
+  /// For a scan or a scatter, what gives the rest its meaning; see `lower/form.hpp`.
+  Ref<StageForm> form{};
 
   void transform(Transform change) {
     guard = change(guard);

@@ -78,6 +78,8 @@ public:
     return as_exprs<State>(reduce_over(name_, {spans_of(axes...), erased_}, state_of(operands)));
   }
 
+  const Reducer& erased() const { return erased_; }
+
   template <class X> static Values state_of(const X& operands) {
     constexpr bool matches = Members<X>::are_operands && Members<X>::count == Members<State>::count;
     report<unless(matches, Mistake::reducer_shape)>();

@@ -52,7 +52,8 @@ inline List<Dependence> dependences(const Pipeline& pipeline, const List<Values>
       const bool differs = result[i].spread != Spread::none &&
                            (result[i].spread != through.spread || result[i].element != through.element);
       const bool is_plain = all_of(through.element, [](const Value& position) { return position->depth < 8; });
-      result[i] = is_address || differs || !is_plain ? Dependence{Spread::anywhere} : through;
+      const bool is_passed_on = static_cast<bool>(pipeline.steps[i].definition.form); // to a scan's later steps
+      result[i] = is_address || differs || !is_plain || is_passed_on ? Dependence{Spread::anywhere} : through;
     }
   }
   return result;

@@ -65,6 +65,7 @@ public:
     if (pipeline.advisor) pipeline.advisor->begin(pipeline, machine_);
     lowered = declare_entry(pipeline, options_.name);
     call_checks_ = check_accesses(pipeline);
+    prepare_forms(pipeline, machine_, options_.math);
     schedule_the_rest(pipeline, machine_, options_.math);
     if (pipeline.advisor) pipeline.advisor->end(pipeline);
     if (settle_plans) settle_plans(pipeline);

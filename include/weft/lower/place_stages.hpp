@@ -4,6 +4,7 @@
 
 #include "weft/lower/build_nest.hpp"
 #include "weft/lower/check_sites.hpp"
+#include "weft/lower/form.hpp"
 #include "weft/lower/gpu/share_stage.hpp"
 #include "weft/lower/insert_prefetch.hpp"
 #include "weft/lower/pack_operands.hpp"
@@ -30,6 +31,7 @@ public:
       Step& step = pipeline_.steps[i];
       if (step.is_inlined() || (readers_[i].empty() && !step.is_output && !step.is_wanted_whole())) continue;
       if (step.stage->is_computed()) place(step);
+      else if (step.definition.form) prepend(root_, nest_of(step, {}, {}));
       else if (step.definition.statements) prepend(root_, place_procedure(step, machine_, facts_));
       else if (step.stage->source == Source::result) read_from_storage(step);
       else if (step.stage->source != Source::array) bind_reads(step, {layout_of(step, 0, {}, Scope::global)}, root_);
@@ -181,17 +183,26 @@ private:
     if (depth > 0) require_no_reads_left(step);
 
     for (const Span& loop : between) facts_.enter(loop);
-    const PlannedNest nest = LoopPlanner(step, window.fresh, machine_, facts_).plan();
-    note_loops(step, nest);
-    const Tensorizer* tensorizer = tensorizer_of(*step.plan);
-    Block built = tensorizer ? tensorizer->build(nest, layouts, step.stage->name, machine_, facts_)
-                             : NestBuilder(nest, layouts, step.stage->name, machine_, facts_).build();
+    Block built = nest_of(step, window.fresh, layouts);
     if (machine_.is_gpu) built = gpu::marked(LoopKind::gpu_stage, step.stage->name, std::move(built));
     if (machine_.is_gpu && depth == 0) built.front().as<Loop>()->style.kind = LoopKind::gpu_kernel;
     if (!position.threads.empty()) built = gpu::marked(LoopKind::gpu_team, step.stage->name, std::move(built));
     prepend(block, std::move(built));
     insert_prefetches(step, layouts, block);
     prepend(block_at(path, stored_at), std::move(allocations));
+  }
+
+  Block nest_of(Step& step, const Region& region, const Layouts& layouts) {
+    if (const Ref<StageForm> form = step.definition.form) {
+      BuiltNest built = form->build(step, region, layouts, machine_, facts_);
+      note_loops(step, built.nest);
+      return std::move(built.block);
+    }
+    const PlannedNest nest = LoopPlanner(step, region, machine_, facts_).plan();
+    note_loops(step, nest);
+    const Tensorizer* tensorizer = tensorizer_of(*step.plan);
+    return tensorizer ? tensorizer->build(nest, layouts, step.stage->name, machine_, facts_)
+                      : NestBuilder(nest, layouts, step.stage->name, machine_, facts_).build();
   }
 
   /// On a GPU, storage stays inside the kernel, and stays where it is computed if threads share it.
@@ -223,6 +234,7 @@ private:
       region = evaluated.empty() ? region_read(block, *step.stage, facts_)
                                  : region_read(block, *step.stage, bundle(evaluated), facts_);
     }
+    if (step.definition.form) region = step.definition.form->needed_for(std::move(region), *step.stage);
     std::optional<Slide> slide = find_slide(region, between, facts_);
     if (slide && path.loops.size() - between.size() + slide->loop + 1 < path.conditional) slide.reset();
     // A ring along the rows would turn dense vectors into gathers.
