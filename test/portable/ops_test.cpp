@@ -185,6 +185,44 @@ TEST_CASE("ops: softmax, layer norm, GELU and attention") {
   trial.run(target());
 }
 
+TEST_CASE("ops: cumsum, scatter_nd and top-k") {
+  Trial trial;
+  const auto X = trial.fixed<f16, 2>({{2, 3}, {1, 2, 3, 4, 5, 6}});
+  trial.expect(ops::cumsum(X, -1, {.exclusive = true, .reverse = true}), {{2, 3}, {5, 3, 0, 11, 6, 0}});
+  const auto to = trial.sized_at_call<Int, 2>({{3, 1}, {-1, 0, 1}});
+  const auto rows = trial.fixed<f16, 2>({{3, 3}, {9, 9, 9, 7, 0, 7, 8, 2, 8}});
+  trial.expect(ops::scatter_nd(X, to, rows), {{2, 3}, {7, 0, 7, 8, 2, 8}});
+  trial.expect(ops::scatter_nd(X, to, rows, Combine::min), {{2, 3}, {1, 0, 3, 4, 2, 6}});
+
+  // Many ties, a NaN, and runs that are longer than both k and one thread's share of a merge.
+  Numbers x = scattered({301, 2}, -20, 20);
+  x[{150, 1}] = not_a_number;
+  std::vector<Int> orders[2];
+  for (const Int column : {0, 1}) {
+    std::vector<Int>& order = orders[column];
+    for (Int row = 0; row < 301; ++row) order.push_back(row);
+    const auto key = [&](Int row) { return std::isnan(x({row, column})) ? 99 : x({row, column}); };
+    std::sort(order.begin(), order.end(), [&](Int a, Int b) { return std::pair{-key(a), a} < std::pair{-key(b), b}; });
+  }
+  const auto [values, indices] = ops::top_k(trial.sized_at_call<float, 2>(x), 70, {.axis = 0});
+  trial.expect(values, {{70, 2}, [&](At i) { return x({orders[i[1]].begin()[i[0]], i[1]}); }});
+  trial.expect(indices, {{70, 2}, [&](At i) { return static_cast<double>(orders[i[1]].begin()[i[0]]); }});
+  trial.run(target(2));
+}
+
+TEST_CASE("ops: non-maximum suppression") {
+  Trial trial;
+  // Boxes 0 to 2 overlap, as do 3 and 4. Some name their corners in the other order.
+  const auto boxes = trial.fixed<float, 3>(
+      {{1, 6, 4}, {1, 1, 0, 0, 0, .1, 1, 1.1, 0, .9, 1, -.1, 0, 10, 1, 11, 1, 10.1, 0, 11.1, 1, 101, 0, 100}});
+  const auto scores = trial.fixed<float, 3>({{1, 2, 6}, {.9, .75, .6, .95, .5, .25, .1, .8, .8, .5, .7, .6}});
+  const auto [selected, count] = ops::non_max_suppression(
+      boxes, scores, {.max_output_boxes_per_class = 3, .iou_threshold = .5f, .score_threshold = .25f});
+  trial.expect(selected, {{6, 3}, {0, 0, 3, 0, 0, 0, 0, 1, 1, 0, 1, 4, 0, 1, 5, -1, -1, -1}});
+  trial.expect(count, {{}, std::vector{5.}});
+  trial.run(target(2));
+}
+
 TEST_CASE("ops: shapes that are wrong only at the call throw there, with the operator's line") {
   const Dim m{"m"}, n{"n"};
   const auto A = placeholder<float>({m}, "A"), B = placeholder<float>({n}, "B");
