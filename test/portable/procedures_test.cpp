@@ -84,6 +84,7 @@ TEST_CASE("procedures: parallel and vector loops, rows and subroutines") {
     b.parallel_for(1, n, [&](auto i) { t(2, i) = t(0, i - 1) - A[i]; });
     b.vector_for(n, 8, [&](auto i) {
       auto power = b.variable(1);
+      b.require(A[i] > 0, "not positive");
       b.for_each(3, [&](auto) { b.if_then(A[i] % 3 != 0, [&] { power *= A[i]; }); });
       t(3, i) = power;
     });

@@ -36,7 +36,7 @@ public:
         const Value active = both(tail_, condition_);
         const Value holds = vector(check->condition);
         output.push_back(Check{is_true(active) ? holds : either(negation(active), holds), check->failure,
-                               widen_(check->first), widen_(check->second)});
+                               number(check->first), number(check->second)});
       } else if (const auto* loop = statement.as<Loop>()) { // whose bounds are the same in all lanes
         output.push_back(serial_loop({loop->variable, widen_(loop->begin), widen_(loop->end)}, (*this)(loop->body)));
       } else {
@@ -47,6 +47,7 @@ public:
   }
 
 private:
+  Value number(const Value& reported) { return reported ? widen_(reported) : Value(); }
   Value vector(const Value& value) { return widen_.vector(widen_(value), value.type().lanes); }
 
   /// Masks would keep a private buffer out of registers, and it is harmless to touch all the lanes.
