@@ -34,7 +34,7 @@ inline void interleave_stores(Block& block) {
            fills_gap(block[i + parts.size()], *first, parts.size()))
       parts.push_back(block[i + parts.size()].as<Store>()->value);
     const int count = static_cast<int>(parts.size()), lanes = first->value.type().lanes;
-    if (count < stride || count * lanes > limits::lanes) continue;
+    if (count < stride || std::int64_t{count} * lanes > limits::lanes) continue;
     List<int> picked;
     for (int lane = 0; lane < count * lanes; ++lane) picked.push_back(lane % count * lanes + lane / count);
     *first = {first->buffer, ramp(first->position[0], index(1), std::int64_t{count} * lanes),

@@ -59,7 +59,7 @@ WEFT_ENTRY MicrokernelParts implemented(MicrokernelParts parts, Routine routine,
 WEFT_ENTRY Value elements_of(const Ref<Stage>& tile, std::size_t lanes);
 
 /// With no `lanes`, the result has rank 0.
-WEFT_ENTRY MicrokernelParts declare_dot_product(Type shared, Type by_lane, Optional<std::int64_t> lanes,
+WEFT_ENTRY MicrokernelParts declare_dot_product(Type shared, Type by_lane, const Optional<std::int64_t>& lanes,
                                                 const Location& where);
 
 WEFT_ENTRY Plan record_tensorization(Plan plan, const std::string& loop, const MicrokernelParts& parts,

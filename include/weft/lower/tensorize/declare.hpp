@@ -91,7 +91,7 @@ WEFT_ENTRY MicrokernelParts implemented(MicrokernelParts parts, Routine routine,
   return parts;
 }
 
-WEFT_ENTRY MicrokernelParts declare_dot_product(Type shared, Type by_lane, Optional<std::int64_t> lanes,
+WEFT_ENTRY MicrokernelParts declare_dot_product(Type shared, Type by_lane, const Optional<std::int64_t>& lanes,
                                                 const Location& where) {
   constexpr Type total = type_of<std::int32_t>;
   const std::int64_t depth = total.bytes() / shared.bytes(), count = lanes.value_or(1);
