@@ -4,6 +4,7 @@
 #include "weft/autoschedule/choose_loops.hpp"
 #include "weft/autoschedule/choose_placement.hpp"
 #include "weft/autoschedule/grains.hpp"
+#include "weft/autoschedule/schedule_contractions.hpp"
 #include "weft/autoschedule/schedule_group.hpp"
 #include "weft/autoschedule/split_long_reductions.hpp"
 #include "weft/lower/check_sites.hpp"
@@ -90,6 +91,7 @@ inline void autoschedule(Pipeline& pipeline, const Machine& machine, Math math) 
     if (placement == Placement::root) return {};
     return LoopChooser(pipeline, step, lengths_of(step), machine, math).inside();
   });
+  schedule_contractions(pipeline, machine, math);
   split_long_reductions(pipeline, math);
   for (const Group& group : find_groups(pipeline)) GroupScheduler(pipeline, group, machine, math).schedule();
   choose_grains(pipeline);

@@ -183,7 +183,7 @@ private:
 
   /// Where tiles lie side by side in the source, it takes a few of its rows at a time, from left to right.
   Block copying() {
-    constexpr std::int64_t rows_at_once = 8;
+    constexpr std::int64_t rows_at_once = 4;
     const Loop last = loops_.back();
     if (last.has_width()) complete(last.variable, last.width, LoopKind::vectorized);
     else complete(strip(last.variable, lanes_), lanes_, LoopKind::vectorized);

@@ -1,0 +1,297 @@
+// Schedules the contractions that have no schedule, on a CPU, together with the stages that are best computed while
+// their results are in the cache.
+//
+//   out = max(A B + bias, 0)           for each block:  for each strip of rows:  A B;  out
+//   out = softmax(Q K) V               for each block:  for each strip of rows:  Q K;  softmax;  its product with V;
+//   out
+#pragma once
+
+#include "weft/autoschedule/choose_loops.hpp"
+#include "weft/autoschedule/derive_stages.hpp"
+#include "weft/autoschedule/plan_contraction.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace weft::detail {
+
+class ContractionScheduler {
+public:
+  ContractionScheduler(Pipeline& pipeline, const Machine& machine, Math math)
+      : pipeline_(pipeline), machine_(machine), math_(math), facts_(pipeline.facts_at_call()) {}
+
+  void schedule() {
+    for (std::size_t i = pipeline_.steps.size(); i-- > 0;)
+      if (const Optional<Blocking> blocking = blocking_of(pipeline_.steps[i]))
+        schedule(pipeline_.steps[i].stage, *blocking);
+  }
+
+private:
+  /// For each axis of a stage, the axis of the host that it runs along with, or `no_axis`.
+  using Alignment = List<std::size_t>;
+
+  /// A stage that is computed in the loops of a host.
+  struct Guest {
+    Ref<Stage> stage;
+    Alignment along;
+    Optional<Blocking> blocking{};
+  };
+
+  static bool is_free(const Step& step) {
+    return step.stage->is_computed() && !step.plan && !step.has_effects && !step.is_addressed;
+  }
+
+  Optional<Blocking> blocking_of(const Step& step) {
+    const Optional<Contraction> found = is_free(step) ? find_contraction(step, facts_) : Optional<Contraction>();
+    return found ? BlockingChooser(pipeline_, step, *found, machine_, math_).choose() : Optional<Blocking>();
+  }
+
+  /// None if `stage` cannot wait for its readers: it is an output, a schedule fetches it, or a procedure on the way
+  /// might change what it reads.
+  List<const Step*> readers_of(const Ref<Stage>& stage) const {
+    List<const Step*> readers;
+    bool is_past_procedure = false;
+    for (std::size_t i = pipeline_.position(stage) + 1; i < pipeline_.steps.size(); ++i) {
+      const Step& step = pipeline_.steps[i];
+      is_past_procedure = is_past_procedure || step.definition.statements || step.is_addressed;
+      if (step.plan && any_of(step.plan->prefetches, [&](const Prefetch& own) { return own.tensor == stage; }))
+        return {};
+      if (step.is_inlined() || !contains(producers_of(step.definition), stage)) continue;
+      if (is_past_procedure) return {};
+      readers.push_back(&step);
+    }
+    return pipeline_[stage].is_output ? List<const Step*>() : readers;
+  }
+
+  static Alignment own_alignment(const Stage& host) {
+    Alignment along;
+    for (std::size_t axis = 0; axis < host.shape.size(); ++axis) along.push_back(axis);
+    return along;
+  }
+
+  /// How all the reads of `stage` line up with the host, or null if it has a reader that is not in `group`.
+  Optional<Alignment> alignment_in(const List<Guest>& group, const Ref<Stage>& stage) {
+    Optional<Alignment> common;
+    for (const Step* reader : readers_of(stage)) {
+      const Guest* own =
+          detail::find_if(group.begin(), group.end(), [&](const Guest& guest) { return guest.stage == reader->stage; });
+      if (own == group.end()) return {};
+      const Facts::Scope scope(facts_);
+      for (const Span& loop : reader->domain()) facts_.enter(loop);
+      const Values axes =
+          transformed(reader->definition.axes, [&](const Value& axis) { return simplify(axis, facts_); });
+      for (const Value& access : reader->definition.reads()) {
+        if (stage_of(access) != stage) continue;
+        Alignment along;
+        for (const Value& position : indices_of(access)) {
+          const Value* axis = detail::find(axes.begin(), axes.end(), simplify(position, facts_));
+          const bool follows = axis != axes.end() && axis->is(Kind::variable);
+          along.push_back(follows ? own->along[static_cast<std::size_t>(axis - axes.begin())] : no_axis);
+          if (common && (*common)[along.size() - 1] != along.back()) along.back() = no_axis;
+        }
+        common = along;
+      }
+    }
+    return common;
+  }
+
+  /// Whether tiles of the host repeat none of the guest's work, if they cut any axis but `whole`.
+  static bool follows_all(const Alignment& along, const Lengths& host, std::size_t whole) {
+    for (std::size_t axis = 0; axis < host.size(); ++axis)
+      if (axis != whole && host[axis] > 1 && !contains(along, axis)) return false;
+    return true;
+  }
+
+  /// The one reader of a product, where that takes each element once, and the product.
+  List<Guest> with_epilogue(const Ref<Stage>& product, const Blocking& blocking) {
+    const List<const Step*> readers = readers_of(product);
+    if (readers.size() != 1 || !is_free(*readers[0]) || readers[0]->definition.reduction) return {};
+    List<Guest> group{{readers[0]->stage, own_alignment(*readers[0]->stage)}};
+    const Alignment along = alignment_in(group, product).value_or({});
+    if (along.empty() || !follows_all(along, lengths_of(*readers[0]), no_axis) || along[blocking.column] == no_axis ||
+        along[blocking.row] == no_axis)
+      return {};
+    group.push_back({product, along, blocking});
+    return group;
+  }
+
+  /// Adds the other products that only the host reads, element by element, as a gated unit does.
+  void add_siblings(List<Guest>& group) {
+    const Guest first = group.back();
+    for (const Ref<Stage>& producer : producers_of(pipeline_[group[0].stage].definition)) {
+      if (producer == first.stage || alignment_in(group, producer).value_or({}) != first.along) continue;
+      const Optional<Blocking> blocking = blocking_of(pipeline_[producer]);
+      if (blocking && blocking->row == first.blocking->row && blocking->column == first.blocking->column)
+        group.push_back({producer, first.along, blocking});
+    }
+  }
+
+  /// The stages from a shallow product to the last one of `group`, if that needs only whole rows of each. The result of
+  /// such a product is much larger than what it reads, and so should never be stored whole.
+  List<Guest> chain_before(List<Guest> group, const Blocking& last) {
+    constexpr std::size_t most_stages = 10;
+    constexpr std::int64_t deepest = 256;
+    const std::size_t known = group.size(), columns = group.back().along[last.column];
+    const Lengths host = lengths_of(pipeline_[group[0].stage]);
+    const Lengths spatial(host.begin(), host.begin() + group[0].along.size());
+    bool has_statistic = false;
+    for (std::size_t i = pipeline_.position(group.back().stage); i-- > 0 && group.size() < most_stages;) {
+      const Step& step = pipeline_.steps[i];
+      const Alignment along = is_free(step) ? alignment_in(group, step.stage).value_or({}) : Alignment();
+      std::size_t whole = 0;
+      for (std::size_t axis = 0; axis < along.size(); ++axis)
+        whole += along[axis] == no_axis && length_of(step.stage->shape[axis]) > 1 ? 1 : 0;
+      if (along.empty() || whole > 1 || !follows_all(along, spatial, columns)) continue;
+      group.push_back({step.stage, along, blocking_of(step)});
+      const Optional<Blocking>& own = group.back().blocking;
+      has_statistic = has_statistic || (step.definition.reduction && !own);
+      if (!own) continue;
+      const std::int64_t depth = volume_of(own->lengths, along.size(), own->lengths.size());
+      const bool is_shallow = depth <= deepest || (depth == unknown_length && has_statistic);
+      if (!is_shallow || along[own->column] != no_axis) break;
+      return {group.begin() + known, group.end()};
+    }
+    return {};
+  }
+
+  void schedule(Ref<Stage> product, const Blocking& blocking) {
+    List<Guest> group = with_epilogue(product, blocking);
+    const List<Guest> alone{{product, own_alignment(*product), blocking}};
+    List<Guest> chain;
+    if (blocking.has_rows() && !blocking.packed_for_columns.empty())
+      chain = chain_before(group.empty() ? alone : group, blocking);
+    if (!chain.empty() && knob(pipeline_, product, "chains", 1, {0}) == 0) chain = {};
+    if (group.empty() && chain.empty()) {
+      Step& step = pipeline_[product];
+      step.plan = plan_contraction(step, blocking, has_spare_threads(blocking, *product));
+      return;
+    }
+    if (group.empty()) {
+      const auto [accumulator, out] = add_write_cache(pipeline_, product);
+      group = {{out, alone[0].along}, {accumulator, alone[0].along, blocking}};
+    }
+    if (chain.empty()) add_siblings(group);
+    append(group, chain);
+    schedule_group(group, !chain.empty());
+  }
+
+  bool has_spare_threads(const Blocking& blocking, const Stage& stage) const {
+    return blocking.is_shared && blocking.tasks(stage.shape.size()) < machine_.threads;
+  }
+
+  /// Whether the columns of every product can stay packed, over their whole depth, while strips of rows go by.
+  bool can_keep_packs(const List<Guest>& group, const Lengths& block) const {
+    Wide bytes = 0;
+    for (const Guest& guest : group) {
+      if (!guest.blocking) continue;
+      const Blocking& own = *guest.blocking;
+      const std::size_t columns = guest.along[own.column];
+      bytes += Wide{own.column_bytes} *
+               std::min(own.lengths[own.column], columns == no_axis ? unknown_length : block[columns]);
+    }
+    return bytes <= machine_.second_cache_bytes * 5 / 8;
+  }
+
+  /// The blocks of the host, which are those of its product, except that a chain needs whole rows.
+  Lengths blocks_of_host(const List<Guest>& group, bool is_chain) const {
+    const Guest& product = group[1];
+    const Blocking& blocking = *product.blocking;
+    const Lengths lengths = lengths_of(pipeline_[group[0].stage]);
+    Lengths block(lengths.size(), 1);
+    for (std::size_t axis = 0; axis < product.along.size(); ++axis)
+      if (product.along[axis] != no_axis) block[product.along[axis]] = blocking.block[axis];
+    if (!is_chain) return block;
+    const std::size_t rows = product.along[blocking.row], columns = product.along[blocking.column];
+    for (std::size_t axis = 0; axis < block.size(); ++axis) block[axis] = axis == columns ? lengths[axis] : 1;
+    constexpr std::int64_t rows_per_pack = 96, most_rows = 512;
+    const std::int64_t others = volume_of(lengths, 0, lengths.size(), 1) / volume_of(lengths, rows, rows + 1, 1) /
+                                volume_of(lengths, columns, columns + 1, 1);
+    const std::int64_t parts = blocking.is_shared && others % machine_.threads != 0 ? machine_.threads : 1;
+    const std::int64_t most = can_keep_packs(group, block) ? most_rows : rows_per_pack;
+    block[rows] =
+        even_block(lengths[rows], std::min(most, (lengths[rows] - 1) / parts + blocking.tile_rows), blocking.tile_rows);
+    return block;
+  }
+
+  /// The host comes first in `group`, then a product that it reads.
+  void schedule_group(const List<Guest>& group, bool is_chain) {
+    Step& host = pipeline_[group[0].stage];
+    const Blocking& first = *group[1].blocking;
+    const std::size_t rows = group[1].along[first.row], columns = group[1].along[first.column];
+    const Lengths lengths = lengths_of(host);
+    const Lengths block = blocks_of_host(group, is_chain);
+    NestWriter nest(host);
+    nest.cut_blocks(lengths, block, is_chain ? rows : columns, first.is_shared, is_chain ? 1 : first.column_parts,
+                    first.tile_columns);
+    const LoopId blocks = nest.last();
+
+    const bool has_strips = first.has_rows() && nest.has_left(rows) && can_keep_packs(group, block);
+    Lengths strip = block;
+    if (has_strips) {
+      for (const std::size_t axis : first.outer_rows)
+        if (const std::size_t own = group[1].along[axis]; own != no_axis && nest.has_left(own)) {
+          nest.take(own);
+          strip[own] = 1;
+        }
+      constexpr std::int64_t usual_tiles = 2;
+      strip[rows] = first.tile_rows * knob(pipeline_, host.stage, "strip_tiles", usual_tiles, {1, 4, 8, 16});
+      nest.cut(rows, strip[rows], "_strip");
+    }
+    const bool spare_threads = !is_chain && has_spare_threads(first, *group[1].stage);
+    if (has_strips && spare_threads) nest.share(nest.last());
+    const Site site{host.stage, nest.plan.loops[nest.last()].name, host.stage->where};
+    for (std::size_t i = 1; i < group.size(); ++i) {
+      Guest guest = group[i];
+      if (has_strips && guest.blocking) nest.pack(std::exchange(guest.blocking->packed_for_columns, {}), blocks);
+      place(guest, site, strip, has_strips, spare_threads && !has_strips);
+    }
+    finish_host(nest, host);
+  }
+
+  void place(Guest guest, const Site& site, const Lengths& strip, bool is_packed, bool spare_threads) {
+    Step& step = pipeline_[guest.stage];
+    Lengths lengths = lengths_of(step);
+    for (std::size_t axis = 0; axis < guest.along.size(); ++axis)
+      if (guest.along[axis] != no_axis) lengths[axis] = std::min(lengths[axis], strip[guest.along[axis]]);
+    if (guest.blocking) {
+      Blocking& own = *guest.blocking;
+      own.is_shared = false;
+      own.column_parts = 1;
+      own.lengths = lengths;
+      for (std::size_t axis = 0; axis < guest.along.size(); ++axis)
+        if (guest.along[axis] != no_axis && own.block[axis] > 1) own.block[axis] = lengths[axis];
+      if (is_packed) own.block[own.column] = own.packed_columns = lengths[own.column];
+      if (is_packed) own.block[own.depth] = lengths[own.depth];
+      step.plan = plan_contraction(step, own, spare_threads);
+    } else {
+      step.plan = LoopChooser(pipeline_, step, lengths, machine_, math_).inside();
+    }
+    step.plan->placement = Placement::at_site;
+    step.plan->compute_site = site;
+  }
+
+  /// The host's own work on a strip.
+  void finish_host(NestWriter& nest, Step& host) const {
+    std::size_t last = host.stage->shape.size() - 1;
+    while (last > 0 && !nest.has_left(last)) --last;
+    for (std::size_t axis = 0; axis < last; ++axis)
+      if (nest.has_left(axis)) nest.take(axis);
+    constexpr std::int64_t vectors = 2;
+    if (nest.has_left(last)) nest.vectorize(last, vectors * natural_lanes(host.definition, machine_));
+    host.plan = std::move(nest.plan);
+  }
+
+  Pipeline& pipeline_;
+  const Machine& machine_;
+  Math math_;
+  Facts facts_;
+};
+
+/// Stages must have been inlined.
+inline void schedule_contractions(Pipeline& pipeline, const Machine& machine, Math math) {
+  ContractionScheduler(pipeline, machine, math).schedule();
+}
+
+} // namespace weft::detail
