@@ -7,6 +7,7 @@
 #include "nvidia.hpp"
 #include "report.hpp"
 #include "shared_sgemm.hpp"
+#include "tensor_core_gemm.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -36,10 +37,16 @@ Floats small_integers(std::size_t count, unsigned seed) {
   return numbers;
 }
 
-template <std::size_t Rank> Floats contents(const DeviceArray<float, Rank>& array) {
-  Floats numbers(array.size());
+template <class To, class From> std::vector<To> converted(const std::vector<From>& numbers) {
+  std::vector<To> result(numbers.size());
+  std::transform(numbers.begin(), numbers.end(), result.begin(), [](From number) { return To(number); });
+  return result;
+}
+
+template <class T, std::size_t Rank> Floats contents(const DeviceArray<T, Rank>& array) {
+  std::vector<T> numbers(array.size());
   array.download(numbers);
-  return numbers;
+  return converted<float>(numbers);
 }
 
 class GpuRows {
@@ -50,7 +57,7 @@ public:
   void time_memory_traffic() {
     const int side = 2 * side_;
     const auto length = static_cast<std::size_t>(side), count = length * length;
-    const NvidiaArray source(count), target(count);
+    const NvidiaArray<float> source(count), target(count);
     auto a = DeviceArray<float, 2>::wrap(Cuda{}, source.data(), {side, side});
     auto b = DeviceArray<float, 2>::wrap(Cuda{}, target.data(), {side, side});
     auto all_a = DeviceArray<float, 1>::wrap(Cuda{}, source.data(), {count});
@@ -98,27 +105,27 @@ public:
         [&] { return holds(contents(sums), [&](std::size_t i) { return sum_of(i * length, length); }); });
   }
 
-  void time_product() {
-    const std::string name = "sgemm " + std::to_string(side_);
+  template <class T, class Build> void time_product(const std::string& kind, const Build& build, double target) {
+    const std::string name = kind + " " + std::to_string(side_);
     if (!report_.wants(name)) return;
     const auto count = static_cast<std::size_t>(side_) * static_cast<std::size_t>(side_);
-    const NvidiaArray left(count), right(count), theirs(count);
-    auto a = DeviceArray<float, 2>::wrap(Cuda{}, left.data(), {side_, side_});
-    auto b = DeviceArray<float, 2>::wrap(Cuda{}, right.data(), {side_, side_});
-    DeviceArray<float, 2> ours(Cuda{}, {side_, side_});
-    a.upload(small_integers(count, 2));
-    b.upload(small_integers(count, 3));
+    const NvidiaArray<T> left(count), right(count), theirs(count);
+    auto a = DeviceArray<T, 2>::wrap(Cuda{}, left.data(), {side_, side_});
+    auto b = DeviceArray<T, 2>::wrap(Cuda{}, right.data(), {side_, side_});
+    DeviceArray<T, 2> ours(Cuda{}, {side_, side_});
+    a.upload(converted<T>(small_integers(count, 2)));
+    b.upload(converted<T>(small_integers(count, 3)));
 
-    const auto sgemm = example::build_shared_sgemm(Cuda{});
+    const auto product = build();
     const Cublas cublas;
-    const auto with_weft = [&] { sgemm.launch(stream_, a, b, ours); };
+    const auto with_weft = [&] { product.launch(stream_, a, b, ours); };
     const auto with_cublas = [&] { cublas.multiply(left, right, theirs, side_); };
     with_weft();
     with_cublas();
     stream_.wait();
-    require(contents(ours) == contents(DeviceArray<float, 2>::wrap(Cuda{}, theirs.data(), {side_, side_})), name);
+    require(contents(ours) == contents(DeviceArray<T, 2>::wrap(Cuda{}, theirs.data(), {side_, side_})), name);
     const Unit rate{"TFLOP/s", 0, 2e-12 * static_cast<double>(count) * side_};
-    report_.compare(name, "cuBLAS", in_turn(sampler(with_weft), sampler(with_cublas)), rate, 0.85);
+    report_.compare(name, "cuBLAS", in_turn(sampler(with_weft), sampler(with_cublas)), rate, target);
   }
 
 private:
@@ -148,7 +155,8 @@ int main(int argc, char** argv) try {
   bench::Report report({argv + std::min(argc, 2), argv + argc});
   bench::GpuRows rows(report, argc > 1 ? std::stoi(argv[1]) : 4096);
   rows.time_memory_traffic();
-  rows.time_product();
+  rows.time_product<float>("sgemm", [] { return example::build_shared_sgemm(weft::Cuda{}); }, 0.85);
+  rows.time_product<weft::f16>("f16 gemm", [] { return example::build_tensor_core_gemm(weft::Cuda{}); }, 0.6);
   if (report.rows() == 0) throw std::runtime_error("no row has such a name");
   return report.misses() == 0 ? 0 : 1;
 } catch (const std::exception& error) {

@@ -9,6 +9,7 @@
 #include <initializer_list>
 #include <stdexcept>
 #include <string>
+#include <weft/support/half.hpp>
 
 namespace bench {
 
@@ -28,10 +29,10 @@ template <class Function, class... Arguments> void call_in(void* library, const 
 
 #define BENCH_CALL(library, function, ...) call_in<decltype(function)>(library, #function, __VA_ARGS__)
 
-/// Floats on the device. They make its primary context current, and keep it so.
-class NvidiaArray {
+/// Elements on the device. They make its primary context current, and keep it so.
+template <class T> class NvidiaArray {
 public:
-  explicit NvidiaArray(std::size_t count) : bytes_(count * sizeof(float)) {
+  explicit NvidiaArray(std::size_t count) : bytes_(count * sizeof(T)) {
     CUdevice device = 0;
     CUcontext context = nullptr;
     BENCH_CALL(driver_, cuInit, 0U);
@@ -44,7 +45,7 @@ public:
   NvidiaArray& operator=(const NvidiaArray&) = delete;
   ~NvidiaArray() { reinterpret_cast<decltype(cuMemFree_v2)*>(dlsym(driver_, "cuMemFree_v2"))(address_); }
 
-  float* data() const { return reinterpret_cast<float*>(address_); } // NOLINT(performance-no-int-to-ptr)
+  T* data() const { return reinterpret_cast<T*>(address_); } // NOLINT(performance-no-int-to-ptr)
 
   void copy_from(const NvidiaArray& other) const {
     BENCH_CALL(driver_, cuMemcpyDtoDAsync_v2, address_, other.address_, bytes_, nullptr);
@@ -65,10 +66,24 @@ public:
   ~Cublas() { reinterpret_cast<decltype(cublasDestroy_v2)*>(dlsym(library_, "cublasDestroy_v2"))(handle_); }
 
   /// Of square, row-major matrices. cuBLAS takes them for their transposes, so the operands change places.
-  void multiply(const NvidiaArray& a, const NvidiaArray& b, const NvidiaArray& c, int side) const {
+  void multiply(const NvidiaArray<float>& a, const NvidiaArray<float>& b, const NvidiaArray<float>& c, int side) const {
     const float one = 1, zero = 0;
     BENCH_CALL(library_, cublasSgemm_v2, handle_, CUBLAS_OP_N, CUBLAS_OP_N, side, side, side, &one, b.data(), side,
                a.data(), side, &zero, c.data(), side);
+  }
+
+  /// The same for f16, which it sums in float on the tensor cores.
+  void multiply(const NvidiaArray<weft::f16>& a, const NvidiaArray<weft::f16>& b, const NvidiaArray<weft::f16>& c,
+                int side) const {
+    // In C++ the header overloads this name, so its type is spelled out.
+    using Gemm = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int, int, const void*,
+                                const void*, cudaDataType, int, const void*, cudaDataType, int, const void*, void*,
+                                cudaDataType, int, cublasComputeType_t, cublasGemmAlgo_t);
+    static_assert(requires { static_cast<Gemm*>(cublasGemmEx); });
+    const float one = 1, zero = 0;
+    call_in<Gemm>(library_, "cublasGemmEx", handle_, CUBLAS_OP_N, CUBLAS_OP_N, side, side, side, &one, b.data(),
+                  CUDA_R_16F, side, a.data(), CUDA_R_16F, side, &zero, c.data(), CUDA_R_16F, side, CUBLAS_COMPUTE_32F,
+                  CUBLAS_GEMM_DEFAULT);
   }
 
 private:

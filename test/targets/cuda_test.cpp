@@ -2,6 +2,7 @@
 #include "../benchmarks/gpu_workloads.hpp"
 #include "shared_sgemm.hpp"
 #include "support/thrown.hpp"
+#include "tensor_core_gemm.hpp"
 #include "weft/targets/cuda/device.hpp"
 #include "weft/targets/cuda/nvrtc.hpp"
 #include "weft/weft.hpp"
@@ -139,6 +140,16 @@ TEST_CASE("a tiled matrix product loads 16 bytes at a time, and keeps its tile i
   CHECK_MESSAGE(has_all(report.ptx, {"ld.global.nc.v4.", "st.shared.v4.", "ld.shared.v4."}), source);
   CHECK(count(report.ptx, "ld.shared.v4.") >= 32); // all that the 8 steps of a whole tile read
   CHECK_MESSAGE(report.keeps_to_registers(), report.log);
+}
+
+TEST_CASE("a product on tensor cores feeds them by ldmatrix and cp.async, and keeps its totals in registers") {
+  const Report report(example::build_tensor_core_gemm(hopper).source());
+  CHECK(count(report.ptx, "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32") >= 64);
+  CHECK(count(report.ptx, "ldmatrix.sync.aligned.m8n8.x4") >= 16);
+  CHECK(count(report.ptx, "cp.async.cg.shared.global") >= 8);
+  CHECK(has_all(report.log, {"37888 bytes smem"})); // the operands' tiles, and none of the result
+  CHECK_MESSAGE(report.keeps_to_registers(), report.log);
+  CHECK_ERROR_HAS(example::build_tensor_core_gemm(Cuda{.arch = "sm_75"}), "no tensor cores", "8.0");
 }
 
 TEST_CASE("the benchmark's kernels load 16 bytes at a time, and use no local memory") {
