@@ -250,7 +250,7 @@ TEST_CASE("a long reduction with one element takes many blocks") {
   const auto r = reduce_axis(n);
   const auto total = compute({}, [&] { return sum<std::int64_t>(A[r], r); }, "total");
   const auto kernel = build(target(), args(A, total));
-  CHECK(mentions(kernel.loops(), "dispatch total.parts"));
+  CHECK(mentions(kernel.loops(), "dispatch total.partial"));
   for (const int length : {0, 1, 4'096, 70'001}) {
     std::int64_t result = -1;
     kernel(counting(length), result);

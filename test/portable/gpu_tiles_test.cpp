@@ -71,8 +71,8 @@ TEST_CASE("a product by a transposed matrix gets shared tiles, and its reader ru
     const auto a = matrix<float>(m, depth), b = matrix<float>(n, depth);
     auto c = matrix<float>(m, n);
     kernel(a, b, c);
-    CHECK(wrong(c, [&, count = depth](int y, int x) {
-            return std::max(sum_of(count, [&](int k) { return a(y, k) * b(x, k); }) + x, 0.);
+    CHECK(wrong(c, [&](int y, int x) {
+            return std::max(sum_of(depth, [&](int k) { return a(y, k) * b(x, k); }) + x, 0.);
           }) == 0);
   }
 }
@@ -94,7 +94,8 @@ TEST_CASE("a padded convolution shares windows of its image") {
   CHECK(wrong(result, [&](int o, int pixel) {
           return sum_of(channels * 9, [&](int k) {
             const int y = pixel / side + k / 3 % 3 - 1, x = pixel % side + k % 3 - 1;
-            return y < 0 || y >= side || x < 0 || x >= side ? 0 : image(k / 9, y, x) * weights(o, k / 9, k / 3 % 3, k % 3);
+            return y < 0 || y >= side || x < 0 || x >= side ? 0
+                                                            : image(k / 9, y, x) * weights(o, k / 9, k / 3 % 3, k % 3);
           });
         }) == 0);
 }
@@ -119,8 +120,8 @@ TEST_CASE("the reductions of a row and the pass that uses them are one block's w
 TEST_CASE("the stage that feeds a stencil, and a tensor that is read down its columns, pass through shared tiles") {
   const auto A = placeholder<int>({M, N}, "A"), T = placeholder<int>({N, M}, "T");
   const auto edged = repeat_edge(A);
-  const auto rows = compute(
-      {M, N}, [&](auto y, auto x) { return edged(y, x - 1) * edged(y, x) / (edged(y, x + 1) + 9); }, "rows");
+  const auto rows =
+      compute({M, N}, [&](auto y, auto x) { return edged(y, x - 1) * edged(y, x) / (edged(y, x + 1) + 9); }, "rows");
   const auto tall = repeat_edge(rows);
   const auto B = compute({M, N}, [&](auto y, auto x) { return tall(y - 2, x) + 3 * tall(y + 1, x) + T(x, y); });
   const auto kernel = build(target(), args(A, T, B));
@@ -146,8 +147,8 @@ TEST_CASE("tensor cores: the example is right past every edge, and other targets
     const auto a = matrix<f16>(m, depth), b = matrix<f16>(depth, n);
     auto c = matrix<f16>(m, n);
     gemm(a, b, c);
-    CHECK(wrong(c, [&, count = depth](int y, int x) {
-            return sum_of(count, [&](int k) { return float(a(y, k)) * float(b(k, x)); });
+    CHECK(wrong(c, [&](int y, int x) {
+            return sum_of(depth, [&](int k) { return float(a(y, k)) * float(b(k, x)); });
           }) == 0);
   }
 }
@@ -179,7 +180,9 @@ TEST_CASE("tensor cores: both operands may lie the other way, and what a tile he
   for (int y = 1; y < m; ++y) a(15, y) = bf16(1.F);
   auto c = matrix<float>(m, n);
   kernel(a, b, c);
-  CHECK(wrong(c, [&](int y, int x) { return sum_of(depth, [&](int at) { return float(a(at, y)) * float(b(x, at)); }); }) == 0);
+  CHECK(wrong(c, [&](int y, int x) {
+          return sum_of(depth, [&](int at) { return float(a(at, y)) * float(b(x, at)); });
+        }) == 0);
 }
 
 TEST_CASE("tensor cores: products of bytes are exact, and get them with no schedule") {
@@ -206,14 +209,15 @@ TEST_CASE("tensor cores: loops that they cannot run are refused, with the reason
   const auto refusal = [&](const Tensor<float, 2>& C, const auto& plan) {
     return thrown_by([&] { static_cast<void>(build(target(), args(A, C), plan)); });
   };
-  const auto plainly = [&, i = i, j = j, k = k](const auto& term) {
+  const auto plainly = [&](const auto& term) {
     const auto C = compute({32, 32}, term);
     return refusal(C, schedule(C, i, j, k).tensorize(i, tensor_cores));
   };
   const auto wide = [&](const Index& y, const Index& x) { return cast<float>(A(y, x)); };
   CHECK(has_all(plainly([&](auto y, auto x) { return sum<float>(A(y, r) * A(r, x), r); }),
                 {"gpu_tiles_test.cpp:", "sum(cast<float>(a) * cast<float>(b))", "but it reduces", "A("}));
-  CHECK(has_all(plainly([&](auto y, auto x) { return sum(wide(y, x) * wide(r, x), r); }), {"one factor must not vary"}));
+  CHECK(
+      has_all(plainly([&](auto y, auto x) { return sum(wide(y, x) * wide(r, x), r); }), {"one factor must not vary"}));
   CHECK(has_all(plainly([&](auto y, auto x) {
                   const auto lower = reduce_axis(y + 1);
                   return sum(wide(y, lower) * wide(lower, x), lower);

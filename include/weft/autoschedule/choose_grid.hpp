@@ -1,23 +1,16 @@
-// Chooses the blocks and threads of a stage that has no schedule, so that neighbouring threads touch neighbouring
+// Chooses the blocks and threads of a stage that shares no tile, so that neighbouring threads touch neighbouring
 // memory.
 #pragma once
 
-#include "weft/autoschedule/choose_loops.hpp"
+#include "weft/autoschedule/bind_loops.hpp"
+#include "weft/lower/advisor.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <string>
-#include <utility>
 
 namespace weft::detail::gpu {
-
-/// The length of `span` if it is a constant, and otherwise one beyond any.
-inline Wide known_length(const Span& span) {
-  Facts facts;
-  return as_integer(simplify(span.end - span.begin, facts)).value_or(limits::size);
-}
 
 inline Wide most_elements(const Stage& stage) {
   Facts facts;
@@ -31,41 +24,55 @@ class GridChooser {
 public:
   GridChooser(const Step& step, const Machine& machine, Math math)
       : step_(step), machine_(machine), math_(math), plan_(default_plan(step)), domain_(step.domain()),
-        reads_(step.definition.reads()), rank_(step.stage->shape.size()),
-        threads_(static_cast<std::int64_t>(
-            std::bit_floor(static_cast<std::uint64_t>(std::min<std::int64_t>(machine.block_threads, 256))))) {
-    for (LoopId axis = 0; axis < rank_; ++axis) spatial_.push_back(axis);
-  }
+        lengths_(lengths_of(step)), reads_(step.definition.reads()), rank_(step.stage->shape.size()),
+        threads_(usual_threads(machine)), spatial_(first_loops(rank_)) {}
 
-  Plan choose(Freedom freedom) {
+  /// For a stage that is a launch of its own.
+  Plan at_root(const Pipeline& pipeline, Freedom freedom) {
     const bool is_free = freedom == Freedom::any_loops;
-    if (is_free && reduces_across_threads()) share_each_element();
-    else if (is_free && !step_.definition.reduction &&
-             any_of(reads_, [&](const Value& access) { return is_transposed(access, domain_); }))
-      tile();
-    else if (rank_ > 0) give_each_thread_elements(is_free && !step_.definition.reduction ? lanes_along(rank_ - 1) : 1);
+    threads_ = knob(pipeline, step_.stage, "threads", threads_,
+                    {std::max<std::int64_t>(threads_ / 4, 1), std::max<std::int64_t>(threads_ / 2, 1)});
+    if (is_free && reduces_across_threads()) {
+      const std::int64_t across = threads_for_element();
+      share_reduction(across);
+      spread(threads_ / across, 1);
+    } else if (rank_ > 0) {
+      if (is_free && !step_.definition.reduction) vectorize(spatial_.back(), rank_ - 1);
+      spread(threads_, 0);
+    }
     return plan_;
   }
 
-private:
-  /// Enough threads for their accesses to fill a line of memory.
-  static constexpr std::int64_t row_threads = 32;
-
-  std::pair<LoopId, LoopId> split_off(LoopId loop, std::int64_t factor, LoopKind kind, std::size_t axis = 0) {
-    const std::string name = plan_.loops[loop].name;
-    const auto parts = split(plan_, loop, name + "o", name + "i", Derivation::split_by_factor, factor);
-    plan_.loops[parts.second].style.kind = kind;
-    plan_.loops[parts.second].style.axis = axis;
-    return parts;
+  /// For a stage of which `threads` threads along x compute one row together: its reduction, or else its last axis.
+  Plan for_row(std::int64_t threads) {
+    if (step_.definition.reduction) {
+      share_reduction(threads);
+    } else {
+      vectorize(spatial_.back(), rank_ - 1);
+      split_off(plan_, spatial_.back(), threads, LoopKind::gpu_thread);
+    }
+    return plan_;
   }
 
+  /// Threads share a long reduction, unless there are many elements whose reads lie side by side.
+  bool reduces_across_threads() const {
+    if (domain_.size() == rank_ || !may_reorder(*step_.definition.reduction, math_) ||
+        lengths_[shared_axis()] < row_threads)
+      return false;
+    const auto runs_along_elements = [&](const Value& access) {
+      return access->operands.size() > 1 && depends_on(access, domain_[shared_axis()].variable) &&
+             magnitude(modular_form(indices_of(access).back()).coefficient_of(domain_[rank_ - 1].variable)) == 1;
+    };
+    return rank_ == 0 || most_elements(*step_.stage) < threads_ || !any_of(reads_, runs_along_elements);
+  }
+
+private:
   /// Fuses what remains of the spatial axes, and deals it out to blocks of `threads` along `axis`.
   void spread(std::int64_t threads, std::size_t axis) {
     if (spatial_.empty()) return;
-    LoopId all = spatial_.front();
-    for (std::size_t i = 1; i < spatial_.size(); ++i) all = fuse(plan_, all, spatial_[i], "i");
-    if (threads > 1) all = split_off(all, threads, LoopKind::gpu_thread, axis).first;
-    plan_.loops[all].style.kind = LoopKind::gpu_block;
+    LoopId all = fuse_all(plan_, spatial_);
+    if (threads > 1) split_off(plan_, all, threads, LoopKind::gpu_thread, axis);
+    annotate(plan_, all, LoopKind::gpu_block);
   }
 
   /// The elements that fill one vector access, if the stage is light and every read along `axis` is dense.
@@ -77,32 +84,20 @@ private:
     for (const Value& access : reads_) {
       if (!depends_on(access, own)) continue;
       Values indices = indices_of(access);
+      if (indices.empty() || !is_true(guard_of(access))) return 1;
       const Linear last = modular_form(indices.back());
       indices.back() = last.without({own, 1}).value();
-      if (last.constant != 0 || depends_on(bundle(indices), own) || !is_true(guard_of(access))) return 1;
+      if (last.constant != 0 || depends_on(bundle(indices), own)) return 1;
       widest = std::max(widest, access.type().bytes());
     }
     const std::int64_t lanes = std::max<std::int64_t>(machine_.vector_bytes / widest, 1);
-    const bool suits =
-        machine_.loads_vectors && cost_of(step_.definition) <= light &&
-        (known_length(domain_[axis]) % lanes == 0 || known_length(domain_[axis]) > Wide{lanes} * row_threads);
+    const bool suits = machine_.loads_vectors && cost_of(step_.definition) <= light &&
+                       (lengths_[axis] % lanes == 0 || lengths_[axis] > lanes * row_threads);
     return suits && std::has_single_bit(static_cast<std::uint64_t>(widest)) ? lanes : 1;
   }
 
-  void give_each_thread_elements(std::int64_t lanes) {
-    if (lanes > 1) spatial_.back() = split_off(spatial_.back(), lanes, LoopKind::vectorized).first;
-    spread(threads_, 0);
-  }
-
-  /// A block takes a tile, so that it uses all that it brings into the cache both along rows and down columns.
-  void tile() {
-    const std::int64_t across = std::min(row_threads, threads_);
-    const auto [rows, row] = split_off(rank_ - 2, threads_ / across, LoopKind::gpu_thread, 1);
-    const auto [columns, column] = split_off(rank_ - 1, across, LoopKind::gpu_thread, 0);
-    reorder(plan_, {columns, row});
-    spatial_[rank_ - 2] = rows;
-    spatial_[rank_ - 1] = columns;
-    spread(1, 0);
+  void vectorize(LoopId& loop, std::size_t axis) {
+    if (const std::int64_t lanes = lanes_along(axis); lanes > 1) split_off(plan_, loop, lanes, LoopKind::vectorized);
   }
 
   /// The thread loop goes outside the other reduction loops, so its bounds must not need them.
@@ -113,36 +108,18 @@ private:
     return domain_.size() - 1;
   }
 
-  /// Threads share a long reduction, unless there are many elements whose reads lie side by side.
-  bool reduces_across_threads() const {
-    constexpr Wide shortest = 32;
-    if (domain_.size() == rank_ || !may_reorder(*step_.definition.reduction, math_) ||
-        known_length(domain_[shared_axis()]) < shortest)
-      return false;
-    return rank_ == 0 || most_elements(*step_.stage) < threads_ ||
-           !any_of(
-               reads_,
-               [&](const Value& access) {
-                 return access->operands.size() > 1 &&
-                        magnitude(
-                            modular_form(indices_of(access).back()).coefficient_of(domain_[rank_ - 1].variable)) == 1;
-               });
+  std::int64_t threads_for_element() const {
+    constexpr std::int64_t longest_for_a_row = 1024, few_for_rows = 4096;
+    const std::int64_t length = lengths_[shared_axis()];
+    const bool takes_block =
+        length > longest_for_a_row && (most_elements(*step_.stage) <= few_for_rows || length < unknown_length);
+    return takes_block ? threads_ : std::min(row_threads, threads_);
   }
 
-  void share_each_element() {
-    constexpr Wide longest_for_a_row = 1024;
-    constexpr Wide few_for_rows = 4096;
+  void share_reduction(std::int64_t threads) {
     LoopId along = shared_axis();
-    const bool takes_block =
-        known_length(domain_[shared_axis()]) > longest_for_a_row &&
-        (most_elements(*step_.stage) <= few_for_rows || known_length(domain_[shared_axis()]) < limits::size);
-    const std::int64_t across = takes_block ? threads_ : std::min(row_threads, threads_);
-    if (const std::int64_t lanes =
-            step_.definition.values.size() == 1 && along + 1 == domain_.size() ? lanes_along(along) : 1;
-        lanes > 1)
-      along = split_off(along, lanes, LoopKind::vectorized).first;
-    split_off(along, across, LoopKind::gpu_thread);
-    spread(threads_ / across, 1);
+    if (step_.definition.values.size() == 1 && along + 1 == domain_.size()) vectorize(along, shared_axis());
+    split_off(plan_, along, threads, LoopKind::gpu_thread);
   }
 
   const Step& step_;
@@ -150,6 +127,7 @@ private:
   Math math_;
   Plan plan_;
   List<Span> domain_;
+  Lengths lengths_;
   Values reads_;
   std::size_t rank_;
   /// In a block.

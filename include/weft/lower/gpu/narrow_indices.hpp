@@ -34,7 +34,7 @@ public:
         *let = {define(let->variable, named.bound), named.value};
       } else if (Store* store = statement.as<Store>()) {
         *store = {store->buffer, narrowed(store->position).value, wide(narrowed(store->value)),
-                  narrowed(store->guard).value};
+                  narrowed(store->guard).value, store->caching};
       } else if (!statement.as<Allocate>()) {
         for_each_value(statement, [&](Value& value) { value = wide(narrowed(value)); });
       }
