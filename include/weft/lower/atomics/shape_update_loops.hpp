@@ -32,6 +32,10 @@ inline bool is_short_and_plain(Block& body) {
   return !does_more && operations <= most_operations;
 }
 
+inline bool steps_by_one(const Value& position, const Value& counter, Facts& facts) {
+  return as_integer(simplify(substitute(position, counter, counter + 1) - position, facts)) == 1;
+}
+
 /// The only store in `loop`, if each iteration has an element to itself, just after that of the one before.
 inline const Store* store_along_row(Loop& loop, Facts& facts) {
   const Store* const store = loop.body.back().as<Store>();
@@ -46,8 +50,30 @@ inline const Store* store_along_row(Loop& loop, Facts& facts) {
       is_independent = is_independent && (buffer_of(access) != store->buffer || access[0] == position);
     });
   }
-  const Value step = simplify(substitute(position, loop.variable, loop.variable + 1) - position, facts);
-  return is_independent && as_integer(step) == 1 ? store : nullptr;
+  return is_independent && steps_by_one(position, loop.variable, facts) ? store : nullptr;
+}
+
+/// Updates keep the ports for memory busy, so the eight iterations of `group` take their bytes of an input from one
+/// word. Only the loads of the first statement are sure to be in range. Returns what must come before the group.
+inline Block load_bytes_together(Loop& group, Facts& facts) {
+  constexpr Type word = type_of<std::uint64_t>;
+  Block before;
+  ValueMap<Value> bytes;
+  for_each_load(group.body.front(), [&](const Value& access) {
+    const Ref<Buffer> buffer = buffer_of(access);
+    if (buffer->role != BufferRole::input || buffer->element.bits != 8 || !is_true(guard_of(access)) ||
+        !collect(access[0], Feature::load, Kind::load).empty() || !steps_by_one(access[0], group.variable, facts))
+      return;
+    const Value all = loaded_variable(buffer->name, word);
+    const Value first = substitute(access[0], group.variable, index(0));
+    before.push_back(Let{all, reinterpret(word, load(buffer, ramp(first, index(1), word.bytes())))});
+    bytes[access] = convert(access.type(), binary(Kind::shift_right, all, convert(word, group.variable * 8)));
+  });
+  transform_values(group.body, [&](const Value& value) {
+    return rewrite(value, Feature::load, Kind::load,
+                   [&](const Value& access) { return bytes.contains(access) ? bytes.at(access) : access; });
+  });
+  return before;
 }
 
 inline Block shape_update_loop(Loop loop, const Machine& machine, Facts& facts) {
@@ -64,9 +90,11 @@ inline Block shape_update_loop(Loop loop, const Machine& machine, Facts& facts) 
   transform_values(group.body, Substitution(loop.variable, loop.begin + outer * width + inner));
   group.style.kind = dense ? LoopKind::vectorized : LoopKind::unrolled;
   group.width = width;
+  Block body = dense ? Block() : load_bytes_together(group, facts);
+  body.push_back(std::move(group));
   const Value groups = floor_div(maximum(count, 0), width);
   loop.begin = loop.begin + groups * width;
-  return {serial_loop({outer, index(0), groups}, block_of(std::move(group))), std::move(loop)};
+  return {serial_loop({outer, index(0), groups}, std::move(body)), std::move(loop)};
 }
 
 } // namespace weft::detail::atomics
