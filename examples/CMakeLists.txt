@@ -1,6 +1,7 @@
 # Each example checks its own result, so each is a test too.
 set(on_every_device clz shared_sgemm gaussian_sum heat)
-set(examples ${on_every_device} blur new_intrinsics extern_calls hints own_pass equalise recursive_blur int8_gemm)
+set(examples ${on_every_device} blur new_intrinsics extern_calls hints own_pass equalise recursive_blur
+             int8_gemm tuning)
 if(TARGET PkgConfig::OpenBLAS)
   list(APPEND examples demo)
 else()

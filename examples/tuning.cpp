@@ -42,7 +42,7 @@ void print(const char* title, const TuneReport& report) {
 
 int main(int argc, char** argv) {
   const Cpu cpu{.threads = 1};
-  const TuneOptions options{.seconds = argc > 1 ? std::atof(argv[1]) : 5, .records = "tuning.tsv"};
+  const TuneOptions options{.seconds = argc > 1 ? std::atof(argv[1]) : 1, .records = "tuning.tsv"};
 
   auto A = placeholder<float>({M, K}, "A");
   auto B = placeholder<float>({K, N}, "B");

@@ -98,6 +98,25 @@ TEST_CASE_FIXTURE(Scratch, "tune: tries a whole space, skips what it must, and r
   CHECK(TuningRecords(path).damaged_lines().size() == 1);
 }
 
+TEST_CASE("tune: a candidate that would take hours is not run") {
+  const auto normalize = [](Space& space) {
+    const Dim n{"n"};
+    const auto a = placeholder<float>({n}, "A");
+    const auto r = reduce_axis(n);
+    const auto total = compute({}, [&] { return sum(a[r], r); }, "total");
+    const auto b = compute({n}, [&](auto x) { return a[x] / total(); }, "B");
+    const auto [i, k] = axes<"i", "k">();
+    const auto outer = schedule(b, i);
+    const auto inner = schedule(total, k);
+    return Candidate(args(a, b), outer, space.choose("repeats", {true, false}) ? inner.compute_at(outer, i) : inner);
+  };
+  std::vector<float> data(1 << 21, 1);
+  const auto tuned = tune(Cpu{}, normalize, {.arguments = {data, data}});
+  CHECK(tuned.choices == "repeats=0");
+  CHECK(tuned.default_seconds == 0);
+  CHECK(has_all(tuned.skipped.at(0), {"repeats=1", "not run"}));
+}
+
 TEST_CASE_FIXTURE(Scratch, "tune: run-time sizes take sample arguments, and build applies the record to any size") {
   const auto scale = [](Space& space) {
     const Dim n{"n"};

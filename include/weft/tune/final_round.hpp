@@ -34,10 +34,11 @@ inline Verdict hold_final_round(std::size_t finalists, FunctionRef<double(std::s
   List<List<double>> relative(finalists);
   std::size_t rounds = 0;
   for (; rounds < fewest_rounds || (rounds < most_rounds && finalists > 1 && has_time()); ++rounds) {
-    double least = HUGE_VAL;
+    double least = 0;
     for (std::size_t turn = 0; turn < finalists; ++turn) {
       const std::size_t which = (turn + rounds) % finalists;
-      least = std::min(least, times[which].emplace_back(time_one(which)));
+      const double seconds = times[which].emplace_back(time_one(which));
+      least = turn == 0 ? seconds : std::min(least, seconds);
     }
     for (std::size_t i = 0; i < finalists; ++i) relative[i].push_back(times[i].back() / least);
   }

@@ -42,7 +42,9 @@ public:
       arguments_.push_back(given.empty() ? make_up(formal, program.parameters[formal.position])
                                          : copy(formal, given[formal.position]));
     try {
+      const Stopwatch watch;
       call_erased(reference_.get(), arguments_);
+      reference_seconds_ = watch.seconds();
     } catch (const Error& error) {
       if (!given.empty()) throw;
       fail("the kernel fails on the inputs that tune made up. Give TuneOptions the arguments of a real call.\n{}",
@@ -65,16 +67,18 @@ public:
     return all.empty() ? "-" : join(all, " ");
   }
 
-  /// The dims and parameters of the call.
-  List<GivenSize> sizes() const {
+  /// The dims and parameters of `kernel`, in this call.
+  List<GivenSize> sizes(const Built& kernel) const {
+    const Signature& signature = kernel.compiled.signature;
     List<Bits> words = words_;
-    for (const TapeStep& step : signature_.tape) {
+    words.resize(signature.total_words);
+    for (const TapeStep& step : signature.tape) {
       List<Bits> operands;
       for (const Word operand : step.operands) operands.push_back(words[operand]);
       words[step.result] = operands.empty() ? step.node->payload : value_of(step.node, operands);
     }
     List<GivenSize> found;
-    for (const Unknown& unknown : signature_.unknowns) found.emplace_back(unknown.variable, words[unknown.word]);
+    for (const Unknown& unknown : signature.unknowns) found.emplace_back(unknown.variable, words[unknown.word]);
     return found;
   }
 
@@ -114,6 +118,7 @@ public:
     return watch.seconds() / static_cast<double>(runs);
   }
 
+  double reference_seconds() const { return reference_seconds_; }
   bool is_on_host() const { return !reference_->compiled.executable->on_device(); }
 
 private:
@@ -197,7 +202,7 @@ private:
 
   /// As a typed call packs them, which takes less time than the smallest kernel.
   void pack_words() {
-    words_.resize(signature_.total_words);
+    words_.resize(signature_.given_words);
     for (const Formal& formal : signature_.formals) {
       const ErasedData& data = contents_of(arguments_[formal.position]);
       if (formal.direction == Direction::scalar) {
@@ -215,6 +220,7 @@ private:
   const Signature& signature_;
   Ref<Device> device_;
   Stream stream_;
+  double reference_seconds_ = 0;
   Random random_{0};
   std::vector<AnyArgument> arguments_;
   /// By position. Those of inputs and scalars are empty.

@@ -35,6 +35,9 @@ inline void fill_with_samples(Bytes& bytes, Type type, Random& random) {
     std::memcpy(next, &samples[random.below(kinds)], size); // the low bytes come first, on all hosts that have a target
 }
 
+/// It looks at the bits, since this may be compiled with -ffast-math.
+inline bool is_finite(double value) { return to_bits(value) << 1 < Bits{0x7FF} << 53; }
+
 /// Allows for the rounding of a reduction that is taken in another order.
 inline double usual_tolerance(Type type) {
   if (type.is_half()) return type.category == Category::bfloat ? 2e-2 : 4e-3;
@@ -53,7 +56,7 @@ public:
     constexpr std::size_t most_sampled = 4'093;
     std::vector<double> sizes;
     for (std::size_t i = 0; i < count(); i += count() / most_sampled + 1)
-      if (const double size = std::abs(number(bytes_, i)); size > 0 && std::isfinite(size)) sizes.push_back(size);
+      if (const double size = std::abs(number(bytes_, i)); size > 0 && is_finite(size)) sizes.push_back(size);
     std::sort(sizes.begin(), sizes.end());
     if (!sizes.empty()) typical_ = sizes[sizes.size() / 2];
   }
@@ -97,7 +100,7 @@ private:
     const double got = floating_value(type_, actual);
     const double wanted = floating_value(type_, expected);
     if (is_nan(got) || is_nan(wanted)) return is_nan(got) && is_nan(wanted);
-    return std::isfinite(wanted) && std::abs(got - wanted) <= tolerance_ * (std::abs(wanted) + typical_);
+    return is_finite(wanted) && is_finite(got) && std::abs(got - wanted) <= tolerance_ * (std::abs(wanted) + typical_);
   }
 
   Bytes bytes_;

@@ -17,7 +17,8 @@
 
 namespace weft::detail::tuning {
 
-inline constexpr double forever = std::numeric_limits<double>::infinity();
+/// In seconds. It is finite, since this may be compiled with -ffast-math.
+inline constexpr double forever = 1e30;
 
 class Search {
 public:

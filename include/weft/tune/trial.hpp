@@ -1,6 +1,7 @@
 // Tries one candidate: builds it, checks its output and times it, and gives up on it at the first sign of trouble.
 #pragma once
 
+#include "weft/tune/estimate_work.hpp"
 #include "weft/tune/record_file.hpp"
 #include "weft/tune/rig.hpp"
 #include "weft/tune/search.hpp"
@@ -22,6 +23,8 @@ struct Trial {
   std::string reason{};
   double seconds = 0;
   Ref<Built> kernel{};
+  /// As its schedules leave them, until it is measured.
+  Block loops{};
   /// The most statements that it had during lowering.
   std::size_t statements = 0;
   /// How many calls make one sample.
@@ -47,12 +50,14 @@ public:
   }
 
   void after_pass(Block& body) override {
+    if (loops.empty()) loops = body;
     std::size_t count = 0;
     for_each_statement(body, [&](Statement&) { ++count; });
     statements = std::max(statements, count);
     if (statements > most_statements_) throw Interruption();
   }
 
+  Block loops;
   std::size_t statements = 0;
 
 private:
@@ -71,6 +76,7 @@ inline Trial build_trial(const Located<Target>& target, Design design, const Set
     trial.skip(Outcome::illegal, error.what());
   }
   trial.settings = chooser.made();
+  trial.loops = std::move(chooser.loops);
   trial.statements = chooser.statements;
   if (trial.statements > most_statements)
     trial.skip(Outcome::slow,
@@ -99,10 +105,16 @@ inline void time_trial(Trial& trial, const Rig& rig, double best) {
   }
 }
 
+inline double work_of(Trial& trial, const Rig& rig) { return WorkEstimator(rig.sizes(*trial.kernel))(trial.loops); }
+
 /// `best` is the least time so far, or `forever`.
-inline void measure_trial(Trial& trial, Rig& rig, double best) try {
+inline void measure_trial(Trial& trial, Rig& rig, double best, double most_work) try {
   constexpr double very_slow = 10;
   constexpr double first_call_seconds = 0.05; // for pages and threads; a GPU's driver may even compile then
+  if (work_of(trial, rig) > most_work)
+    return trial.skip(Outcome::slow,
+                      "its loops do over 100 times the work of the automatic schedule's, so it was not run.");
+  trial.loops.clear();
   const auto [fault, seconds] = rig.check(*trial.kernel);
   if (!fault.empty()) return trial.skip(Outcome::wrong, fault);
   if (rig.is_on_host() && seconds > very_slow * best + first_call_seconds) trial.seconds = seconds;

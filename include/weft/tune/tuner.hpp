@@ -71,22 +71,30 @@ private:
 
   /// The right outputs are those of the default algorithm with none of the user's schedules. Returns the default.
   Trial start() {
-    Chooser chooser;
-    Program plain = design_(chooser);
-    Trial usual = build_trial(target_, design_, {}, no_limit, [](const Settings&) { return true; });
-    Ref<Built> reference = plain.plans.empty() ? usual.kernel : Ref<Built>();
+    const auto any = [](const Settings&) { return true; };
+    Chooser defaults;
+    Program plain = design_(defaults);
+    const bool has_schedules = !plain.plans.empty();
     plain.plans.clear();
-    if (!reference) reference = build_advised(target_, plain, chooser);
-    rig_.emplace(target_.value, plain, reference, options_.arguments, options_.tolerance);
-    try {
-      flops_ = count_flops(plain.parameters, rig_->sizes(), target_.where);
-    } catch (const Error&) {
-      flops_ = 0;
-    }
+    Trial reference = build_trial(target_, design_of(plain), {}, no_limit, any);
+    if (!reference.kernel) throw Error(reference.reason);
+    rig_.emplace(target_.value, plain, reference.kernel, options_.arguments, options_.tolerance);
+    flops_ = flops_of(plain, *reference.kernel);
+    constexpr double affordable_seconds = 1;
+    most_work_ = work_of(reference, *rig_) * std::max(100.0, affordable_seconds / rig_->reference_seconds());
+
+    Trial usual = has_schedules ? build_trial(target_, design_, {}, no_limit, any) : reference;
+    if (!has_schedules) usual.settings.insert(usual.settings.begin(), defaults.made().begin(), defaults.made().end());
     most_statements_ = std::max<std::size_t>(8 * usual.statements, 4'096);
-    if (usual.kernel) measure_trial(usual, *rig_, forever);
+    if (usual.kernel) measure_trial(usual, *rig_, forever, most_work_);
     if (!usual.is_skipped()) best_seconds_ = usual.seconds;
     return usual;
+  }
+
+  double flops_of(const Program& program, const Built& kernel) const try {
+    return count_flops(program.parameters, rig_->sizes(kernel), target_.where);
+  } catch (const Error&) {
+    return 0;
   }
 
   /// What the choices come to today, given those of a record.
@@ -121,7 +129,7 @@ private:
       Trial trial = build_trial(target_, design_, *proposal, most_statements_, is_new);
       repeats = is_new(trial.settings) ? 0 : repeats + 1;
       if (repeats > 0) continue;
-      if (trial.kernel) measure_trial(trial, *rig_, best_seconds_);
+      if (trial.kernel) measure_trial(trial, *rig_, best_seconds_, most_work_);
       conclude(trial);
     }
   }
@@ -132,7 +140,7 @@ private:
     const double searching = std::max(budget_ / 2, std::min(budget_ * 0.9, budget_ - rounds));
     const double tried =
         options_.trials ? static_cast<double>(known_trials_) / static_cast<double>(*options_.trials) : 0;
-    return std::max(tried, watch_.seconds() / searching);
+    return watch_.seconds() >= searching ? 1 : std::max(tried, watch_.seconds() / searching);
   }
 
   /// What one finalist takes in one round.
@@ -195,7 +203,7 @@ private:
       if (found.size() == most_finalists || (found.size() >= 3 && watch_.seconds() + needed > budget_)) break;
       if (!leader.kernel) {
         leader = build_trial(target_, design_, leader.settings, no_limit, is_new);
-        if (leader.kernel) measure_trial(leader, *rig_, forever);
+        if (leader.kernel) measure_trial(leader, *rig_, forever, most_work_);
       }
       if (leader.kernel && is_new(leader.settings)) found.push_back(std::move(leader));
     }
@@ -238,6 +246,7 @@ private:
   std::optional<Rig> rig_;
   double flops_ = 0;
   std::size_t most_statements_ = 0;
+  double most_work_ = 0;
 
   Search search_{fresh_seed()};
   /// The choices of each trial, and of each record that was looked at.
