@@ -3,6 +3,7 @@
 #include "weft/language/record_procedure.hpp"
 #include "weft/language/require_stage.hpp"
 #include "weft/lower/atomics/lower_atomics.hpp"
+#include "weft/lower/run_threads_in_turn.hpp"
 #include "weft/runtime/call.hpp"
 #include "weft/runtime/device_data.hpp"
 #include "weft/runtime/launch.hpp"

@@ -84,6 +84,31 @@ inline unsigned __shfl_xor_sync(unsigned members, unsigned value, int mask) {
   return stand_in::thread.shuffle(members, value, mask);
 }
 
+struct Exchange {
+  unsigned sent, source, received;
+};
+
+inline unsigned exchanged(unsigned members, Exchange own, void (*work)(void* const* lanes)) {
+  if (members != 0xFFFF'FFFF) stand_in::thread.fault("a shuffle or a vote is not of one whole warp", "", 0);
+  stand_in::thread.in_warp(&own, work);
+  return own.received;
+}
+
+inline unsigned __shfl_sync(unsigned members, unsigned value, unsigned source) {
+  return exchanged(members, {value, source % 32, 0}, [](void* const* lanes) {
+    const auto at = [&](unsigned lane) -> Exchange& { return *static_cast<Exchange*>(lanes[lane]); };
+    for (unsigned lane = 0; lane < 32; ++lane) at(lane).received = at(at(lane).source).sent;
+  });
+}
+
+inline unsigned __ballot_sync(unsigned members, bool vote) {
+  return exchanged(members, {vote, 0, 0}, [](void* const* lanes) {
+    unsigned votes = 0;
+    for (unsigned lane = 0; lane < 32; ++lane) votes |= (static_cast<Exchange*>(lanes[lane])->sent & 1) << lane;
+    for (unsigned lane = 0; lane < 32; ++lane) static_cast<Exchange*>(lanes[lane])->received = votes;
+  });
+}
+
 /// Threads take turns only at barriers and shuffles.
 template <class T> T atomicExch(T* place, decltype(+*place) value) {
   const T before = *place;

@@ -221,7 +221,7 @@ private:
     } else if (auto* subroutine = current.as<Subroutine>()) {
       nested(text("subroutine {}({})", {subroutine->operation->name, list(subroutine->parameters)}), subroutine->body);
     } else if (const auto* result = current.as<Return>()) {
-      line("return " + expression(result->value));
+      line(result->value ? "return " + expression(result->value) : "return");
     } else if (auto* loop = current.as<Loop>()) {
       if (loop->is_endless()) return nested("repeat", loop->body);
       const std::string taken = loop->chunk_end ? text("[{}) of", {list({loop->variable, loop->chunk_end})})

@@ -23,11 +23,18 @@ struct LocalArray {
   Ref<Buffer> buffer;
 };
 
+class Facts;
+
+/// Turns block and thread loops into loops for a CPU.
+using ThreadLowering = void (*)(Block& body, bool is_threaded, Facts& facts);
+
 struct ProcedureBody final : Statements {
   Block block;
   /// For each output, a read of the stage that holds it.
   Values targets;
   List<LocalArray> arrays;
+  /// Null unless it has such loops, shared arrays or barriers.
+  ThreadLowering run_threads = nullptr;
 
   Ref<Statements> transformed(Transform change) const override {
     ProcedureBody copy = *this;

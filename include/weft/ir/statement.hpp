@@ -160,7 +160,7 @@ struct Subroutine {
   Block body;
 };
 
-/// The last statement of a subroutine that has a result.
+/// The last statement of a subroutine that has a result. The lowering for GPUs adds early ones, which may have none.
 struct Return {
   Value value;
 };

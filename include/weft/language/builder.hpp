@@ -1,6 +1,7 @@
 // The statements of a procedure. Each member appends one, and they take effect in that order.
 #pragma once
 
+#include "weft/language/block_statements.hpp"
 #include "weft/language/mutable.hpp"
 #include "weft/language/operators.hpp"
 
@@ -13,13 +14,6 @@
 
 namespace weft {
 namespace detail {
-
-template <class X> Value one_condition(const X& condition) {
-  constexpr bool is_bool = std::same_as<ElementOf<X>, bool>;
-  report<unless(is_bool, Mistake::needs_condition)>();
-  if constexpr (is_bool) return own_value(condition);
-  else return {};
-}
 
 /// A condition that notes the caller's line, for a function that ends in a pack.
 struct LocatedCondition {
@@ -77,7 +71,7 @@ private:
 } // namespace detail
 
 /// What the body of a `procedure` writes its statements with. Every lambda here runs once, before the member returns.
-class Builder {
+class Builder : public detail::BlockStatements {
   using Extent = detail::Extent;
   using Location = detail::Location;
 
@@ -101,6 +95,7 @@ public:
   void for_each(const Extent& count, detail::GpuIndex<Kind, Direction>, Lambda&& body,
                 Location where = Location::current()) {
     detail::report<detail::unless(Kind != detail::LoopKind::gpu_virtual, detail::Mistake::virtual_procedure)>();
+    detail::allow_threads(inside_);
     loop({.kind = Kind, .axis = Direction}, 0, count, 0, body, where);
   }
 
@@ -168,6 +163,7 @@ public:
   template <class T, std::size_t Rank>
   [[nodiscard]] Mutable<detail::ElementOr<T>, Rank>
   shared(const Extent (&shape)[Rank], const std::string& name = "shared", Location where = Location::current()) {
+    detail::allow_threads(inside_);
     return array<T, Rank>(Scope::shared, detail::extents_of(shape), name, where);
   }
 
@@ -211,7 +207,7 @@ public:
 
 private:
   friend detail::Access;
-  Builder(detail::Access, detail::Recording recording) : inside_(std::move(recording)) {}
+  Builder(detail::Access, detail::Recording recording) : BlockStatements(std::move(recording)) {}
 
   template <class Lambda> static void call_plainly(Lambda& body) {
     detail::report<detail::unless(std::is_invocable_v<Lambda&>, detail::Mistake::statement_lambda)>();
@@ -240,8 +236,6 @@ private:
     stage.scope = scope;
     return Access::make<Mutable<ElementOr<T>, Rank>>(std::pair{inside_, inside_->declare_array(std::move(stage))});
   }
-
-  detail::Recording inside_;
 };
 
 } // namespace weft

@@ -103,7 +103,7 @@ public:
     Statement clear = assignment(read(stage, 0, axes), zero(stage->types[0]));
     for (std::size_t axis = axes.size(); axis-- > 0;) {
       Loop each = serial_loop({axes[axis], index(0), stage->shape[axis]}, block_of(std::move(clear)));
-      if (stage->scope == Scope::shared) each.style.kind = LoopKind::gpu_cooperative;
+      if (stage->scope == Scope::shared) each.style = {.kind = LoopKind::gpu_cooperative, .where = stage->where};
       clear = std::move(each);
     }
     blocks_.append(std::move(clear));
@@ -172,6 +172,8 @@ public:
     blocks_.declare(*subroutine.operation);
     return blocks_.append(std::move(subroutine)).as<Subroutine>()->operation;
   }
+
+  void run_threads_with(ThreadLowering lowering) override { body_.run_threads = lowering; }
 
 private:
   /// Room for statements, in front of one that could change memory.

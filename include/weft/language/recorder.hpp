@@ -1,7 +1,7 @@
 // The untyped face of a procedure that is being written. `language/record_procedure.hpp` implements it.
 #pragma once
 
-#include "weft/ir/loop_style.hpp"
+#include "weft/ir/procedure.hpp"
 #include "weft/language/tensor.hpp"
 #include "weft/support/entry.hpp"
 
@@ -38,6 +38,7 @@ public:
   /// `body` returns the result, or null. Returns what calls refer to.
   virtual Ref<Operation> define_subroutine(const std::string& name, const List<Type>& parameters,
                                            FunctionRef<Value(const Values&)> body, const Location& where) = 0;
+  virtual void run_threads_with(ThreadLowering lowering) = 0;
 };
 
 /// Shares a recorder, so that a handle which outlives its procedure can say so.

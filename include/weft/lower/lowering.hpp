@@ -75,6 +75,8 @@ public:
       if (const Tensorizer* tensorizer = tensorizer_of(plan))
         pass("tensorize", [&](Block& body) { tensorizer->implement(body, program, machine_, as_loops, facts); });
     pass("extract_checks", [&](Block& body) { extract_checks(body); });
+    if (const ThreadLowering run_threads = machine_.is_gpu ? nullptr : thread_lowering_of(pipeline))
+      pass("run_threads_in_turn", [&](Block& body) { run_threads(body, machine_.threaded, facts); });
   }
 
   void pass(std::string_view name, FunctionRef<void(Block&)> run) {
@@ -141,7 +143,8 @@ private:
 
   /// The host of a GPU works out sizes and grids, with the reference meaning of each intrinsic.
   bool is_for_host(const Statement& statement) const {
-    return machine_.is_gpu && (statement.as<Allocate>() || gpu::is_loop(statement, LoopKind::gpu_block));
+    return machine_.is_gpu &&
+           (statement.as<Allocate>() || gpu::is_loop(statement, LoopKind::gpu_block) || gpu::is_host_let(statement));
   }
 
   const Program& program_;

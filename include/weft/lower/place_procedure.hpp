@@ -2,6 +2,7 @@
 // vectors and on threads. A loop that cannot runs serially, which is one of the orders that it allows.
 #pragma once
 
+#include "weft/ir/collective.hpp"
 #include "weft/ir/procedure.hpp"
 #include "weft/lower/gpu/nests.hpp"
 #include "weft/lower/layout.hpp"
@@ -96,19 +97,25 @@ public:
   void operator()(Block& block) {
     expand(block, [&](Statement& statement, Block& output) {
       Loop* loop = statement.as<Loop>();
-      if (loop && loop->style.kind == LoopKind::parallel && !machine_.is_gpu) fit_to_threads(*loop);
+      if (loop && loop->style.kind == LoopKind::parallel && !machine_.is_gpu && !needs_block(statement))
+        fit_to_threads(*loop);
       if (loop && loop->style.kind == LoopKind::vectorized) {
         if (can_run_as_lanes(*loop)) spread_over_lanes(*loop, output);
         else *loop = serial_loop(loop->span(), std::move(loop->body));
       }
-      if (loop && loop->style.is_for_gpu() && !machine_.is_gpu)
-        fail(loop->style.where, "block and thread loops and shared arrays are for GPUs.\nFor Cpu, use parallel_for.");
       for_each_block(statement, [&](Block& inner) { (*this)(inner); });
       output.push_back(std::move(statement));
     });
   }
 
 private:
+  /// Such a loop is left to `run_threads_in_turn`.
+  static bool needs_block(Statement& root) {
+    return gpu::has_statement(root, [](const Statement& statement) {
+      return gpu::is_thread_loop(statement) || collective_in(statement) != Collective::none;
+    });
+  }
+
   /// How many lanes suit a loop with no other inside that stores only along rows; 1 for any other.
   std::int64_t lanes_for(Loop& loop) const {
     std::int64_t widest = 0;
@@ -155,6 +162,13 @@ private:
   const Machine& machine_;
   Facts& facts_;
 };
+
+/// Null unless a procedure has block or thread loops.
+inline ThreadLowering thread_lowering_of(const Pipeline& pipeline) {
+  for (const Step& step : pipeline.steps)
+    if (step.definition.statements && body_of(step.definition).run_threads) return body_of(step.definition).run_threads;
+  return nullptr;
+}
 
 /// The statements of the procedure `step`. They still read and assign the elements of other stages.
 inline Block place_procedure(const Step& step, const Machine& machine, Facts& facts) {

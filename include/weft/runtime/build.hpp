@@ -104,4 +104,5 @@ AnyKernel build(const detail::TargetFor<Extras...>& target, const Erased& argume
 
 #ifndef WEFT_COMPILE_ONCE
 #include "weft/lower/atomics/lower_atomics.hpp"
+#include "weft/lower/run_threads_in_turn.hpp"
 #endif

@@ -47,6 +47,8 @@ public:
       : grid_(grid), limits_(limits), facts_(facts), inside_(facts) {}
 
   KernelMemory assign(Block& body) {
+    constexpr Wide room_for_flag = 16; // through which the threads learn that one of them has failed
+    if (any_statement(body, is_check)) shared_bytes_ = room_for_flag;
     visit(body, {});
     return std::move(memory_);
   }

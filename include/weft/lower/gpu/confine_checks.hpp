@@ -1,5 +1,5 @@
-// A thread cannot stop at a failed check, since others may wait for it at a barrier. It reports the failure and
-// skips the rest of the block. The checks that remain only report.
+// Puts what relies on a check of a stage under its condition. Mapping the stage to threads may then take the
+// statements apart, or leave the check to one thread, and still no thread makes the access.
 //
 //   check c;  B[i] = A[I[i]]   ->   if c: B[i] = A[I[i]]   else: check c
 #pragma once
@@ -22,20 +22,6 @@ inline bool relies_on(const Check& check, const Block& earlier) {
   return relies;
 }
 
-/// A temporary that `block` fails to set might bound a later loop, so its integers get a harmless value.
-inline Block zeros_for(const Block& block) {
-  Block zeros;
-  Buffers own;
-  for (const Statement& statement : block) {
-    if (const auto* allocate = statement.as<Allocate>()) append(own, allocate->tenants);
-    const Store* store = statement.as<Store>();
-    if (store && store->buffer->role == BufferRole::temporary && store->buffer->element.is_integer() &&
-        !contains(own, store->buffer))
-      zeros.push_back(Store{store->buffer, store->position, zero(store->value.type())});
-  }
-  return zeros;
-}
-
 /// It must directly follow `extract_checks`, while each index is still spelt as in its check.
 inline void confine_checks(Block& block) {
   Block output;
@@ -46,23 +32,20 @@ inline void confine_checks(Block& block) {
       rounds.back().push_back(std::move(block[i]));
     }
     if (rounds.empty()) {
-      for_each_block(block[i], [](Block& inner) { confine_checks(inner); });
+      if (!is_loop(block[i], LoopKind::procedure))
+        for_each_block(block[i], [](Block& inner) { confine_checks(inner); });
       // Lanes that are checked one by one gain nothing from being together, and each would get a copy of the report.
-      if (is_loop(block[i], LoopKind::vectorized) &&
-          has_statement(block[i], [](const Statement& inner) { return inner.as<Check>() != nullptr; }))
-        block[i].as<Loop>()->style = {};
+      if (is_loop(block[i], LoopKind::vectorized) && has_statement(block[i], is_check)) block[i].as<Loop>()->style = {};
       output.push_back(std::move(block[i++]));
       continue;
     }
     Block guarded;
     for (; i < block.size(); ++i) guarded.push_back(std::move(block[i]));
-    const Block defaults = zeros_for(guarded);
     confine_checks(guarded);
     for (; !rounds.empty(); rounds.pop_back()) {
       Value hold = always();
       for (const Statement& check : rounds.back()) hold = both(hold, check.as<Check>()->condition);
       if (rounds.back().size() == 1) rounds.back().front().as<Check>()->condition = literal(false);
-      append(rounds.back(), defaults);
       guarded = block_of(If{hold, std::move(guarded), std::move(rounds.back())});
     }
     append(output, std::move(guarded));

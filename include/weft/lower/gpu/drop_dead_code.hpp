@@ -2,7 +2,7 @@
 // that its reader ignores. Device compilers warn of them.
 #pragma once
 
-#include "weft/ir/operation.hpp"
+#include "weft/ir/procedure.hpp"
 #include "weft/ir/statement.hpp"
 
 namespace weft::detail::gpu {
@@ -28,7 +28,7 @@ inline bool drop_unused(Block& block, Buffers unread) {
   const auto is_dead = [&](Statement& statement) {
     for_each_block(statement, [&](Block& inner) { dropped = drop_unused(inner, unread) || dropped; });
     if (const auto* let = statement.as<Let>(); let && !used.contains(let->variable->subject.get())) {
-      if (!let->value.is(Kind::call) || subject<Operation>(let->value).effect == Effect::none) return true;
+      if (!any_of(collect(let->value, Feature::call, Kind::call), is_effect_call)) return true;
       statement = Evaluate{let->value};
     }
     if (const auto* allocate = statement.as<Allocate>(); allocate && !used.contains(allocate->tenants.front().get()))

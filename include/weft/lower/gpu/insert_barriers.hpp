@@ -1,10 +1,10 @@
-// Puts a barrier between two statements wherever one writes a team buffer that the other touches. It looks only
-// inside statements that all threads run; within any other, each element has one thread that owns it.
+// Puts a barrier between two statements wherever one writes a buffer that the other touches from other threads. It
+// looks only inside statements that all threads run; within any other, each element has one thread that owns it.
 //
 //   for k: { write tile;  read tile }   ->   for k: { barrier;  write tile;  barrier;  read tile }
 #pragma once
 
-#include "weft/lower/gpu/assign_memory.hpp"
+#include "weft/lower/gpu/nests.hpp"
 
 #include <utility>
 
@@ -12,7 +12,8 @@ namespace weft::detail::gpu {
 
 class BarrierInserter {
 public:
-  explicit BarrierInserter(const KernelMemory& memory) : memory_(memory) {}
+  BarrierInserter(FunctionRef<bool(const Ref<Buffer>&)> is_exchanged, FunctionRef<bool(Statement&)> is_common)
+      : is_exchanged_(is_exchanged), is_common_(is_common) {}
 
   void operator()(Block& body) {
     Accesses pending;
@@ -38,9 +39,13 @@ private:
 
   void note(Statement& statement, Accesses& accesses) const {
     const auto add = [&](Buffers& buffers, const Ref<Buffer>& buffer) {
-      if (contains(memory_.team, buffer) && !contains(buffers, buffer)) buffers.push_back(buffer);
+      if (is_exchanged_(buffer) && !contains(buffers, buffer)) buffers.push_back(buffer);
     };
-    for_each_load(statement, [&](const Value& access) { add(accesses.read, buffer_of(access)); });
+    for_each_load(statement, [&](const Value& access) {
+      const bool may_write =
+          access.is(Kind::address) && !uses_tensor_cores(statement) && buffer_of(access)->role != BufferRole::input;
+      add(may_write ? accesses.written : accesses.read, buffer_of(access));
+    });
     if (const auto* store = statement.as<Store>(); store && store->caching != Caching::ahead)
       add(accesses.written, store->buffer);
   }
@@ -48,8 +53,7 @@ private:
   /// `pending` holds the accesses since the last barrier.
   void visit(Block& block, Accesses& pending) {
     expand(block, [&](Statement& statement, Block& output) {
-      const bool is_common = has_statement(
-          statement, [&](const Statement& inner) { return memory_.begins_team_buffer(inner) || is_barrier(inner); });
+      const bool is_common = is_common_(statement);
       Accesses own;
       if (is_common) note(statement, own);
       else for_each_statement(statement, [&](Statement& inner) { note(inner, own); });
@@ -62,18 +66,21 @@ private:
     });
   }
 
-  /// A block may be skipped, and the body of a loop may follow itself.
+  /// A block may be skipped, the body of a loop may follow itself, and a `Break` may pass a barrier by.
   void visit_inside(Statement& statement, Accesses& pending) {
     const Accesses before = pending;
     for_each_block(statement, [&](Block& inner) {
       Accesses after = before;
       visit(inner, after);
       pending.add(after);
-      if (statement.as<Loop>()) visit(inner, after);
+      if (!statement.as<Loop>() || is_thread_loop(statement)) return;
+      visit(inner, after);
+      if (breaks(inner)) for_each_statement(inner, [&](Statement& passed) { note(passed, pending); });
     });
   }
 
-  const KernelMemory& memory_;
+  FunctionRef<bool(const Ref<Buffer>&)> is_exchanged_;
+  FunctionRef<bool(Statement&)> is_common_;
 };
 
 } // namespace weft::detail::gpu

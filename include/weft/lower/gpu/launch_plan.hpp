@@ -27,13 +27,15 @@ struct DeviceLimits {
   std::int64_t vector_bytes = 0;
   /// Whether a copy from global memory that is stored with `Caching::ahead` needs no registers and does not wait.
   bool copies_ahead = false;
+  /// Whether the driver may get a barrier wrong that a branch, a break or a return can pass by.
+  bool needs_plain_barriers = false;
 };
 
 /// The code of one launch. Lowering leaves an emitter only the following to translate.
 ///
-/// Statements: `Let`, `Store`, `Evaluate`, `If`, serial `Loop`s, and `Allocate`s with one tenant and a constant size.
-/// An allocation is in shared memory if its tenant's scope says so, and then comes at the top of the body. Any other
-/// belongs to one thread.
+/// Statements: `Let`, `Store`, `Evaluate`, `If`, serial `Loop`s, `Break`, `Return` in any place and with no value
+/// outside a subroutine, and `Allocate`s with one tenant and a constant size. An allocation is in shared memory if its
+/// tenant's scope says so, and then comes at the top of the body. Any other belongs to one thread.
 ///
 /// Values are scalars. Indices may be of any integer type. The one exception is an unguarded load or store at a ramp
 /// of stride 1 with 2, 4, 8 or 16 lanes, aligned to its size, of elements other than bool. Such a load is used only
@@ -54,7 +56,8 @@ struct DeviceLimits {
 ///   rarely(condition)                  if the target's rules keep it: the first side of that `select` should be lazy
 ///   barrier()                          for the whole block, and for shared and global memory
 ///   shuffle_xor(u32, i32 mask)         the value in the thread whose x differs by `mask`; the whole block calls it
-///   stop_loop(condition)               the last statement of a loop's body: makes this iteration the last, if true
+///   shuffle_index(u32, i32 lane)       the same for the thread at that position in the subgroup
+///   ballot(bool)                       a bit for each lane of the subgroup, in a u32 or, if they are more, a u64
 ///   atomic_add(address, x) and so on   see `intrinsics/atomic_operations.hpp`
 ///   matrix_*(addresses...)             for a whole warp, if the machine has tensor cores; see `fragments.hpp`
 struct DeviceFunction {
@@ -71,16 +74,25 @@ struct DeviceFunction {
   std::array<Value, 3> block_index;
   std::array<Value, 3> thread_index;
   Block body;
+  /// Each comes after those that it calls. A call's operands are for its `share`, then its `scalars`, and then the
+  /// address of the first element of each of its `buffers`.
+  List<Function> subroutines{};
   /// Whether only unusual calls need it, so that it is best compiled when one of them comes.
   bool is_fallback = false;
 };
 
 inline constexpr const char* barrier_name = "barrier";
-inline constexpr const char* stop_name = "stop_loop";
 inline constexpr const char* shuffle_name = "shuffle_xor";
+inline constexpr const char* shuffle_index_name = "shuffle_index";
+inline constexpr const char* ballot_name = "ballot";
 
 inline bool is_native_call(const Value& value, std::string_view name) {
   return value.is(Kind::call) && subject<Operation>(value).linkage == Linkage::native && name_of(value) == name;
+}
+
+inline bool is_subgroup_call(const Value& value) {
+  return is_native_call(value, shuffle_name) || is_native_call(value, shuffle_index_name) ||
+         is_native_call(value, ballot_name);
 }
 
 inline bool is_matrix_call(const Value& value) {
@@ -99,18 +111,22 @@ struct StatusLayout {
   /// The two i64 numbers of the message, each with its low half first.
   static constexpr std::size_t first = 2;
   static constexpr std::size_t second = 4;
-  static constexpr std::size_t words = 6;
+  /// Two flags. A launch reads the one at `LaunchPlan::turn`, and sets only the other, so that all its threads agree.
+  static constexpr std::size_t stopped = 6;
+  static constexpr std::size_t words = 8;
 };
 
 struct LaunchPlan {
-  /// The module has one function, which the host runs. It holds `Let`, `Check`, `Allocate`, `If`, serial `Loop`s and
-  /// `Dispatch`es, on scalars. An `address` there counts only for its alignment. A `load` is rare, and must wait for
+  /// The module has one function, which the host runs. It holds `Let`, `Check`, `Allocate`, `If`, serial `Loop`s,
+  /// `Break` and `Dispatch`, on scalars. An `address` there counts only for its alignment. A `load` must wait for
   /// the device. Constant buffers appear among a device function's buffers, but not among the host function's.
   Lowered host;
   List<DeviceFunction> functions;
   /// Null if no function checks anything. Otherwise the host provides it, as it does constants.
   Ref<Buffer> status;
   List<Ref<Failure>> failures;
+  /// A scalar that the host provides. It starts as 0, and alternates with 1 after each launch that takes it.
+  Value turn = variable("turn", type_of<std::int32_t>, SymbolRole::parameter);
 };
 
 } // namespace weft::detail::gpu

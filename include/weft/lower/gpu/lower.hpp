@@ -4,6 +4,7 @@
 #include "weft/lower/gpu/complete_tiles.hpp"
 #include "weft/lower/gpu/confine_checks.hpp"
 #include "weft/lower/gpu/form_kernels.hpp"
+#include "weft/lower/gpu/form_launches.hpp"
 #include "weft/lower/gpu/outline_kernels.hpp"
 #include "weft/lower/gpu/shape_thread_loops.hpp"
 #include "weft/lower/gpu/use_tensor_cores.hpp"
@@ -20,13 +21,14 @@ inline std::string to_string(const LaunchPlan& plan) {
   Module module = plan.host.module;
   for (const DeviceFunction& function : plan.functions)
     module.functions.push_back({function.name, function.buffers, function.scalars, {}, function.body});
+  for (const DeviceFunction& function : plan.functions) append(module.functions, function.subroutines);
   return detail::to_string(module);
 }
 
 /// The host's scalars are all that it or a device function uses, and nothing defines.
 inline void list_host_scalars(LaunchPlan& plan) {
   Function& host = plan.host.module.functions.front();
-  Function whole{{}, {}, host.scalars, {}, host.body};
+  Function whole{{}, {}, host.scalars, {plan.turn}, host.body};
   for (const DeviceFunction& function : plan.functions) whole.body.push_back(Evaluate{bundle(function.scalars)});
   find_captures(whole, {});
   host.scalars = std::move(whole.scalars);
@@ -46,6 +48,7 @@ inline LaunchPlan lower_for_gpu(const Program& program, Machine machine, const D
   LaunchPlan plan;
   if (machine.has_tensor_cores) run.pass("use_tensor_cores", [&](Block& body) { use_tensor_cores(body, facts); });
   run.pass("confine_checks", [&](Block& body) { confine_checks(body); });
+  run.pass("form_launches", [&](Block& body) { form_launches(body, limits); });
   run.pass("form_kernels", [&](Block& body) {
     drop_unread_temporaries(body);
     form_kernels(body, limits, facts);

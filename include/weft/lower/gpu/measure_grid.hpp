@@ -1,6 +1,7 @@
 // Finds how many blocks and threads a kernel needs: along each axis, as many as its longest loop that is bound to it.
 #pragma once
 
+#include "weft/ir/collective.hpp"
 #include "weft/lower/gpu/launch_plan.hpp"
 #include "weft/lower/gpu/nests.hpp"
 
@@ -23,6 +24,11 @@ struct Grid {
   std::int64_t thread_count() const { return threads[0] * threads[1] * threads[2]; }
 };
 
+/// Whether the device's own shuffles and votes serve groups of `width` threads.
+inline bool is_native_group(std::int64_t width, const DeviceLimits& limits) {
+  return width <= limits.subgroup && limits.subgroup > 1 && limits.subgroup <= widest_group;
+}
+
 class GridMeasurer {
 public:
   GridMeasurer(const DeviceLimits& limits, Facts& facts) : limits_(limits), facts_(facts), outside_(facts) {}
@@ -31,6 +37,7 @@ public:
     visit(kernel.body);
     constexpr std::int64_t usual_threads = 128;
     if (cooperates_ && grid_.thread_count() == 1) grid_.threads[0] = std::min(usual_threads, limits_.threads[0]);
+    while (grid_.threads[0] % widest_group_ != 0) ++grid_.threads[0];
     if (widest_shuffle_ > 0) round_up_to_subgroups();
     check_threads(name_of(kernel.variable));
     // As parameters they sort before all the loops that will be inside them, blocks first.
@@ -54,10 +61,17 @@ private:
       if (loop && any_of(loop->body, is_shuffle))
         widest_shuffle_ = std::max(widest_shuffle_, std::int64_t{1} << loop->width);
       if (uses_tensor_cores(statement)) widest_shuffle_ = limits_.subgroup;
+      if (const Collective which = collective_in(statement); which != Collective::none && which != Collective::barrier)
+        note_group(group_width(call_in(statement)));
       if (loop) loops_.push_back(loop->span());
       for_each_block(statement, facts_, [&](Block& inner) { visit(inner); });
       if (loop) loops_.pop_back();
     }
+  }
+
+  void note_group(std::int64_t width) {
+    if (is_native_group(width, limits_)) widest_shuffle_ = std::max(widest_shuffle_, width);
+    widest_group_ = std::max(widest_group_, width);
   }
 
   /// A bound on the end of `loop` that the host can work out.
@@ -75,6 +89,11 @@ private:
     const bool is_bounded = most <= limits::unrolled;
     grid_.widths[loop.variable] = is_bounded ? integer(index_type, most) : bound_on(loop);
     if (loop.style.kind == LoopKind::gpu_cooperative) cooperates_ = true;
+    else if (!is_bounded && loop.style.where.line() > 0)
+      fail(loop.style.where,
+           "a block has at most {} threads, but the extent of this loop has no such bound.\n"
+           "Give it a constant extent, and deal the work out with a loop over blocks.",
+           {limits_.threads_in_block});
     else if (!is_bounded)
       fail("cannot bind loop '{}' to threads: its extent is not known to be at most {}.\n"
            "Split it by a factor, and bind the inner loop.",
@@ -107,7 +126,9 @@ private:
   Grid grid_;
   List<Span> loops_;
   bool cooperates_ = false;
+  /// Of the groups that use the device's own shuffles, and of all.
   std::int64_t widest_shuffle_ = 0;
+  std::int64_t widest_group_ = 1;
 };
 
 } // namespace weft::detail::gpu

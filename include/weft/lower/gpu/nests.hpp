@@ -23,7 +23,33 @@ inline bool is_barrier(const Statement& statement) {
 }
 
 inline bool is_shuffle(const Statement& statement) {
-  return statement.as<Let>() && is_native_call(statement.as<Let>()->value, shuffle_name);
+  return statement.as<Let>() && is_subgroup_call(statement.as<Let>()->value);
+}
+
+/// The mark at the top of a kernel that is part of a procedure.
+inline constexpr const char* procedure_name = "procedure";
+
+inline constexpr auto starts_procedure = [](const Statement& statement) {
+  return statement.as<Evaluate>() && is_native_call(statement.as<Evaluate>()->value, procedure_name);
+};
+
+/// What `value` is in another thread. It is sent in words of 32 bits, by statements that are added to `block`.
+inline Value sent_in_words(const Value& value, const char* shuffle, const Value& operand, Block& block) {
+  constexpr Type word = type_of<std::uint32_t>;
+  const Type type = value.type();
+  const Type bits = type.is_bool() ? word : type.with_category(Category::unsigned_integer);
+  const Value whole = type.is_bool() ? convert(word, value) : reinterpret(bits, value);
+  const auto send = [&](const Value& part) {
+    const Value received = variable("other", word, SymbolRole::loaded);
+    block.push_back(Let{received, native_effect(shuffle, word, {convert(word, part), operand})});
+    return convert(bits, received);
+  };
+  Value result = send(whole);
+  if (bits.bits > word.bits) {
+    const Value half = integer(bits, word.bits);
+    result = binary(Kind::bit_or, result, binary(Kind::shift_left, send(binary(Kind::shift_right, whole, half)), half));
+  }
+  return type.is_bool() ? ne(result, 0) : reinterpret(type, result);
 }
 
 inline bool uses_tensor_cores(const Statement& statement) {
@@ -36,6 +62,18 @@ inline constexpr auto is_collective = [](const Statement& statement) {
 
 inline bool is_loop(const Statement& statement, LoopKind kind) {
   return statement.as<Loop>() && statement.as<Loop>()->style.kind == kind;
+}
+
+inline constexpr auto is_thread_loop = [](const Statement& statement) {
+  return is_loop(statement, LoopKind::gpu_thread);
+};
+
+inline constexpr auto is_kernel = [](const Statement& statement) { return is_loop(statement, LoopKind::gpu_kernel); };
+inline constexpr auto is_check = [](const Statement& statement) { return statement.as<Check>() != nullptr; };
+
+/// Whether `statement` names a value on the host, which launches then take as a scalar.
+inline bool is_host_let(const Statement& statement) {
+  return statement.as<Let>() && is_known_at_call(statement.as<Let>()->variable);
 }
 
 /// Whether different threads of a block have different work in the statement's own body.
@@ -71,6 +109,38 @@ inline Block only_if(const Value& condition, Block body) {
 }
 
 inline Value inside(const Span& span) { return both(le(span.begin, span.variable), lt(span.variable, span.end)); }
+
+inline void for_each_value_inside(Statement& root, FunctionRef<void(Value&)> visit) {
+  for_each_statement(root, [&](Statement& statement) { for_each_value(statement, visit); });
+}
+
+using BufferMap = HashMap<const Entity*, Ref<Buffer>>;
+
+/// A temporary like `buffer`.
+inline Ref<Buffer> in_scope(const Buffer& buffer, Scope scope) {
+  Buffer copy(buffer.name, buffer.held(), buffer.role);
+  copy.scope = scope;
+  copy.alignment = buffer.alignment;
+  return share(std::move(copy));
+}
+
+inline void replace_buffers(Block& block, const BufferMap& replacements) {
+  const auto replace = [&](Ref<Buffer>& buffer) {
+    if (const auto* found = replacements.find(buffer.get())) buffer = found->second;
+  };
+  for_each_statement(block, [&](Statement& statement) {
+    if (Allocate* allocate = statement.as<Allocate>()) replace(allocate->tenants.front());
+    if (Store* store = statement.as<Store>()) replace(store->buffer);
+  });
+  transform_values(block, [&](const Value& value) {
+    return rewrite(
+        value, [](const Value& node) { return node.has(Feature::load); },
+        [&](const Value& node) {
+          const auto* found = node->subject ? replacements.find(node->subject.get()) : nullptr;
+          return found ? make(node->kind, node.type(), node->operands, found->second) : node;
+        });
+  });
+}
 
 /// Adds `offset` elements to the position of each access to `buffer`.
 inline void shift_accesses(Statement& root, const Ref<Buffer>& buffer, const Value& offset) {

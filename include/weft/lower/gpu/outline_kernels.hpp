@@ -5,10 +5,12 @@
 #pragma once
 
 #include "weft/lower/gpu/drop_dead_code.hpp"
+#include "weft/lower/gpu/merge_barriers.hpp"
 #include "weft/lower/gpu/narrow_indices.hpp"
 #include "weft/lower/gpu/report_failures.hpp"
 #include "weft/lower/gpu/scalarize.hpp"
 #include "weft/lower/gpu/spell_out_edges.hpp"
+#include "weft/lower/gpu/subroutines.hpp"
 #include "weft/lower/outline_parallel.hpp"
 #include "weft/lower/rename_lets.hpp"
 #include "weft/lower/simplify_loops.hpp"
@@ -34,8 +36,9 @@ inline void assume_positive(const Value& extent, Facts& facts) {
 
 class KernelOutliner {
 public:
-  KernelOutliner(Loop kernel, const DeviceLimits& limits, LaunchPlan& plan, Facts& facts)
-      : name_(name_of(kernel.variable)), body_(std::move(kernel.body)), limits_(limits), plan_(plan), facts_(facts) {
+  KernelOutliner(Loop kernel, bool follows_check, const DeviceLimits& limits, LaunchPlan& plan, Facts& facts)
+      : name_(name_of(kernel.variable)), body_(std::move(kernel.body)),
+        is_gated_(follows_check && needs_earlier_success(body_)), limits_(limits), plan_(plan), facts_(facts) {
     for_each_statement(body_, [&](Statement& statement) {
       const Loop* loop = statement.as<Loop>();
       if (loop && loop->style.is_for_gpu()) indices_.push_back(loop->variable);
@@ -113,34 +116,54 @@ private:
     });
   }
 
-  void list_arguments(DeviceFunction& function) const {
+  void list_arguments(DeviceFunction& function) {
+    Module callees;
+    outline_subroutines(function.body, callees);
     Function captured{{}, {}, {}, {}, std::move(function.body)};
     for (const auto& indices : {function.block_index, function.thread_index})
       for (const Value& own : indices)
         if (own) captured.share.push_back(own);
-    find_captures(captured, {});
+    find_captures(captured, callees);
     function.buffers = std::move(captured.buffers);
     function.scalars = std::move(captured.scalars);
     function.body = std::move(captured.body);
+    function.subroutines = std::move(callees.functions);
+    add_constants(function.body, function.buffers);
     const auto add = [](Buffers& buffers, const Ref<Buffer>& buffer) {
       if (buffer->scope == Scope::global && !contains(buffers, buffer)) buffers.push_back(buffer);
     };
-    for_each_statement(function.body, [&](Statement& statement) {
+    const bool is_procedure = any_statement(body_, starts_procedure);
+    const auto note = [&](Statement& statement) {
+      const bool passes_buffers = subroutine_call_in(statement) != nullptr;
       for_each_load(statement, [&](const Value& access) {
-        if (buffer_of(access)->role == BufferRole::constant) add(function.buffers, buffer_of(access));
-        else if (access.is(Kind::address) && buffer_of(access)->role != BufferRole::input)
+        const BufferRole role = buffer_of(access)->role;
+        if (access.is(Kind::address) && !passes_buffers && role != BufferRole::input && role != BufferRole::constant)
           add(function.written, buffer_of(access));
       });
       if (const auto* store = statement.as<Store>()) add(function.written, store->buffer);
-    });
+    };
+    for_each_statement(function.body, note);
+    for (Function& callee : function.subroutines) for_each_statement(callee.body, note);
     sort_stably(function.buffers, [](const Ref<Buffer>& a, const Ref<Buffer>& b) { return a->role < b->role; });
     for (const auto& [input, output] : plan_.host.module.aliases)
       if (contains(function.buffers, input) && contains(function.buffers, output))
         for (const Ref<Buffer>& buffer : {input, output}) add(function.aliased, buffer);
-    // A compiler that took a temporary for one thread's alone would move its accesses across barriers.
+    // A compiler that took a buffer for one thread's alone would move its accesses across barriers.
     if (any_statement(function.body, [](Statement& statement) { return is_barrier(statement); }))
       for (const Ref<Buffer>& buffer : function.written)
-        if (buffer->role == BufferRole::temporary) add(function.aliased, buffer);
+        if (buffer->role == BufferRole::temporary || (is_procedure && buffer != plan_.status))
+          add(function.aliased, buffer);
+  }
+
+  /// The loops of stages are too regular to matter, but any failure may make a kernel return.
+  bool has_conditional_barrier(Block& body) const {
+    const auto holds_barrier = [](Statement& root) {
+      return has_statement(root, [](const Statement& inner) { return is_barrier(inner); });
+    };
+    if (!any_of(body, holds_barrier)) return false;
+    return is_gated_ || any_statement(body, is_check) ||
+           (any_statement(body, starts_procedure) &&
+            any_of(body, [&](Statement& statement) { return !is_barrier(statement) && holds_barrier(statement); }));
   }
 
   Block launch(Block body, const std::string& suffix) {
@@ -151,8 +174,10 @@ private:
     List<Span> parts;
     Block block;
     bind_indices(body, function, counts, parts, block);
-    FailureReporter{plan_}(body);
     rename_lets(body);
+    const bool merges = limits_.needs_plain_barriers && has_conditional_barrier(body);
+    FailureReporter(plan_, function, is_gated_)(body, merges ? Returns::together : Returns::alone_at_end);
+    if (merges) body = BarrierMerger().merge(std::move(body));
     drop_dead_code(body);
     const auto is_shared = [](const Statement& statement) {
       return statement.as<Allocate>() && statement.as<Allocate>()->tenants.front()->scope == Scope::shared;
@@ -169,6 +194,7 @@ private:
 
   std::string name_;
   Block body_;
+  bool is_gated_;
   const DeviceLimits& limits_;
   LaunchPlan& plan_;
   Facts& facts_;
@@ -176,10 +202,21 @@ private:
   Values indices_;
 };
 
-inline void outline_kernels(Block& root, const DeviceLimits& limits, LaunchPlan& plan, Facts& facts) {
-  expand(root, [&](Statement& statement, Block& output) {
-    if (!is_loop(statement, LoopKind::gpu_kernel)) return output.push_back(std::move(statement));
-    append(output, KernelOutliner(std::move(*statement.as<Loop>()), limits, plan, facts).outline());
+/// `follows_check` says whether a launch that may fail can come before `block`.
+inline void outline_kernels(Block& block, const DeviceLimits& limits, LaunchPlan& plan, Facts& facts,
+                            bool follows_check = false) {
+  expand(block, [&](Statement& statement, Block& output) {
+    const bool may_fail = has_statement(statement, is_kernel) && has_statement(statement, is_check);
+    if (is_kernel(statement)) {
+      append(output, KernelOutliner(std::move(*statement.as<Loop>()), follows_check, limits, plan, facts).outline());
+    } else {
+      const bool follows_itself = may_fail && statement.as<Loop>();
+      for_each_block(statement, facts, [&](Block& inner) {
+        outline_kernels(inner, limits, plan, facts, follows_check || follows_itself);
+      });
+      output.push_back(std::move(statement));
+    }
+    follows_check = follows_check || may_fail;
   });
 }
 

@@ -75,32 +75,13 @@ private:
     return block;
   }
 
-  /// What `value` is in another thread, sent in words of 32 bits by statements that are added to `block`.
-  static Value shuffled(const Value& value, const Value& mask, Block& block) {
-    constexpr Type word = type_of<std::uint32_t>;
-    const Type type = value.type();
-    const Type bits = type.is_bool() ? word : type.with_category(Category::unsigned_integer);
-    const Value whole = type.is_bool() ? convert(word, value) : reinterpret(bits, value);
-    const auto send = [&](const Value& part) {
-      const Value received = variable("other", word);
-      block.push_back(Let{received, native_effect(shuffle_name, word, {convert(word, part), mask})});
-      return convert(bits, received);
-    };
-    Value result = send(whole);
-    if (bits.bits > word.bits) {
-      const Value half = integer(bits, word.bits);
-      result =
-          binary(Kind::bit_or, result, binary(Kind::shift_left, send(binary(Kind::shift_right, whole, half)), half));
-    }
-    return type.is_bool() ? ne(result, 0) : reinterpret(type, result);
-  }
-
   Loop butterfly(std::int64_t group) const {
     const Value step = variable(name_ + ".step");
     const Value mask = convert(type_of<std::int32_t>, binary(Kind::shift_right, index(group / 2), step));
     Block body;
     const Values mine = load_tuple(own_, {});
-    const Values theirs = transformed(mine, [&](const Value& value) { return shuffled(value, mask, body); });
+    const Values theirs =
+        transformed(mine, [&](const Value& value) { return sent_in_words(value, shuffle_name, mask, body); });
     append(body, store_tuple(own_, {}, reducer_.combine(mine, theirs)));
     const int steps = std::countr_zero(static_cast<std::uint64_t>(group));
     return loop_of(LoopKind::unrolled, {step, index(0), index(steps)}, std::move(body));

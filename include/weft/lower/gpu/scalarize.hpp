@@ -23,9 +23,10 @@ public:
       if (const auto* store = statement.as<Store>()) return split(*store, output);
       if (const auto* let = statement.as<Let>(); let && let->value.type().is_vector()) return split(*let, output);
       if (const auto* check = statement.as<Check>()) {
+        const auto shown = [&](const Value& number, int i) { return number ? lane(number, i) : number; };
         for (int i = 0; i < check->condition.type().lanes; ++i)
           output.push_back(
-              Check{lane(check->condition, i), check->failure, lane(check->first, i), lane(check->second, i)});
+              Check{lane(check->condition, i), check->failure, shown(check->first, i), shown(check->second, i)});
         return;
       }
       for_each_value(statement, [&](Value& value) { value = lane(value, 0); });

@@ -55,7 +55,8 @@ inline Wide unroll_for_registers(Block& block, Facts& facts) {
     for_each_value(statement, [&](Value& value) { size += size_of_expansions(value); });
     for_each_block(statement, facts, [&](Block& inner) { size += unroll_for_registers(inner, facts); });
     Loop* loop = statement.as<Loop>();
-    if (loop && loop->style.kind == LoopKind::serial && is_zero(loop->begin) && !reads_memory(loop->end)) {
+    if (loop && loop->style.kind == LoopKind::serial && is_zero(loop->begin) && !reads_memory(loop->end) &&
+        !breaks(loop->body) && !has_statement(statement, is_kernel)) {
       const Wide most = std::max<Wide>(facts.upper(loop->end), 1);
       if (size * most <= most_statements && most <= limits::lanes && indexes_own_memory(*loop)) {
         loop->style.kind = copies_row_out(*loop) ? LoopKind::vectorized : LoopKind::unrolled;
@@ -94,7 +95,8 @@ inline void version_full_steps(Block& block, Facts& facts) {
 inline void split_thread_tails(Block& block, Facts& facts) {
   expand(block, [&](Statement& statement, Block& output) {
     const Loop* loop = statement.as<Loop>();
-    const bool is_own = loop && !loop->style.is_for_gpu() && !has_statement(statement, is_collective);
+    const bool is_own = loop && !loop->style.is_for_gpu() && !has_statement(statement, is_collective) &&
+                        !has_statement(statement, is_kernel);
     if (!is_own) for_each_block(statement, facts, [&](Block& inner) { split_thread_tails(inner, facts); });
     Block alone = block_of(std::move(statement));
     if (is_own) {

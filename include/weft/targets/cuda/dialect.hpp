@@ -21,7 +21,8 @@ public:
                  .shared_array = "__shared__ ",
                  .reserved = "blockDim blockIdx gridDim threadIdx warpSize atomic* fmaf make_* cuda* "
                              "uchar ushort uint longlong ulonglong",
-                 .unroll = "#pragma unroll"}) {}
+                 .unroll = "#pragma unroll",
+                 .subroutine = "__device__ "}) {}
 
   std::string type_name(Type type) override {
     if (type.is_vector()) return vector_name(type);
@@ -65,6 +66,8 @@ public:
     const std::string& name = name_of(call);
     if (name == "barrier") return "__syncthreads()";
     if (name == "shuffle_xor") return gpu::call_text("__shfl_xor_sync", {"0xffffffff", arguments[0], arguments[1]});
+    if (name == "shuffle_index") return gpu::call_text("__shfl_sync", {"0xffffffff", arguments[0], arguments[1]});
+    if (name == "ballot") return gpu::call_text("__ballot_sync", {"0xffffffff", arguments[0]});
     if (is_atomic(call, Linkage::native)) return atomic_text(*this, call, arguments);
     if (name == "fma" && call.type().bits == 32) return gpu::call_text("fmaf", arguments);
     if (const std::string helper = matrix_helper(name); !helper.empty())

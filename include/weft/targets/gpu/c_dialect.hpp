@@ -33,6 +33,8 @@ struct Vocabulary {
   std::string_view reserved;
   /// The line that makes the compiler unroll the loop after it, if it needs one.
   std::string_view unroll{};
+  /// Before the result type of a subroutine.
+  std::string_view subroutine{};
 };
 
 /// An object serves for one source, and collects the helpers that it needs. The expressions that it returns must

@@ -179,6 +179,7 @@ private:
 
   Phrase call(const Value& value) {
     if (is_native_call(value, print_name)) return debugging_print(value);
+    if (is_subroutine_call(value)) return {call_text(identifier(*value->subject), arguments(value))};
     if (subject<Operation>(value).linkage != Linkage::native) return {call_text(name_of(value), arguments(value))};
     return {dialect_.native(value, arguments(value)), precedence::prefix};
   }

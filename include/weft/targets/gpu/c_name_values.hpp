@@ -21,9 +21,9 @@ inline bool has_effect(const Value& value) {
 
 class ValueNamer {
 public:
-  static Block run(const DeviceFunction& function) {
+  static Block run(const DeviceFunction& function, const Block& given) {
     ValueNamer namer(function);
-    Block body = namer.flattened(function.body);
+    Block body = namer.flattened(given);
     namer.drop_unused(body);
     namer.fold(body);
     return body;
@@ -79,7 +79,7 @@ private:
       known_.forget_loads();
       known_.bind(loop.variable, span.variable);
       Block body = flattened(loop.body);
-      output_.push_back(serial_loop(span, std::move(body)));
+      output_.push_back(Loop{span.variable, span.begin, span.end, loop.style, 0, std::move(body)});
     });
   }
 
@@ -87,6 +87,9 @@ private:
     If flat{atom(branch.condition), flattened(branch.then_block), flattened(branch.else_block)};
     output_.push_back(std::move(flat));
   }
+
+  void flatten(const Break&) { output_.push_back(Break{}); }
+  void flatten(const Return& result) { output_.push_back(Return{result.value ? atom(result.value) : Value()}); }
 
   template <class Other> void flatten(const Other&) { expect(false, "a statement that a device can run"); }
 
@@ -127,7 +130,7 @@ private:
     if (has_effect(value)) known_.forget_loads();
     // C would skip a call on the untaken side of `?:`, and an extern may return another type than the user said.
     const bool is_extern = value.is(Kind::call) && subject<Operation>(value).linkage != Linkage::native;
-    if (has_effect(value) || is_native_call(value, shuffle_name) || is_extern || value.type().is_vector()) keep(name);
+    if (has_effect(value) || is_subgroup_call(value) || is_extern || value.type().is_vector()) keep(name);
     return name;
   }
 
@@ -202,7 +205,8 @@ private:
   ValueMap<Value> replacements_;
 };
 
-/// The body of `function`, in which every expression can be printed as a tree, and every variable is defined once.
-inline Block name_values(const DeviceFunction& function) { return ValueNamer::run(function); }
+/// The body of `function` or of one of its subroutines, in which every expression can be printed as a tree, and every
+/// variable is defined once.
+inline Block name_values(const DeviceFunction& function, const Block& body) { return ValueNamer::run(function, body); }
 
 } // namespace weft::detail::gpu

@@ -17,32 +17,52 @@ namespace weft::detail::gpu {
 
 class FunctionPrinter {
 public:
-  FunctionPrinter(Dialect& dialect, Identifiers& identifiers, const DeviceFunction& function)
+  /// `body` is that of `function`, or of one of its subroutines.
+  FunctionPrinter(Dialect& dialect, Identifiers& identifiers, const DeviceFunction& function, const Block& body)
       : dialect_(dialect), identifiers_(identifiers), function_(function), value_(dialect),
-        body_(name_values(function)) {
+        body_(name_values(function, body)) {
     for_each_statement(body_, [this](Statement& statement) {
       if (const auto* store = statement.as<Store>()) note_access(*store->buffer, store->position);
       for_each_value(statement, [this](Value& tree) { survey(tree); });
     });
   }
 
+  /// The subroutines come first.
   std::string print(const std::string& name) {
-    identifiers_.restart_numbering();
-    identifiers_.in_scope([&] {
-      const std::string signature = text("{}{}(", {dialect_.function_head(function_), name});
-      const Strings list = parameters();
-      const std::size_t length = signature.size() - (signature.rfind('\n') + 1) + join(list).size();
-      const std::string head = signature + (length + 3 <= columns ? join(list) : "\n    " + join(list, ",\n    "));
-      indices();
-      statements(std::move(body_));
-      output_ = head + ") {\n" + output_ + "}\n";
-    });
-    return std::move(output_);
+    std::string callees;
+    Strings names;
+    for (const Function& callee : function_.subroutines) {
+      FunctionPrinter printer(dialect_, identifiers_, function_, callee.body);
+      names.push_back(identifiers_.fresh(callee.name.substr(0, 40) + "_function"));
+      printer.name_callees(names);
+      const Return* result = callee.body.empty() ? nullptr : callee.body.back().as<Return>();
+      const std::string type = result && result->value ? value_.type_name(result->value.type()) : "void";
+      callees += printer.definition(text("{}{} {}(", {dialect_.words.subroutine, type, names.back()}), &callee) + "\n";
+    }
+    name_callees(names);
+    return callees + definition(text("{}{}(", {dialect_.function_head(function_), name}), nullptr);
   }
 
 private:
   static constexpr std::size_t columns = 120;
   static constexpr std::int64_t widest_vector = 16;
+
+  void name_callees(const Strings& names) {
+    for (std::size_t i = 0; i < names.size(); ++i) value_.name(*function_.subroutines[i].operation, names[i]);
+  }
+
+  std::string definition(const std::string& signature, const Function* subroutine) {
+    identifiers_.restart_numbering();
+    identifiers_.in_scope([&] {
+      const Strings list = subroutine ? parameters_of(*subroutine) : parameters();
+      const std::size_t length = signature.size() - (signature.rfind('\n') + 1) + join(list).size();
+      const std::string head = signature + (length + 3 <= columns ? join(list) : "\n    " + join(list, ",\n    "));
+      if (!subroutine) indices();
+      statements(std::move(body_));
+      output_ = head + ") {\n" + output_ + "}\n";
+    });
+    return std::move(output_);
+  }
 
   void note_access(const Buffer& buffer, const Value& position) {
     std::int64_t& widest = widest_access_[&buffer];
@@ -54,7 +74,8 @@ private:
     if (tree.is(Kind::load)) note_access(subject<Buffer>(tree), tree[0]);
     if (tree.is(Kind::address) && subject<Buffer>(tree).scope == Scope::shared) // a call may take a whole vector
       widest_access_[&subject<Buffer>(tree)] = widest_vector;
-    if (tree.is(Kind::call)) identifiers_.reserve_words_of(name_of(tree));
+    if (tree.is(Kind::address)) pointed_at_.insert(&subject<Buffer>(tree));
+    if (tree.is(Kind::call) && !is_subroutine_call(tree)) identifiers_.reserve_words_of(name_of(tree));
     for (const Value& operand : tree->operands) survey(operand);
   }
 
@@ -95,6 +116,24 @@ private:
       line(text("{} += {};", {name, offset}));
     }
     for (const Value& scalar : function_.scalars) list.push_back(declare(scalar, in_memory(scalar.type())));
+    return list;
+  }
+
+  Strings parameters_of(const Function& subroutine) {
+    Strings list;
+    for (const Values* scalars : {&subroutine.share, &subroutine.scalars})
+      for (const Value& scalar : *scalars) list.push_back(declare(scalar, scalar.type()));
+    for (const Ref<Buffer>& buffer : subroutine.buffers) {
+      const std::string name = identifiers_.fresh(buffer->name);
+      value_.name(*buffer, name);
+      const bool is_global = contains(function_.buffers, buffer);
+      if (is_global) value_.mark_global(*buffer);
+      const std::string_view space = is_global                        ? dialect_.words.global_pointer
+                                     : buffer->scope == Scope::shared ? dialect_.words.shared_pointer
+                                                                      : "";
+      list.push_back(text("{}{}{}* {}", {space, is_global && !contains(function_.written, buffer) ? "const " : "",
+                                         value_.type_name(in_memory(buffer->element)), name}));
+    }
     return list;
   }
 
@@ -142,7 +181,7 @@ private:
         std::max<std::int64_t>(1, static_cast<std::int64_t>(*as_integer(allocate.bytes)) / buffer.element.bytes());
     const std::string name = identifiers_.fresh(buffer.name);
     const bool is_shared = buffer.scope == Scope::shared;
-    if (count == 1 && !is_shared) {
+    if (count == 1 && !is_shared && !(buffer.element.is_bool() && pointed_at_.contains(&buffer))) {
       value_.name_single(buffer, name);
       const bool starts = next && next->buffer.get() == &buffer && is_true(next->guard);
       line(text("{} {}{};",
@@ -158,9 +197,10 @@ private:
   }
 
   void statement(const Let& let) { define(let.variable, value_.converted(let.value).code); }
-  void statement(const Evaluate& evaluate) {
-    if (is_native_call(evaluate.value, stop_name)) line(text("if ({}) break;", {value_.print(evaluate.value[0]).code}));
-    else line(value_.print(evaluate.value).code + ";");
+  void statement(const Evaluate& evaluate) { line(value_.print(evaluate.value).code + ";"); }
+  void statement(const Break&) { line("break;"); }
+  void statement(const Return& result) {
+    line(result.value ? text("return {};", {value_.converted(result.value).code}) : "return;");
   }
 
   /// The other operand, if `store` can be written with an operator such as `+=`.
@@ -208,6 +248,11 @@ private:
   }
 
   void statement(const Loop& loop) {
+    if (loop.is_endless()) {
+      line("for (;;) {");
+      indented(loop.body);
+      return line("}");
+    }
     if (!dialect_.words.unroll.empty() && is_worth_unrolling(loop)) line(std::string(dialect_.words.unroll));
     identifiers_.in_scope([&] {
       const std::string counter = declare(loop.variable, loop.variable.type());
@@ -224,6 +269,9 @@ private:
       const Statement& only = branch.then_block.front();
       if (const auto* inner = only.as<If>(); inner && inner->else_block.empty())
         return statement(If{both(branch.condition, inner->condition), inner->then_block, {}}, opening);
+      const bool leaves = only.as<Break>() || (only.as<Return>() && !only.as<Return>()->value);
+      if (leaves && opening == "if")
+        return line(text("if ({}) {};", {value_.print(branch.condition).code, only.as<Break>() ? "break" : "return"}));
       if (const auto* store = only.as<Store>(); store && opening == "if" && !store->guard.type().is_vector())
         return statement(Store{store->buffer, store->position, store->value, both(branch.condition, store->guard)});
     }
@@ -246,6 +294,7 @@ private:
   ExpressionPrinter value_;
   Block body_;
   ValueSet used_;
+  HashSet<const Buffer*> pointed_at_;
   HashMap<const Buffer*, std::int64_t> widest_access_;
   std::string output_;
   std::size_t depth_ = 1;
@@ -266,7 +315,7 @@ inline CSource print_c(Dialect& dialect, const List<const DeviceFunction*>& func
   CSource source;
   Strings parts;
   for (const DeviceFunction* function : functions) {
-    FunctionPrinter printer(dialect, identifiers, *function);
+    FunctionPrinter printer(dialect, identifiers, *function, function->body);
     // The suffix keeps it apart from the built-in functions, which share its scope.
     parts.push_back(
         printer.print(source.names.emplace_back(identifiers.fresh(function->name.substr(0, 40) + "_kernel"))));

@@ -60,6 +60,7 @@ struct HostProgram {
   std::size_t slots = 0;
   List<std::pair<PointerSlot, const Buffer*>> constants;
   PointerSlot status = 0;
+  Register turn = 0;
   /// For each device function, where its buffers are.
   List<List<PointerSlot>> buffers;
 };
@@ -71,6 +72,7 @@ public:
   HostProgram translate() && {
     const Function& entry = plan_.host.module.functions.front();
     for (const Value& scalar : entry.scalars) known_.emplace(scalar, new_register());
+    known_.emplace(plan_.turn, program_.turn = new_register());
     for (const Ref<Buffer>& buffer : entry.buffers) slots_.emplace(buffer.get(), program_.slots++);
     if (plan_.status) slots_.emplace(plan_.status.get(), program_.status = program_.slots++);
     program_.buffers.resize(plan_.functions.size());
@@ -80,6 +82,12 @@ public:
 
 private:
   using Code = Instruction::Code;
+
+  /// The ways out of the innermost loop, and how many slots are allocated outside it.
+  struct Exits {
+    std::size_t outer_slots = 0;
+    List<std::size_t> jumps;
+  };
 
   Register new_register(Bits initial = 0) {
     program_.registers.push_back(initial);
@@ -102,20 +110,25 @@ private:
     return slots_[&buffer] = program_.slots++;
   }
 
+  void release_from(std::size_t first) {
+    for (std::size_t i = first; i < allocated_.size(); ++i) emit({.code = Code::release, .target = allocated_[i]});
+  }
+
   /// What a block computes is forgotten at its end, since it may not have run.
   void translate(const Block& block) {
     const std::size_t outer_values = computed_.size();
-    List<PointerSlot> allocated;
+    const std::size_t outer_slots = allocated_.size();
     for (const Statement& statement : block) {
       if (const auto* allocate = statement.as<Allocate>()) {
-        allocated.push_back(program_.slots++);
-        emit({Code::allocate, 0, {translate(allocate->bytes)}, allocated.back(), {}, &statement});
-        for (const Ref<Buffer>& tenant : allocate->tenants) slots_[tenant.get()] = allocated.back();
+        allocated_.push_back(program_.slots++);
+        emit({Code::allocate, 0, {translate(allocate->bytes)}, allocated_.back(), {}, &statement});
+        for (const Ref<Buffer>& tenant : allocate->tenants) slots_[tenant.get()] = allocated_.back();
       } else {
         translate(statement);
       }
     }
-    for (const PointerSlot slot : allocated) emit({.code = Code::release, .target = slot});
+    release_from(outer_slots);
+    allocated_.resize(outer_slots);
     for (; computed_.size() > outer_values; computed_.pop_back()) known_.erase(computed_.back());
   }
 
@@ -135,6 +148,9 @@ private:
       translate(*branch);
     } else if (const auto* loop = statement.as<Loop>()) {
       translate(*loop);
+    } else if (statement.as<Break>()) {
+      release_from(exits_.outer_slots);
+      exits_.jumps.push_back(emit({Code::jump}));
     } else {
       expect(statement.as<Dispatch>() != nullptr, "a statement that the host can run");
       translate(*statement.as<Dispatch>());
@@ -158,10 +174,19 @@ private:
     known_[loop.variable] = counter;
     const std::size_t top = emit({Code::less, goes_on, {counter, end}});
     const std::size_t leave = emit({Code::jump_unless, 0, {goes_on}});
+    Exits outer = std::exchange(exits_, {allocated_.size(), {leave}});
     translate(loop.body);
+    // A load is where the host learns of a failure, without which some loops would never end.
+    const auto loads = [](const Statement& inner) { return inner.as<Let>() && inner.as<Let>()->value.is(Kind::load); };
+    if (loop.is_endless() && plan_.status && !any_of(loop.body, loads))
+      emit({Code::load,
+            new_register(),
+            {new_register(0), new_register(1)},
+            program_.status,
+            load(plan_.status, index(0))});
     emit({Code::add, counter, {counter, new_register(1)}});
     emit({.code = Code::jump, .target = top});
-    land_here(leave);
+    for (const std::size_t jump : std::exchange(exits_, std::move(outer)).jumps) land_here(jump);
   }
 
   void translate(const Dispatch& dispatch) {
@@ -216,6 +241,8 @@ private:
   const LaunchPlan& plan_;
   HostProgram program_;
   HashMap<const Buffer*, PointerSlot> slots_;
+  List<PointerSlot> allocated_;
+  Exits exits_;
   ValueMap<Register> known_;
   /// The keys of `known_` that instructions compute, in the order of the instructions.
   Values computed_;

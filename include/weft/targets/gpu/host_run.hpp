@@ -121,6 +121,7 @@ private:
     for (const PointerSlot slot : program_.buffers[instruction.target]) buffers_.push_back(pointers[slot]);
     code_.launch(backlog_.queue(), instruction.target, blocks, {buffers_.data(), buffers_.size()},
                  gathered(instruction).subspan(blocks.size()));
+    if (contains(instruction.operands, program_.turn)) registers[program_.turn] ^= 1;
   }
 
   const std::uint32_t* fetch_status() {

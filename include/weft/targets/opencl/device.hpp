@@ -105,6 +105,8 @@ inline gpu::DeviceLimits limits_of(const cl::Device& device) {
   limits.vector_bytes = 16;
   // No version or extension says which threads of a block make up a subgroup, so none are known to shuffle.
   limits.subgroup = 1;
+  const auto version = query<std::string>(device, CL_DEVICE_VERSION);
+  limits.needs_plain_barriers = version.find("pocl") != std::string::npos || version.find("PoCL") != std::string::npos;
   return limits;
 }
 

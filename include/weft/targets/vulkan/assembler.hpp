@@ -102,7 +102,9 @@ public:
   Id pointer_to(SpvStorageClass storage, Id pointee) { return once(SpvOpTypePointer, {storage, pointee}); }
   Id array_of(Id element, Word count) { return once(SpvOpTypeArray, {element, word(count)}); }
   Id pair_of(Id member) { return once(SpvOpTypeStruct, {member, member}); }
-  Id entry_point_type() { return once(SpvOpTypeFunction, {type(void_type)}); }
+  Id function_type(Type result, const Words& parameters) {
+    return once(SpvOpTypeFunction, Words{type(result)} + parameters);
+  }
 
   /// A type that is distinct from its equals, so that it can have decorations of its own.
   Id new_type(SpvOp opcode, const Words& operands) {

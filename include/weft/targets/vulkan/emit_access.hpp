@@ -24,6 +24,8 @@ struct Place {
   SpvStorageClass storage = global_storage;
   Type element;
   Use use = Use::written;
+  /// That of `base`.
+  Id type = 0;
 
   bool is_global() const { return storage == global_storage; }
   /// A bool is a byte in memory.

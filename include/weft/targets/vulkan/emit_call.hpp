@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/ir/operation.hpp"
+#include "weft/lower/gpu/launch_plan.hpp"
 #include "weft/targets/vulkan/writer.hpp"
 
 #include <cstddef>
@@ -135,6 +136,20 @@ inline GLSLstd450 checked_instruction(const Value& node) {
   for (const Value& operand : node->operands) given.push_back(to_string(operand.type()));
   fail("cannot call '{}' as {}({}). It has {}.",
        {instruction.name, to_string(node.type()), join(given), describe_signature(instruction)});
+}
+
+inline Id emit_subgroup_call(Writer& out, const Value& node, const Words& x) {
+  const Words operands = Words{out.module.word(SpvScopeSubgroup)} + x;
+  if (!gpu::is_native_call(node, gpu::ballot_name)) {
+    out.module.require(SpvCapabilityGroupNonUniformShuffle);
+    const bool is_xor = gpu::is_native_call(node, gpu::shuffle_name);
+    return out.compute(is_xor ? SpvOpGroupNonUniformShuffleXor : SpvOpGroupNonUniformShuffle, node.type(), operands);
+  }
+  out.module.require(SpvCapabilityGroupNonUniformBallot);
+  const Id words = out.compute(SpvOpGroupNonUniformBallot, word_type.with_lanes(4), operands);
+  if (node.type() == word_type) return out.compute(SpvOpCompositeExtract, word_type, {words, 0});
+  return out.compute(SpvOpBitcast, node.type(),
+                     {out.compute(SpvOpVectorShuffle, word_type.with_lanes(2), {words, words, 0, 1})});
 }
 
 inline Id emit_instruction(Writer& out, const Value& node, const Words& x) {

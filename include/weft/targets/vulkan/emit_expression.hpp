@@ -46,6 +46,10 @@ public:
   /// Adds to the index of each load a zero that the driver's compiler takes to differ from lane to lane.
   void spread_loads_with(Id lane) { varying_zero_ = out_.compute(SpvOpBitwiseAnd, word_type, {lane, zero_}); }
 
+  /// Each is 0 unless it has been set.
+  Id opaque_zero() const { return zero_; }
+  Id varying_zero() const { return varying_zero_; }
+
   /// `x`, in a form that the driver's compiler cannot see through.
   Id hidden(Type type, Id x) {
     const Type bits = type.with_category(Category::unsigned_integer);
@@ -143,13 +147,9 @@ private:
   }
 
   Id translate_call(const Value& node) {
-    Assembler& module = out_.module;
     const Words x = arithmetic_operands(node);
     if (gpu::is_native_call(node, "rarely")) return x[0];
-    if (gpu::is_native_call(node, "shuffle_xor")) {
-      module.require(SpvCapabilityGroupNonUniformShuffle);
-      return out_.compute(SpvOpGroupNonUniformShuffleXor, node.type(), {module.word(SpvScopeSubgroup), x[0], x[1]});
-    }
+    if (gpu::is_subgroup_call(node)) return emit_subgroup_call(out_, node, x);
     if (is_atomic(node, Linkage::native)) return emit_atomic(out_, place_of(buffer_of(node[0])), node, x);
     return emit_instruction(out_, node, x);
   }

@@ -1,7 +1,7 @@
 // Translates a device function into an entry point.
 #pragma once
 
-#include "weft/targets/vulkan/emit_expression.hpp"
+#include "weft/targets/vulkan/emit_statement.hpp"
 
 #include <cstddef>
 #include <cstdint>
@@ -13,14 +13,15 @@ namespace weft::detail::vulkan {
 class FunctionEmitter {
 public:
   FunctionEmitter(Assembler& module, const gpu::DeviceFunction& function, std::string name)
-      : module_(module), function_(function), survey_(function.body),
-        entry_(plan_entry_point(std::move(name), function, survey_, module.features)), out_(module), value_(out_) {}
+      : module_(module), function_(function), survey_(function),
+        entry_(plan_entry_point(std::move(name), function, survey_, module.features)) {}
 
   EntryPoint emit(Math math) && {
     read_arguments();
     find_position();
     if (module_.features.faults.uniform_loads && !survey_.loaded.empty()) value_.spread_loads_with(varying_word());
-    emit(function_.body);
+    body_.emit(function_.body);
+    if (entry_.watches_loops && survey_.has_break) body_.probe_loop_limit();
     declare_modes(out_.finish(entry_.name), math);
     return std::move(entry_);
   }
@@ -87,7 +88,8 @@ private:
     for (const Ref<Buffer>& buffer : function_.buffers)
       members.push_back({buffer->name, global_array_type(module_, global_place(buffer), buffer->name),
                          static_cast<Word>(2 * members.size())});
-    if (entry_.reports()) members.push_back({"report", global_array_type(module_, report_, "report"), entry_.report});
+    if (entry_.reports())
+      members.push_back({"report", global_array_type(module_, body_.report, "report"), entry_.report});
     for (std::size_t i = 0; i < function_.scalars.size(); ++i) {
       const Value& scalar = function_.scalars[i];
       members.push_back({name_of(scalar), module_.type(passed_as(scalar.type())), entry_.scalars[i]});
@@ -98,15 +100,19 @@ private:
     const Id* next = values.begin();
     for (const Ref<Buffer>& buffer : function_.buffers) {
       Place place = global_place(buffer);
+      place.type = members[static_cast<std::size_t>(next - values.begin())].type;
       place.base = *next++;
       value_.bind(buffer, place);
     }
-    if (entry_.reports()) report_.base = *next++;
+    if (entry_.reports()) {
+      body_.report.type = members[function_.buffers.size()].type;
+      body_.report.base = *next++;
+    }
     for (const Value& scalar : function_.scalars) {
       const Type type = scalar.type();
       const Type narrowed = type.is_float() && type.bits < 32 ? type_of<std::uint16_t> : type;
       out_.note(type);
-      define(scalar, emit_cast(out_, narrowed, passed_as(type), *next++));
+      body_.define(scalar, emit_cast(out_, narrowed, passed_as(type), *next++));
     }
     if (module_.features.faults.any()) value_.hide_with(*next);
   }
@@ -121,7 +127,7 @@ private:
     if (!indices[0] && !indices[1] && !indices[2]) return;
     const Id all = built_in(which, word_type.with_lanes(3), name);
     for (Word axis = 0; axis < 3; ++axis)
-      if (indices[axis]) define(indices[axis], out_.compute(SpvOpCompositeExtract, word_type, {all, axis}));
+      if (indices[axis]) body_.define(indices[axis], out_.compute(SpvOpCompositeExtract, word_type, {all, axis}));
   }
 
   void find_position() {
@@ -141,7 +147,7 @@ private:
     expect(threads % module_.features.subgroup == 0, "a block that shuffles to be whole subgroups");
     for (std::size_t axis = 0; axis < 3; ++axis) {
       const Id extent = module_.word(static_cast<Bits>(function_.threads[axis]));
-      if (function_.thread_index[axis]) define(function_.thread_index[axis], apply(SpvOpUMod, rest, extent));
+      if (function_.thread_index[axis]) body_.define(function_.thread_index[axis], apply(SpvOpUMod, rest, extent));
       threads /= function_.threads[axis];
       if (threads > 1) rest = apply(SpvOpUDiv, rest, extent);
     }
@@ -186,128 +192,14 @@ private:
          {module_.features.device, width});
   }
 
-  void define(const Value& variable, Id id) {
-    module_.name(id, name_of(variable));
-    value_.known.bind(variable, {id});
-  }
-
-  void emit(const Block& block) {
-    value_.known.in_scope([&] {
-      for (const Statement& statement : block)
-        statement.visit([this](const auto& content) { this->emit_statement(content); });
-    });
-  }
-
-  void emit_statement(const Let& let) {
-    const Id id = value_(let.value);
-    if (let.value.is(Kind::constant)) value_.known.bind(let.variable, {id});
-    else define(let.variable, id);
-  }
-
-  void emit_statement(const Store& store) {
-    const Place& place = value_.place_of(store.buffer);
-    if (const Word lanes = store.value.type().lanes; lanes > 1) {
-      VectorAccess(out_, place, value_.position(store.position[0]), lanes).store(value_.lanes_of(store.value));
-    } else {
-      const Position position = value_.position(store.position);
-      const Id stored = value_(store.value);
-      const auto put = [&] { emit_store(out_, place, position, stored); };
-      if (is_true(store.guard)) put();
-      else out_.when(value_(store.guard), put);
-    }
-    if (contains(function_.aliased, store.buffer)) value_.known.forget_loads();
-    else value_.known.forget_loads(*store.buffer);
-  }
-
-  void emit_statement(const Evaluate& evaluate) {
-    if (gpu::is_native_call(evaluate.value, "barrier")) emit_barrier();
-    else if (gpu::is_native_call(evaluate.value, print_name)) emit_print(evaluate.value);
-    else if (gpu::is_native_call(evaluate.value, gpu::stop_name)) stops_ = value_(evaluate.value[0]);
-    else value_(evaluate.value);
-  }
-
-  void emit_statement(const Allocate& allocate) {
-    const Ref<Buffer>& buffer = allocate.tenants.front();
-    Place place{0, buffer->scope == Scope::shared ? SpvStorageClassWorkgroup : SpvStorageClassFunction,
-                buffer->element};
-    const auto count = static_cast<Word>(std::max<Wide>(*as_integer(allocate.bytes) / place.stored().bytes(), 1));
-    place.base = out_.variable(place.storage, module_.array_of(module_.type(place.stored()), count), buffer->name);
-    value_.bind(buffer, place);
-  }
-
-  void emit_statement(const If& branch) {
-    const Id condition = value_(branch.condition);
-    const auto first = [&] { emit(branch.then_block); };
-    if (branch.else_block.empty()) out_.when(condition, first);
-    else out_.branch(condition, first, [&] { emit(branch.else_block); });
-  }
-
-  void emit_statement(const Loop& loop) {
-    const Type type = loop.variable.type();
-    const Id begin = value_(loop.begin), end = value_(loop.end);
-    value_.known.forget_loads(); // an earlier iteration may have stored
-    const Id reached = out_.repeat(type, begin, end, [&](Id counter) {
-      value_.known.in_scope([&] {
-        define(loop.variable, counter);
-        emit(loop.body);
-      });
-      return std::exchange(stops_, 0);
-    });
-    if (!entry_.watches_loops) return;
-    // The driver's compiler believes that the loop has finished, and would fold a plain comparison with its end.
-    const Id is_short = emit_integer(out_, Kind::less, type, {reached, value_.hidden(type, end)});
-    out_.when(is_short, [&] { emit_store(out_, report_, at(ReportLayout::cut_short), module_.word(1)); });
-  }
-
-  template <class OfTheHost> void emit_statement(const OfTheHost&) {
-    expect(false, "a statement that a device can run");
-  }
-
-  void emit_barrier() {
-    const bool orders_global = any_of(
-        function_.buffers, [&](const Ref<Buffer>& buffer) { return value_.place_of(buffer).use != Use::read_only; });
-    const Word semantics = Word{SpvMemorySemanticsAcquireReleaseMask} | Word{SpvMemorySemanticsWorkgroupMemoryMask} |
-                           (orders_global ? Word{SpvMemorySemanticsUniformMemoryMask} : 0);
-    const Id block = module_.word(SpvScopeWorkgroup);
-    out_.act(SpvOpControlBarrier, {block, block, module_.word(semantics)});
-    value_.known.forget_loads();
-  }
-
-  Position at(Word word) { return {module_.word(word), word_type}; }
-
-  /// Drivers ignore NonSemantic.DebugPrintf, so a print adds a line to the report, for the host to format.
-  void emit_print(const Value& print) {
-    Word which = 0;
-    while (entry_.prints[which] != print) ++which;
-    Words contents{module_.word(which), module_.word(0)};
-    for (const Value& operand : print->operands) {
-      const Type type = operand.type();
-      const Id bits = emit_bit_cast(out_, word_type.with_lanes(type.bits / 32), type, value_(operand));
-      for (Word half = 0; half < 2; ++half)
-        contents.push_back(type.bits == 32 ? bits : out_.compute(SpvOpCompositeExtract, word_type, {bits, half}));
-    }
-    const auto apply = [&](SpvOp opcode, Id a, Word b) {
-      return out_.compute(opcode, word_type, {a, module_.word(b)});
-    };
-    const Id line = out_.compute(SpvOpAtomicIAdd, word_type,
-                                 {emit_address(out_, report_, at(ReportLayout::lines)), module_.word(SpvScopeDevice),
-                                  module_.word(SpvMemorySemanticsMaskNone), module_.word(1)});
-    out_.when(out_.compute(SpvOpULessThan, bool_type, {line, module_.word(ReportLayout::most_lines)}), [&] {
-      const Id start = apply(SpvOpIMul, line, entry_.line_words());
-      for (Word i = 0; i < contents.size(); ++i)
-        emit_store(out_, report_, {apply(SpvOpIAdd, start, ReportLayout::first_line + i), word_type}, contents[i]);
-    });
-  }
-
   Assembler& module_;
   const gpu::DeviceFunction& function_;
   Survey survey_;
   EntryPoint entry_;
-  /// What ends the loop whose body was just emitted, or 0.
-  Id stops_ = 0;
-  Writer out_;
-  ExpressionEmitter value_;
-  Place report_{0, global_storage, word_type, Use::written};
+  Callees callees_;
+  BodyEmitter body_{module_, function_, entry_, callees_};
+  Writer& out_ = body_.out;
+  ExpressionEmitter& value_ = body_.value;
 };
 
 } // namespace weft::detail::vulkan

@@ -55,17 +55,20 @@ struct EntryPoint {
 
 /// What a function contains, which decides how it starts.
 struct Survey {
-  explicit Survey(Block body) {
+  explicit Survey(const gpu::DeviceFunction& function) {
+    Block body = function.body;
+    for (const Function& callee : function.subroutines) append(body, callee.body);
     ValueSet seen;
     const auto note = [&](const Value& value) {
       if (!seen.insert(value)) return false;
       if (value.is(Kind::load) && !contains(loaded, buffer_of(value))) loaded.push_back(buffer_of(value));
       if (gpu::is_native_call(value, print_name)) prints.push_back(value);
       has_barrier |= gpu::is_native_call(value, "barrier");
-      has_shuffle |= gpu::is_native_call(value, "shuffle_xor");
+      has_shuffle |= gpu::is_subgroup_call(value);
       return true;
     };
     for_each_statement(body, [&](Statement& statement) {
+      has_break |= statement.as<Break>() != nullptr;
       has_loop |= statement.as<Loop>() != nullptr;
       for_each_value(statement, [&](Value& root) { walk(root, note); });
     });
@@ -76,6 +79,7 @@ struct Survey {
   bool has_barrier = false;
   bool has_shuffle = false;
   bool has_loop = false;
+  bool has_break = false;
 };
 
 inline EntryPoint plan_entry_point(std::string name, const gpu::DeviceFunction& function, const Survey& survey,

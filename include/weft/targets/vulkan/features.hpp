@@ -42,7 +42,7 @@ struct Features {
   FloatControl subnormals;
   FloatControl nearest_even;
   std::uint32_t push_constant_bytes = 128;
-  /// The lanes of a full subgroup, if they can shuffle.
+  /// The lanes of a full subgroup, if they can shuffle and vote.
   std::uint32_t subgroup = 1;
   Faults faults;
   /// Atomics on 64-bit integers, in global and in shared memory.

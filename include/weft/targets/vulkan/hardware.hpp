@@ -113,7 +113,8 @@ struct Hardware {
     features.push_constant_bytes = all.properties.limits.maxPushConstantsSize;
     features.faults = faults_of(of_1_2, all.properties.driverVersion);
     const bool shuffles = enabled.of_1_3.computeFullSubgroups &&
-                          of_1_1.subgroupSupportedOperations & vk::SubgroupFeatureFlagBits::eShuffle;
+                          of_1_1.subgroupSupportedOperations & vk::SubgroupFeatureFlagBits::eShuffle &&
+                          of_1_1.subgroupSupportedOperations & vk::SubgroupFeatureFlagBits::eBallot;
     if (shuffles) features.subgroup = of_1_1.subgroupSize;
     features.long_atomics = enabled.of_1_2.shaderBufferInt64Atomics;
     features.shared_long_atomics = enabled.of_1_2.shaderSharedInt64Atomics;

@@ -1,10 +1,11 @@
-// Writes the instructions of one entry point, with structured control flow.
+// Writes the instructions of one function, with structured control flow.
 #pragma once
 
 #include "weft/support/function_ref.hpp"
 #include "weft/targets/vulkan/assembler.hpp"
 
 #include <string>
+#include <utility>
 
 namespace weft::detail::vulkan {
 
@@ -51,7 +52,7 @@ public:
     act(SpvOpBranchConditional, {condition, first, second});
     start(first);
     if_true();
-    act(SpvOpBranch, {after});
+    jump(after);
     start(second);
     if_false();
     go_on_in(after);
@@ -73,25 +74,51 @@ public:
     return compute(SpvOpPhi, type, sources);
   }
 
-  /// Runs `body` with each integer in [begin, end), and gives the counter as it is afterwards. `body` gives a
-  /// condition under which its iteration is the last, or 0.
-  Id repeat(Type type, Id begin, Id end, FunctionRef<Id(Id counter)> body) {
+  /// Runs `body` with each integer in [begin, end), and gives the counter as it is afterwards.
+  Id repeat(Type type, Id begin, Id end, FunctionRef<void(Id counter)> body) {
     const Id before = block_, header = module.fresh(), inside = module.fresh(), latch = module.fresh();
-    const Id after = module.fresh(), next = module.fresh();
+    const Id outer_exit = std::exchange(loop_exit_, module.fresh()), next = module.fresh();
     go_on_in(header);
     const Id counter = compute(SpvOpPhi, type, {begin, before, next, latch});
     const Id goes_on = compute(type.is_signed() ? SpvOpSLessThan : SpvOpULessThan, bool_type, {counter, end});
-    act(SpvOpLoopMerge, {after, latch, SpvLoopControlMaskNone});
-    act(SpvOpBranchConditional, {goes_on, inside, after});
+    act(SpvOpLoopMerge, {loop_exit_, latch, SpvLoopControlMaskNone});
+    act(SpvOpBranchConditional, {goes_on, inside, loop_exit_});
     start(inside);
-    const Id stops = body(counter);
+    body(counter);
     go_on_in(latch);
-    const Id one = module.constant(type, 1);
-    if (stops) act(SpvOpSelect, {module.type(type), next, stops, end, compute(SpvOpIAdd, type, {counter, one})});
-    else act(SpvOpIAdd, {module.type(type), next, counter, one});
+    act(SpvOpIAdd, {module.type(type), next, counter, module.constant(type, 1)});
     act(SpvOpBranch, {header});
-    start(after);
+    start(std::exchange(loop_exit_, outer_exit));
     return counter;
+  }
+
+  /// Runs `body` until it leaves.
+  void repeat(FunctionRef<void()> body) {
+    const Id header = module.fresh(), latch = module.fresh(), outer_exit = std::exchange(loop_exit_, module.fresh());
+    go_on_in(header);
+    act(SpvOpLoopMerge, {loop_exit_, latch, SpvLoopControlMaskNone});
+    go_on_in(module.fresh());
+    body();
+    go_on_in(latch);
+    act(SpvOpBranch, {header});
+    start(std::exchange(loop_exit_, outer_exit));
+  }
+
+  /// Either of these must be the last thing in its branch, loop or function. `result` is 0 if there is none.
+  void leave_loop() { jump(loop_exit_); }
+
+  void leave_function(Id result) {
+    act(result ? SpvOpReturnValue : SpvOpReturn, result ? Words{result} : Words{});
+    block_ = 0;
+  }
+
+  bool has_left() const { return block_ == 0; }
+
+  Id parameter(Id type) {
+    const Id id = module.fresh();
+    write(parameters_, SpvOpFunctionParameter, {type, id});
+    parameter_types_.push_back(type);
+    return id;
   }
 
   /// Keeps track of the scalar types in use, which decide the execution modes.
@@ -103,36 +130,56 @@ public:
 
   /// Adds the entry point to the module.
   Id finish(const std::string& name) {
-    const Id function = module.fresh();
-    module.name(function, name);
+    const Id function = add_function(name, void_type);
     write(module[Section::entry_points], SpvOpEntryPoint,
           Words{SpvExecutionModelGLCompute, function} + spelled(name) + interface_);
-    Words& code = module[Section::functions];
-    write(code, SpvOpFunction,
-          {module.type(void_type), function, SpvFunctionControlMaskNone, module.entry_point_type()});
-    write(code, SpvOpLabel, {first_block_});
-    append(code, variables_ + body_);
-    write(code, SpvOpReturn, {});
-    write(code, SpvOpFunctionEnd, {});
     return function;
+  }
+
+  /// The entry point's execution modes must cover the types that its subroutines use.
+  Id finish_subroutine(const std::string& name, Type result, Writer& caller) {
+    for (const Type type : types_) caller.note(type);
+    return add_function(name, result);
   }
 
   Assembler& module;
 
 private:
+  Id add_function(const std::string& name, Type result) {
+    const Id function = module.fresh();
+    module.name(function, name);
+    Words& code = module[Section::functions];
+    write(code, SpvOpFunction,
+          {module.type(result), function, SpvFunctionControlMaskNone, module.function_type(result, parameter_types_)});
+    append(code, parameters_);
+    write(code, SpvOpLabel, {first_block_});
+    append(code, variables_ + body_);
+    if (block_) write(code, result == void_type ? SpvOpReturn : SpvOpUnreachable, {});
+    write(code, SpvOpFunctionEnd, {});
+    return function;
+  }
+
   void start(Id block) {
     act(SpvOpLabel, {block});
     block_ = block;
   }
 
+  void jump(Id block) {
+    if (std::exchange(block_, 0)) act(SpvOpBranch, {block});
+  }
+
   void go_on_in(Id block) {
-    act(SpvOpBranch, {block});
+    jump(block);
     start(block);
   }
 
   Id first_block_;
+  /// 0 once it has been left.
   Id block_;
+  Id loop_exit_ = 0;
   Words interface_;
+  Words parameters_;
+  Words parameter_types_;
   Words variables_;
   Words body_;
   List<Type> types_;
