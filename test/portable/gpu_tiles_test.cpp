@@ -79,24 +79,25 @@ TEST_CASE("a product by a transposed matrix gets shared tiles, and its reader ru
 
 TEST_CASE("a padded convolution shares windows of its image") {
   constexpr int channels = 3, filters = 12, side = 10;
-  const auto I = placeholder<int>({channels, side, side}, "I");
+  const auto I = placeholder<int>({1, channels, side, side}, "I");
   const auto W = placeholder<int>({filters, channels, 3, 3}, "W");
   const auto c = reduce_axis(channels), r = reduce_axis(3), s = reduce_axis(3);
-  const auto O = compute({filters, side, side}, [&](auto o, auto y, auto x) {
-    return sum(constant_exterior(I, 0)(c, y + r - 1, x + s - 1) * W(o, c, r, s), c, r, s);
+  const auto O = compute({1, filters, side, side}, [&](auto n, auto o, auto y, auto x) {
+    return sum(constant_exterior(I, 0)(n, c, y + r - 1, x + s - 1) * W(o, c, r, s), c, r, s) + cast<int>(o);
   });
   const auto kernel = build(target(), args(I, W, O));
   CHECK(is_one_launch_with(kernel, {"I.shared", "W.shared"}));
-  const auto image = scrambled(Array<int, 3>({channels, side, side}));
+  const auto image = scrambled(Array<int, 4>({1, channels, side, side}));
   const auto weights = scrambled(Array<int, 4>({filters, channels, 3, 3}));
   Array<int, 2> result({filters, side * side});
-  kernel(image, weights, view(result.data(), {filters, side, side}));
+  kernel(image, weights, view(result.data(), {1, filters, side, side}));
   CHECK(wrong(result, [&](int o, int pixel) {
-          return sum_of(channels * 9, [&](int k) {
-            const int y = pixel / side + k / 3 % 3 - 1, x = pixel % side + k % 3 - 1;
-            return y < 0 || y >= side || x < 0 || x >= side ? 0
-                                                            : image(k / 9, y, x) * weights(o, k / 9, k / 3 % 3, k % 3);
-          });
+          return o + sum_of(channels * 9, [&](int k) {
+                   const int y = pixel / side + k / 3 % 3 - 1, x = pixel % side + k % 3 - 1;
+                   return y < 0 || y >= side || x < 0 || x >= side
+                              ? 0
+                              : image(0, k / 9, y, x) * weights(o, k / 9, k / 3 % 3, k % 3);
+                 });
         }) == 0);
 }
 

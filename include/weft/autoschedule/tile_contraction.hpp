@@ -40,9 +40,11 @@ inline Optional<Epilogue> find_epilogue(const Pipeline& pipeline, const Step& st
   for (const Value& access : reads_from(reader.definition.reads(), step.stage)) {
     List<LoopId> axes;
     for (const Value& position : indices_of(access)) {
-      const auto axis =
-          static_cast<LoopId>(detail::find(own.begin(), own.end(), simplify(position, facts)) - own.begin());
-      if (axis == own.size() || contains(axes, axis)) return {};
+      // Any axis of extent 1 simplifies to 0, so the first that is still free will do.
+      LoopId axis = 0;
+      while (axis < own.size() && (contains(axes, axis) || simplify(own[axis], facts) != simplify(position, facts)))
+        ++axis;
+      if (axis == own.size()) return {};
       axes.push_back(axis);
     }
     if (!epilogue.axes.empty() && epilogue.axes != axes) return {};

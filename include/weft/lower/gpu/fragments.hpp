@@ -75,9 +75,8 @@ public:
     constexpr Wide most_unrolled = 8;
     const std::int64_t depth = 2 * patch_depth_;
     const Value turn = variable("step");
-    const Block gathered =
-        block_of(serial_loop({turn, index(0), ceil_div(steps_.end, depth)},
-                             step(totals, first, turn * depth, {Source::gathered, Source::gathered})));
+    Block gathered = block_of(serial_loop({turn, index(0), ceil_div(steps_.end, depth)},
+                                          step(totals, first, turn * depth, {Source::gathered, Source::gathered})));
     const Wide length = facts_.upper(steps_.end);
     if (length % depth != 0 || length > limits::unrolled || !is_true(counts_) || !is_zero(steps_.begin))
       return gathered;
