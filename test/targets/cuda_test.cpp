@@ -143,7 +143,7 @@ TEST_CASE("a tiled matrix product loads 16 bytes at a time, and keeps its tile i
 }
 
 TEST_CASE("a product on tensor cores feeds them by ldmatrix and cp.async, and keeps its totals in registers") {
-  const Report report(example::build_tensor_core_gemm(hopper).source());
+  const Report report(example::build_tensor_core_gemm(Cuda{.arch = "compute_90"}).source());
   CHECK(count(report.ptx, "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32") >= 64);
   CHECK(count(report.ptx, "ldmatrix.sync.aligned.m8n8.x4") >= 16);
   CHECK(count(report.ptx, "cp.async.cg.shared.global") >= 8);

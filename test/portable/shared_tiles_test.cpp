@@ -216,7 +216,7 @@ TEST_CASE("tensor cores: loops that they cannot run are refused, with the reason
   };
   const auto wide = [&](const Index& y, const Index& x) { return cast<float>(A(y, x)); };
   CHECK(has_all(plainly([&](auto y, auto x) { return sum<float>(A(y, r) * A(r, x), r); }),
-                {"gpu_tiles_test.cpp:", "sum(cast<float>(a) * cast<float>(b))", "but it reduces", "A("}));
+                {"shared_tiles_test.cpp:", "sum(cast<float>(a) * cast<float>(b))", "but it reduces", "A("}));
   CHECK(
       has_all(plainly([&](auto y, auto x) { return sum(wide(y, x) * wide(r, x), r); }), {"one factor must not vary"}));
   CHECK(has_all(plainly([&](auto y, auto x) {
