@@ -106,7 +106,7 @@ TEST_CASE("tune: a candidate that would take hours is not run") {
     const auto total = compute({}, [&] { return sum(a[r], r); }, "total");
     const auto b = compute({n}, [&](auto x) { return a[x] / total(); }, "B");
     const auto [i, k] = axes<"i", "k">();
-    const auto outer = schedule(b, i);
+    const auto outer = schedule(b, i).parallel(i);
     const auto inner = schedule(total, k);
     return Candidate(args(a, b), outer, space.choose("repeats", {true, false}) ? inner.compute_at(outer, i) : inner);
   };

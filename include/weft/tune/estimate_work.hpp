@@ -36,7 +36,7 @@ private:
   static double nodes_in(const Value& root) {
     double nodes = 0;
     walk(root, [&](const Value& node) {
-      ++nodes;
+      nodes += node.type().lanes;
       return !node.is(Kind::load);
     });
     return nodes;
@@ -47,6 +47,11 @@ private:
     const auto begin = as_integer(evaluated(loop.begin));
     const auto end = as_integer(evaluated(loop.end));
     if (!begin || !end || loop.is_endless()) return 1;
+    if (loop.chunk_end) { // as one chunk
+      known_[loop.variable] = evaluated(loop.begin);
+      known_[loop.chunk_end] = evaluated(loop.end);
+      return 1;
+    }
     known_[loop.variable] = integer(loop.variable.type(), (*begin + *end - 1) / 2);
     return static_cast<double>(std::max<Wide>(*end - *begin, 1));
   }

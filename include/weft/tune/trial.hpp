@@ -23,9 +23,8 @@ struct Trial {
   std::string reason{};
   double seconds = 0;
   Ref<Built> kernel{};
-  /// As its schedules leave them, until it is measured.
+  /// Unrolled and vectorized. They are kept until it is measured.
   Block loops{};
-  /// The most statements that it had during lowering.
   std::size_t statements = 0;
   /// How many calls make one sample.
   std::int64_t runs = 1;
@@ -39,48 +38,47 @@ struct Trial {
   }
 };
 
-/// Gives up as soon as it is clear that a candidate is not wanted, or that it would take long to compile.
-class TrialChooser final : public Chooser {
-public:
-  TrialChooser(Settings wanted, std::size_t most_statements, FunctionRef<bool(const Settings&)> is_wanted)
-      : Chooser(std::move(wanted)), most_statements_(most_statements), is_wanted_(is_wanted) {}
+/// A last pass, which notes a candidate's loops, and gives up on them if they would take long to compile.
+struct Inspection final : UserPass {
+  Inspection(Trial& inspected, std::size_t limit) : UserPass("inspect"), trial(inspected), most_statements(limit) {}
 
-  void end(const Pipeline& /*pipeline*/) override {
-    if (!is_wanted_(made())) throw Interruption();
+  void run(Block& body) const override {
+    for_each_statement(body, [&](Statement&) { ++trial.statements; });
+    if (trial.statements <= most_statements) {
+      trial.loops = body;
+      return;
+    }
+    trial.skip(Outcome::slow,
+               text("it unrolls to {} statements, which would take long to compile.", {trial.statements}));
+    throw Interruption();
   }
 
-  void after_pass(Block& body) override {
-    if (loops.empty()) loops = body;
-    std::size_t count = 0;
-    for_each_statement(body, [&](Statement&) { ++count; });
-    statements = std::max(statements, count);
-    if (statements > most_statements_) throw Interruption();
-  }
-
-  Block loops;
-  std::size_t statements = 0;
-
-private:
-  std::size_t most_statements_;
-  FunctionRef<bool(const Settings&)> is_wanted_;
+  Trial& trial;
+  std::size_t most_statements;
 };
+
+using Wish = FunctionRef<bool(const Settings&)>;
 
 /// The trial has a kernel unless it is skipped, or `is_wanted` rejects its settings.
 inline Trial build_trial(const Located<Target>& target, Design design, const Settings& wanted,
-                         std::size_t most_statements, FunctionRef<bool(const Settings&)> is_wanted) {
-  TrialChooser chooser(wanted, most_statements, is_wanted);
+                         std::size_t most_statements, Wish is_wanted) {
+  struct Picky final : Chooser {
+    Picky(const Settings& settings, Wish test) : Chooser(settings), accepts(test) {}
+    void end(const Pipeline& /*pipeline*/) override {
+      if (!accepts(made())) throw Interruption();
+    }
+
+    Wish accepts;
+  } chooser(wanted, is_wanted);
   Trial trial;
   try {
-    trial.kernel = build_advised(target, design(chooser), chooser);
+    Program program = design(chooser);
+    program.passes.emplace_back(share(Inspection(trial, most_statements)));
+    trial.kernel = build_advised(target, std::move(program), chooser);
   } catch (const Error& error) {
     trial.skip(Outcome::illegal, error.what());
   }
   trial.settings = chooser.made();
-  trial.loops = std::move(chooser.loops);
-  trial.statements = chooser.statements;
-  if (trial.statements > most_statements)
-    trial.skip(Outcome::slow,
-               text("it unrolls to {} statements, which would take long to compile.", {trial.statements}));
   return trial;
 }
 
