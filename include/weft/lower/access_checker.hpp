@@ -133,7 +133,9 @@ public:
 
 private:
   bool is_proved(const Value& position, const Stage& stage, std::size_t axis) {
-    return stage.source == Source::inner || facts_.proves(within(simplify(position, facts_), stage.shape[axis]));
+    // The condition of a partial reduction bounds its position as that was written.
+    return stage.source == Source::inner || facts_.proves(within(simplify(position, facts_), stage.shape[axis])) ||
+           (!is_true(where_) && facts_.proves(within(position, stage.shape[axis])));
   }
 
   static bool is_waived(const Value& position) {

@@ -15,9 +15,11 @@ class Redirector {
 public:
   explicit Redirector(const List<Plan>& plans) {
     Redirections all;
-    for (const Plan& plan : plans)
+    for (const Plan& plan : plans) {
+      if (plan.placement == Placement::inlined && !plan.stage->origin) inlined_.push_back(plan.stage);
       for (const Ref<Redirection>& redirection : plan.redirections)
         if (!contains(all, redirection)) all.push_back(redirection);
+    }
     sort_stably(all, [](const auto& a, const auto& b) { return a->serial() < b->serial(); });
     for (const Ref<Redirection>& redirection : all) {
       if (redirection->purpose == Redirection::Purpose::cache) {
@@ -38,12 +40,22 @@ public:
 
   Value operator()(const Value& access, const Ref<Stage>& reader) {
     Ref<Stage> stage = resolve(stage_of(access));
+    const auto* const entry = hosts_.find(reader.get());
+    const Ref<Stage> host = entry ? entry->second : reader;
     for (Cache& cache : caches_) {
-      if (stage != resolve(cache.redirection->original) || !serves(cache, reader)) continue;
+      if (stage != resolve(cache.redirection->original) || !(serves(cache, reader) || serves(cache, host))) continue;
       stage = resolve(cache.redirection->replacement);
       cache.used = true;
     }
-    return redirect(access, stage);
+    return redirect(access, leads_to_cache(stage, host) ? twin_of(stage, host) : stage);
+  }
+
+  /// A stage reads its caches through the stages that are inlined into it too. Those may have other readers, which do
+  /// not, so it gets a twin of each.
+  Stages twins_of(const Ref<Stage>& stage) const {
+    Stages found = twins_;
+    erase_if(found, [&](const Ref<Stage>& twin) { return twin->origin != stage; });
+    return found;
   }
 
   void require_all_used() const {
@@ -51,7 +63,7 @@ public:
       if (!cache.used)
         fail(cache.redirection->where,
              "nothing would read the cache of '{}': none of the stages given to cache_read reads it.\n"
-             "Name a stage that reads it directly, or name none.",
+             "Name a stage that reads it directly or through stages with compute_inline, or name none.",
              {cache.redirection->original->name});
   }
 
@@ -79,7 +91,34 @@ private:
     return cache.readers.empty();
   }
 
+  bool leads_to_cache(const Ref<Stage>& stage, const Ref<Stage>& host) const {
+    if (caches_.empty() || !contains(inlined_, stage)) return false;
+    const Stages reached = in_dependency_order({stage}, [&](const Ref<Stage>& next) {
+      return contains(inlined_, next) ? producers_of(next->definition) : Stages{};
+    });
+    for (const Cache& cache : caches_)
+      for (const Ref<Stage>& read : reached)
+        if (read != stage && resolve(read) == resolve(cache.redirection->original) && serves(cache, host) &&
+            !serves(cache, stage))
+          return true;
+    return false;
+  }
+
+  Ref<Stage> twin_of(const Ref<Stage>& stage, const Ref<Stage>& host) {
+    for (const Ref<Stage>& twin : twins_of(stage))
+      if (hosts_.at(twin.get()) == host) return twin;
+    Stage twin = *stage;
+    twin.origin = stage;
+    hosts_[twins_.emplace_back(share(std::move(twin))).get()] = host;
+    return twins_.back();
+  }
+
   List<Cache> caches_;
+  /// Those that the user wrote, which a cache never is.
+  Stages inlined_;
+  Stages twins_;
+  /// For each twin, the stage that it is inlined into in the end.
+  HashMap<const Stage*, Ref<Stage>> hosts_;
   HashMap<const Stage*, Ref<Stage>> replacements_;
 };
 
@@ -218,7 +257,14 @@ inline Pipeline gather_stages(const Program& program) {
   for (const Parameter& parameter : pipeline.parameters)
     if (is_written(parameter.direction)) pipeline[parameter.stage].is_output = true;
   redirector.require_all_used();
-  for (const Plan& plan : program.plans) attach_plan(pipeline, plan, redirector);
+  for (Plan plan : program.plans) {
+    const Stages twins = redirector.twins_of(plan.stage);
+    if (twins.empty() || pipeline.has(plan.stage)) attach_plan(pipeline, plan, redirector);
+    for (const Ref<Stage>& twin : twins) {
+      plan.stage = twin;
+      attach_plan(pipeline, plan, redirector);
+    }
+  }
   share_storage(pipeline);
   return pipeline;
 }
