@@ -248,7 +248,7 @@ TEST_CASE("tensorize: a function gets tiles where they lie, or copies of those t
   CHECK(widest_stride == 19);
 }
 
-TEST_CASE("tensorize: the implementation is what runs, even in place and at an edge") {
+TEST_CASE("tensorize: the implementation is what runs, in place and at an edge, with rules and checks") {
   const auto A = placeholder<int>({Dim{"n"}});
   const auto B = compute(A.shape(), [&](Index x) { return 2 * A[x]; });
   const auto sly =
@@ -257,6 +257,11 @@ TEST_CASE("tensorize: the implementation is what runs, even in place and at an e
   std::vector<int> data{1, 2, 3, 4, 5, 6, 7};
   kernel(data, data);
   CHECK(data == std::vector<int>{40, 30, 20, 10, 0, 70, 60});
+
+  const auto counting = doubling().body([](auto, auto a) { return popcount(a.template as_vec<4>()); });
+  const auto negating = rule(op::popcount, [](Expr<int> x) { return -x; });
+  build(Cpu{}, args(A, B), schedule(B, i).tensorize(i, counting), negating)(data, data);
+  CHECK(data == std::vector<int>{-40, -30, -20, -10, 0, -70, -60});
 
   const auto stray = doubling().body([](auto, auto a) { return make_vec(a[0], a[1], a[2], a[a[0]]); });
   CHECK_ERROR_HAS(build(Cpu{}, args(A, B), schedule(B, i).tensorize(i, stray))(data, data), "reads 'a' out of range");
