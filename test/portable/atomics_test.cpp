@@ -57,6 +57,25 @@ TEST_CASE("atomics: threads that each add 1 to one cell get each count once") {
   }
 }
 
+TEST_CASE("atomics: threads contend for a shared array, through a subroutine that also updates a local one") {
+  const auto tickets = procedure<float>({3, 65}, [](Builder& b, auto out) {
+    b.for_each(3, block_x, [&](auto block) {
+      const auto cell = b.shared<float>({1});
+      b.for_each(64, thread_x, [&](auto thread) {
+        const auto own = b.local<float>({1});
+        const auto take = b.subroutine<float()>([&] { return atomic_add(cell[0], atomic_add(own[0], 1.F)); });
+        take();
+        out(block, thread) = take();
+      });
+      out(block, 64) = cell[0];
+    });
+  });
+  std::vector<float> taken(3 * 65);
+  build(target(2), args(tickets))(view(taken.data(), {3, 65}));
+  for (auto row = taken.begin(); row != taken.end(); row += 65)
+    CHECK(sorted(std::vector(row, row + 65)) == counting<float>(65));
+}
+
 template <class T> std::vector<T> edge_values() {
   using Limits = std::numeric_limits<T>;
   if constexpr (Limits::is_integer) return {0, 1, T(-1), 0x5A5A, Limits::min(), Limits::max(), Limits::max() / 2 + 1};
@@ -102,7 +121,6 @@ template <class T> struct EveryPair {
   }
 
   void run(Builder& b, const Mutable<T, 3>& out) const {
-    if (!on_gpu()) return on_threads(b, pairs, [&](auto pair) { write(pair, out, b.local<T>({1, kinds}), 0); });
     b.for_each(1, block_x, [&](auto) {
       const auto array = b.shared<T>({pairs, kinds});
       b.for_each(pairs, thread_x, [&](auto pair) { write(pair, out, array, pair); });
@@ -205,7 +223,7 @@ TEST_CASE("heavy: atomics: a histogram of many elements, whose blocks take sever
   const auto H =
       procedure<int>({256}, [&](Builder& b, auto h) { b.parallel_for(n, [&](auto i) { atomic_add(h[A[i]], 1); }); });
   const auto kernel = build(target(2), args(A, H));
-  for (const std::size_t size : {3U, 530'003U}) {
+  for (const std::size_t size : {3U, 8U, 530'003U}) {
     std::vector<std::uint8_t> bytes(size);
     std::vector<int> expected(256), counts(256);
     for (std::size_t i = 0; i < size; ++i) ++expected[bytes[i] = static_cast<std::uint8_t>(i * i >> 5)];
@@ -261,6 +279,10 @@ TEST_CASE("atomics: a rule replaces one, given the address, and runs whether or 
     CHECK(sorted(ticket) == counting<int>(64));
   };
   check(build(target(2), args(cells, tickets), doubled, other_type), 2);
+  const char* const built_in = target().name() == "cuda" ? "atomicAdd" : "atomic_add";
+  const auto by_name = [&](Address<int> at, Expr<int> x) { return call_extern<int>(built_in, at, x * 4) / 4; };
+  if (on_gpu() && target().name() != "vulkan")
+    check(build(target(), args(cells, tickets), rule(op::atomic_add, by_name)), 4);
   if (on_gpu()) return;
   const auto by_callable = [](const std::string&, Address<int> at, Expr<int> x) {
     return call_extern([](int* place, int y) { return std::exchange(*place, *place + 3 * y) / 3; }, at, x);

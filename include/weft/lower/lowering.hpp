@@ -19,7 +19,6 @@
 #include "weft/lower/vectorize_loops.hpp"
 
 #include <cstddef>
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -88,11 +87,10 @@ public:
     pass("simplify", [&](Block& body) { simplify_loops(body, facts); });
   }
 
-  /// `shared_bytes` is what a block has on a GPU.
-  void lower_atomics(const List<Rule>& target_rules, std::int64_t shared_bytes = 0) {
+  void lower_atomics(const List<Rule>& target_rules) {
     const AtomicOperation* const some = find_atomic(lowered.module.functions.front().body);
     if (!some) return;
-    const AtomicSetting setting{program_, machine_, target_rules, lowered.tensors, facts, shared_bytes};
+    const AtomicSetting setting{program_, machine_, target_rules, lowered.tensors, facts};
     pass("lower_atomics", [&](Block& body) { some->lower(body, setting); });
     simplify();
   }

@@ -21,20 +21,25 @@ inline bool allocates_shared(const Statement& statement) {
 class BlockCopier {
 public:
   BlockCopier(Loop& kernel, const CopyPlanner& planner, const AtomicSetting& setting)
-      : planner_(planner), facts_(setting.facts), code_(&kernel.body), spare_bytes_(setting.shared_bytes) {
+      : planner_(planner), facts_(setting.facts), code_(&kernel.body), spare_bytes_(setting.machine.shared_bytes) {
     while (code_->size() == 1 && code_->front().as<Loop>() && code_->front().as<Loop>()->style.is_for_gpu())
       enter(*code_->front().as<Loop>());
     for_each_statement(*code_, [&](Statement& statement) {
       if (allocates_shared(statement)) spare_bytes_ -= padded(as_integer(statement.as<Allocate>()->bytes).value_or(0));
     });
+    // More would leave room for fewer blocks at a time, and none for later passes.
+    constexpr Wide most_bytes = 16 << 10;
+    spare_bytes_ = std::min(spare_bytes_ / 2, most_bytes);
   }
 
   void run() {
     if (threads_ == 1) return;
     const Value turns = choose_turns();
     Block before, after;
-    for (const Accumulated& tensor : planner_.accumulated_in(*code_))
-      if (tensor.buffer->scope == Scope::global) add_copy(tensor, turns, before, after);
+    List<Accumulated> tensors = planner_.accumulated_in(*code_);
+    erase_if(tensors, [](const Accumulated& tensor) { return tensor.buffer->scope != Scope::global; });
+    Wide rivals = tensors.size();
+    for (const Accumulated& tensor : tensors) add_copy(tensor, spare_bytes_ / rivals--, turns, before, after);
     if (before.empty()) return;
     if (!is_true(turns)) take_turns(turns);
     Block rest;
@@ -64,7 +69,8 @@ private:
     constexpr std::int64_t blocks_that_fill_a_device = 1'024, most_turns = 64;
     const bool is_short = !any_statement(*code_, [](Statement& statement) {
       const Loop* loop = statement.as<Loop>();
-      return (loop && !loop->has_width()) || allocates_shared(statement) || gpu::is_collective(statement);
+      return (loop && !loop->has_width()) || statement.as<Subroutine>() || allocates_shared(statement) ||
+             gpu::is_collective(statement);
     });
     if (!blocks_ || !is_short) return index(1);
     return simplify(maximum(minimum(floor_div(blocks_->end, blocks_that_fill_a_device), most_turns), 1), facts_);
@@ -79,12 +85,12 @@ private:
     blocks_->end = ceil_div(blocks_->end, turns);
   }
 
-  void add_copy(const Accumulated& tensor, const Value& turns, Block& before, Block& after) {
-    // More would leave room for fewer blocks at a time. A narrow element takes a word; see `keep_in_words`.
-    constexpr Wide most_bytes = 16 << 10;
+  /// A tensor that may not fit gets only `fair_bytes`. A narrow element takes a word; see `keep_in_words`.
+  void add_copy(const Accumulated& tensor, Wide fair_bytes, const Value& turns, Block& before, Block& after) {
     const std::int64_t element_bytes = tensor.buffer->element.bytes();
     const std::int64_t cell_bytes = std::max(element_bytes, word_type.bytes());
-    const Wide cells = std::min(facts_.upper(tensor.count), std::min(most_bytes, spare_bytes_) / cell_bytes);
+    const Wide most = facts_.upper(tensor.count);
+    const Wide cells = most <= spare_bytes_ / cell_bytes ? most : fair_bytes / cell_bytes;
     const Value work = planner_.updates_in(*code_, tensor.buffer, indices_) * turns * threads_;
     const PrivateCopy copy(tensor, Scope::shared,
                            both(le(tensor.count, integer(index_type, cells)), le(tensor.count, work * 2)), facts_);

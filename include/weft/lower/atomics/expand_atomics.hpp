@@ -77,16 +77,15 @@ private:
                                       : kind == LoopKind::gpu_block || kind == LoopKind::gpu_thread;
   }
 
-  /// `own` are the buffers that only the thread which runs `block` can see.
+  /// On a CPU, `own` are the buffers that only the thread which runs `block` can see.
   void visit(Block& block, Buffers own, Company company) {
     expand(block, [&](Statement& statement, Block& output) {
-      if (const auto* allocate = statement.as<Allocate>())
-        for (const Ref<Buffer>& tenant : allocate->tenants)
-          if (!setting_.machine.is_gpu || tenant->scope != Scope::shared) own.push_back(tenant);
+      if (const auto* allocate = statement.as<Allocate>()) append(own, allocate->tenants);
       if (const Value* atomic = atomic_in(statement)) {
         const Let* let = statement.as<Let>();
-        const bool is_alone = company == Company::none || contains(own, buffer_of((*atomic)[0]));
-        return replace(*atomic, let ? let->variable : Value(), is_alone ? Company::none : company, output);
+        const Ref<Buffer> buffer = buffer_of((*atomic)[0]);
+        const bool is_own = setting_.machine.is_gpu ? buffer->scope == Scope::local : contains(own, buffer);
+        return replace(*atomic, let ? let->variable : Value(), is_own ? Company::none : company, output);
       }
       // Any thread may call a subroutine.
       const bool is_entered_by_many = starts_threads(statement) || (has_threads_ && statement.as<Subroutine>());

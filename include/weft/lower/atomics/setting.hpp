@@ -5,8 +5,6 @@
 #include "weft/intrinsics/atomic_operations.hpp"
 #include "weft/lower/lowered.hpp"
 
-#include <cstdint>
-
 namespace weft::detail {
 
 struct AtomicSetting {
@@ -15,8 +13,6 @@ struct AtomicSetting {
   const List<Rule>& target_rules;
   const List<BoundTensor>& tensors;
   Facts& facts;
-  /// Of one block on a GPU.
-  std::int64_t shared_bytes = 0;
 };
 
 /// The operation of some atomic in `body`, or null.

@@ -54,7 +54,7 @@ inline LaunchPlan lower_for_gpu(const Program& program, Machine machine, const D
     form_kernels(body, limits, facts);
   });
   run.simplify();
-  run.lower_atomics(target_rules, limits.shared_bytes);
+  run.lower_atomics(target_rules);
   run.pass("plan_storage", [&](Block& body) { share_heap_memory(body); });
   run.pass("unroll_for_registers", [&](Block& body) { unroll_for_registers(body, facts); });
   run.pass("complete_tiles", [&](Block& body) { complete_tiles(body, facts); });
