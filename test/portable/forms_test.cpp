@@ -195,6 +195,7 @@ TEST_CASE("forms: schedules that would break the order of steps or updates are r
   CHECK_ERROR_HAS(with(schedule(sums, i, j).split(i, outer, inner, 8).vectorize(outer)), "consecutive steps");
   CHECK_ERROR_HAS(with(schedule(rows, i, j).vectorize(i)), "scatter 'rows'", "two lanes of 'i'");
   CHECK_ERROR_HAS(with(schedule(rows, i, j).compute_inline()), "runs whole");
+  CHECK_ERROR_HAS(schedule(Tensor<float, 2>(rows), i, j), "schedule what scatter returned");
   CHECK_ERROR_HAS(prefix_scan(A, Combine::sum, {2}), "axis 2", "rank is 2");
 
   // In place, a later step would find its input overwritten.

@@ -111,6 +111,15 @@ public:
     plan.loops[all].style = {LoopKind::parallel, Distribution::chunked, ceil_div(index(task_points), maximum(each, 1))};
   }
 
+  /// Gives each iteration of `loops` a thread of a GPU. Returns the loop over the blocks, which has no annotation yet.
+  LoopId deal_to_threads(const List<LoopId>& loops, const Machine& machine) {
+    return split_off(fuse_outermost(loops), std::min(machine.block_threads, block_threads), LoopKind::gpu_thread);
+  }
+
+  void bind_to_blocks(LoopId loop) { plan.loops[loop].style.kind = LoopKind::gpu_block; }
+
+  static constexpr std::int64_t block_threads = 256;
+
   Plan plan;
 
 private:

@@ -140,10 +140,7 @@ private:
     if (may_regroup_ && !has_enough && level_ < most_levels && length() > 4 * run)
       lines.push_back(sketch_.split_off(axis_, run));
     append(lines, inner_);
-    if (lines.empty()) return;
-    const std::int64_t threads = std::min<std::int64_t>(machine_.block_threads, 128);
-    const LoopId blocks = sketch_.split_off(sketch_.fuse_outermost(lines), threads, LoopKind::gpu_thread);
-    sketch_.plan.loops[blocks].style.kind = LoopKind::gpu_block;
+    if (!lines.empty()) sketch_.bind_to_blocks(sketch_.deal_to_threads(lines, machine_));
   }
 
   /// One step waits for the one before, so several lines go at once. Their steps fill a vector if they are long.
@@ -198,5 +195,29 @@ private:
   std::int64_t lanes_;
   bool may_regroup_ = false;
 };
+
+/// The plan of `totals`, which folds runs along `axis`.
+inline Plan plan_totals(const Step& totals, std::size_t axis, const Machine& machine) {
+  constexpr std::int64_t chains = 4;
+  const Reduction& reduction = *totals.definition.reduction;
+  Values extents = totals.stage->shape;
+  const LoopId steps = extents.size();
+  extents.push_back(reduction.axes[0].end);
+  PlanSketch sketch(totals.stage, std::move(extents));
+  sketch.plan.loops[steps].role = LoopRole::reduction;
+  List<LoopId> elements = loops_between(0, steps);
+  if (machine.is_gpu) {
+    sketch.bind_to_blocks(sketch.deal_to_threads(elements, machine));
+    return std::move(sketch.plan);
+  }
+  const std::int64_t lanes = natural_lanes(totals.definition, machine);
+  if (axis + 1 < steps) elements.back() = sketch.split_off(elements.back(), lanes, LoopKind::vectorized);
+  else if (reduction.reducer.order == Order::fixed)
+    elements.back() = sketch.split_off(axis, chains, LoopKind::unrolled);
+  else sketch.split_off(steps, most_components(totals.definition) == 1 ? lanes * chains : lanes, LoopKind::vectorized);
+  sketch.move_innermost(sketch.newest());
+  sketch.parallelize(elements);
+  return std::move(sketch.plan);
+}
 
 } // namespace weft::detail

@@ -88,15 +88,14 @@ private:
                             (apart < enough || apart == limits::size);
     const List<LoopId> loops = shares_all ? loops_between(0, sketch_.plan.loops.size()) : updates_.separating;
     if (loops.empty()) return;
-    const std::int64_t threads = std::min<std::int64_t>(machine_.block_threads, 256);
-    LoopId blocks = sketch_.split_off(sketch_.fuse_outermost(loops), threads, LoopKind::gpu_thread);
+    LoopId blocks = sketch_.deal_to_threads(loops, machine_);
     // A block that gathers its updates in a private copy must have enough of them to pay for that.
-    if (shares_all && may_collide_ && target_elements_ <= threads * turns) {
+    if (shares_all && may_collide_ && target_elements_ <= Wide{PlanSketch::block_threads} * turns) {
       const LoopId thread = sketch_.newest();
       blocks = sketch_.split_off(blocks, turns);
       reorder(sketch_.plan, {thread, sketch_.newest()});
     }
-    sketch_.plan.loops[blocks].style.kind = LoopKind::gpu_block;
+    sketch_.bind_to_blocks(blocks);
   }
 
   /// Rows go as vectors. Threads take different rows, or strips of each, or else private copies of a small tensor.

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "weft/forms/plan_scan.hpp"
+#include "weft/lower/inline_stages.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -60,7 +61,10 @@ private:
     Values state = reducer_.identity;
     if (is_true(is_first)) return state;
     const Values before = load_tuple(layouts_, element(choose(is_first, index(0), index(1))));
-    for (std::size_t slot = 0; slot < state.size(); ++slot) state[slot] = choose(is_first, state[slot], before[slot]);
+    for (std::size_t slot = 0; slot < state.size(); ++slot) {
+      if (has_effects(state[slot])) state[slot] = under_guard(state[slot], is_first);
+      state[slot] = choose(is_first, state[slot], before[slot]);
+    }
     return state;
   }
 

@@ -26,6 +26,7 @@ public:
     const Value run = ScanPlanChecker(step, recurrence_).check();
     if (!run) return {};
     List<Step> earlier{totals_of(step, run)};
+    earlier[0].plan = plan_totals(earlier[0], recurrence_.axis, machine);
     Step carries = carries_of(earlier[0]);
     append(earlier, carries.definition.form->prepare(carries, machine, math));
     restart_from(carries.stage, run, step.definition);

@@ -27,6 +27,8 @@ public:
   virtual void note_cache_write(const Ref<Stage>& /*accumulator*/, const Ref<Stage>& /*out*/) {}
   virtual void note_rfactor(const Plan& /*plan*/, LoopId /*kept*/, const Ref<Stage>& /*partial*/,
                             const Ref<Stage>& /*total*/) {}
+  /// A scan or a scatter has settled the plan of `stage`, which is its own or a helper's.
+  virtual void note_form(const Ref<Stage>& /*stage*/) {}
   /// Every computed step has its plan.
   virtual void end(const Pipeline& /*pipeline*/) {}
   virtual void after_pass(Block& /*body*/) {}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/analysis/region.hpp"
+#include "weft/lower/advisor.hpp"
 #include "weft/lower/layout.hpp"
 #include "weft/lower/plan_loops.hpp"
 
@@ -19,7 +20,7 @@ struct BuiltNest {
 /// A step whose iterations depend on one another, so that it has its own rules for schedules.
 class StageForm : public Counted {
 public:
-  /// Checks the plan of `step`, or gives it one. Returns the steps that it now needs, producers first.
+  /// Checks the plan of `step`, or gives it one. Returns the steps that it now needs, with plans, producers first.
   virtual List<Step> prepare(Step& step, const Machine& machine, Math math) const = 0;
 
   /// What must be computed for `wanted` to be.
@@ -32,9 +33,14 @@ public:
 
 /// It follows `check_accesses`, so a form may read whatever is in range by construction.
 inline void prepare_forms(Pipeline& pipeline, const Machine& machine, Math math) {
-  for (std::size_t i = 0; i < pipeline.steps.size(); ++i)
-    if (const Ref<StageForm> form = pipeline.steps[i].definition.form)
-      for (Step& earlier : form->prepare(pipeline.steps[i], machine, math)) pipeline.insert(i++, std::move(earlier));
+  for (std::size_t i = 0; i < pipeline.steps.size(); ++i) {
+    const Ref<StageForm> form = pipeline.steps[i].definition.form;
+    if (!form) continue;
+    const std::size_t first = i;
+    for (Step& earlier : form->prepare(pipeline.steps[i], machine, math)) pipeline.insert(i++, std::move(earlier));
+    for (std::size_t own = first; pipeline.advisor && own <= i; ++own)
+      pipeline.advisor->note_form(pipeline.steps[own].stage);
+  }
 }
 
 } // namespace weft::detail

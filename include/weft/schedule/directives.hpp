@@ -19,6 +19,11 @@ inline std::size_t reduction_rank(const Stage& stage) {
 
 /// The stage's own loops in their own order, under `names`: spatial ones, then reduction ones.
 inline Plan plan_for(Ref<Stage> stage, List<std::string> names, Location where) {
+  if (stage->source == Source::result)
+    fail(where,
+         "cannot schedule '{}': a procedure's loops are as it wrote them.\n"
+         "If it is a scatter, schedule what scatter returned, and keep that in an auto.",
+         {stage->name});
   if (!stage->is_computed())
     fail(where,
          "cannot schedule '{}': it is {}, so it has no loops. Schedule a stage that reads it, or a copy of it "

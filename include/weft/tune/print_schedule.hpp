@@ -114,6 +114,9 @@ public:
     take_over(partial, total, call_of("weft::rfactor", {loops, axis(plan.loops[kept].name)}));
   }
 
+  /// Left without a schedule, it makes the same choice again.
+  void note_form(const Ref<Stage>& stage) override { scheduled_by_user_.push_back(stage); }
+
   void end(const Pipeline& pipeline) override {
     List<std::string> results;
     // Readers first, since a producer's schedule names theirs.
