@@ -203,6 +203,19 @@ TEST_CASE("forms: schedules that would break the order of steps or updates are r
   CHECK_ERROR_HAS(build(Cpu{}, args(A, sums))(data, data), "cannot be computed in place");
 }
 
+TEST_CASE("forms: a scatter and a scan can update their input, and a step's index is checked") {
+  const auto A = placeholder<int>({Dim("n")}, "A");
+  std::vector<int> data{2, 0, 1, 9};
+  const auto marked = scatter(A, {2}, [](auto k) { return std::tuple{2 * k + 1, 3}; }, Combine::overwrite);
+  build(Cpu{}, args(in_out(A, marked)))(data);
+  CHECK(data == std::vector{2, 3, 1, 3});
+  const auto follow = build(Cpu{}, args(in_out(A, scan(A.shape(), 0, [&](auto at, auto) { return A[at]; }))));
+  follow(data);
+  CHECK(data == std::vector{2, 1, 3, 3});
+  data[0] = 4;
+  CHECK_ERROR_HAS(follow(data), "'A' out of range: index 4");
+}
+
 TEST_CASE("forms: stages are computed inside their loops, and a scan inside its reader's") {
   Trial trial;
   const Numbers x = scattered({9, 21}, 0, 5, 1);

@@ -236,6 +236,24 @@ TEST_CASE("ops: shapes that are wrong only at the call throw there, with the ope
 
 TEST_SUITE_END();
 
+#ifdef WEFT_CPU
+TEST_CASE("ops: sort is stable at every length") {
+  const auto A = placeholder<std::int8_t>({Dim("n")}, "A");
+  const auto [values, indices] = ops::sort(A);
+  const auto kernel = build(Cpu{}, args(A, values, indices));
+  for (std::size_t size = 0; size < 140; ++size) {
+    std::vector<std::int8_t> data(size), sorted(size);
+    std::vector<Int> places(size);
+    std::vector<std::pair<std::int8_t, Int>> expected, found;
+    for (std::size_t i = 0; i < size; ++i) expected.emplace_back(data[i] = static_cast<std::int8_t>(i * i * 40), i);
+    std::sort(expected.begin(), expected.end());
+    kernel(data, sorted, places);
+    for (std::size_t i = 0; i < size; ++i) found.emplace_back(sorted[i], places[i]);
+    CHECK((found == expected));
+  }
+}
+#endif
+
 TEST_CASE("ops: shapes and attributes that are known to be wrong throw at once") {
   const auto A = placeholder<float>({2, 3}), B = placeholder<float>({2, 4});
   const auto X = placeholder<float>({1, 4, 5, 5});
