@@ -25,22 +25,49 @@ inline Values reads_of(Statement& statement, const Stage& stage) {
   return found;
 }
 
+/// For each dimension of a stage, the least and the greatest index of each of some reads.
+struct RegionEnds {
+  explicit RegionEnds(const Stage& stage) : lows(stage.shape.size()), highs(stage.shape.size()) {}
+
+  /// Their hull, inside the stage's shape.
+  Region region(const Stage& stage, Facts& facts) const {
+    Region region;
+    Simplifier simplifier(facts);
+    for (std::size_t axis = 0; axis < lows.size(); ++axis) {
+      if (lows[axis].empty()) return Region(lows.size(), {{}, index(0), index(0)});
+      Value low = lows[axis][0];
+      Value high = highs[axis][0];
+      for (const Value& other : lows[axis]) low = simplifier(minimum(low, other));
+      for (const Value& other : highs[axis]) high = simplifier(maximum(high, other));
+      // Ends that may be far outside the shape are pulled in, so that arithmetic on them cannot wrap.
+      if (facts.range(low).high > limits::size << 4) low = minimum(low, stage.shape[axis]);
+      if (facts.range(high).low < -(limits::size << 4)) high = maximum(high, -1);
+      const Value end =
+          facts.may_wrap(high + 1) ? minimum(high, stage.shape[axis] - 1) + 1 : minimum(high + 1, stage.shape[axis]);
+      region.push_back({{}, simplifier(maximum(low, 0)), simplifier(end)});
+    }
+    return region;
+  }
+
+  List<Values> lows;
+  List<Values> highs;
+};
+
 /// Covers every element of `stage` that `block` reads, and lies inside the stage's shape. Any such
 /// box can be computed safely, so it may be larger than needed. `facts` hold at the block's start.
 inline Region region_read(Block& block, const Stage& stage, Facts& facts) {
-  List<Values> lows(stage.shape.size());
-  List<Values> highs(stage.shape.size());
+  RegionEnds ends(stage);
   List<Span> loops;
   const auto visit = [&](const auto& self, Block& statements) -> void {
     for (Statement& statement : statements) {
       const Values reads = reads_of(statement, stage);
-      for (std::size_t axis = 0; axis < lows.size(); ++axis) {
+      for (std::size_t axis = 0; axis < stage.shape.size(); ++axis) {
         ValueSet seen;
         for (const Value& access : reads) {
           if (!seen.insert(access[axis])) continue;
           const Interval interval = bounds_over(access[axis], loops, facts);
-          lows[axis].push_back(interval.low);
-          highs[axis].push_back(interval.high);
+          ends.lows[axis].push_back(interval.low);
+          ends.highs[axis].push_back(interval.high);
         }
       }
       const Loop* loop = statement.as<Loop>();
@@ -51,22 +78,7 @@ inline Region region_read(Block& block, const Stage& stage, Facts& facts) {
   };
   visit(visit, block);
 
-  Region region;
-  Simplifier simplifier(facts);
-  for (std::size_t axis = 0; axis < lows.size(); ++axis) {
-    if (lows[axis].empty()) return Region(lows.size(), {{}, index(0), index(0)});
-    Value low = lows[axis][0];
-    Value high = highs[axis][0];
-    for (const Value& other : lows[axis]) low = simplifier(minimum(low, other));
-    for (const Value& other : highs[axis]) high = simplifier(maximum(high, other));
-    // Ends that may be far outside the shape are pulled in, so that arithmetic on them cannot wrap.
-    if (facts.range(low).high > limits::size << 4) low = minimum(low, stage.shape[axis]);
-    if (facts.range(high).low < -(limits::size << 4)) high = maximum(high, -1);
-    const Value end =
-        facts.may_wrap(high + 1) ? minimum(high, stage.shape[axis] - 1) + 1 : minimum(high + 1, stage.shape[axis]);
-    region.push_back({{}, simplifier(maximum(low, 0)), simplifier(end)});
-  }
-  return region;
+  return ends.region(stage, facts);
 }
 
 /// The same, but the box may be in terms of the reads of memory in `evaluated`, which are known to be safe here.

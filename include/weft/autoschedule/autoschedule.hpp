@@ -92,7 +92,7 @@ inline void autoschedule(Pipeline& pipeline, const Machine& machine, Math math) 
     return LoopChooser(pipeline, step, lengths_of(step), machine, math).inside();
   });
   schedule_contractions(pipeline, machine, math);
-  split_long_reductions(pipeline, math);
+  split_long_reductions(pipeline, machine, math);
   for (const Group& group : find_groups(pipeline)) GroupScheduler(pipeline, group, machine, math).schedule();
   choose_grains(pipeline);
 }

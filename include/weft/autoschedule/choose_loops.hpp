@@ -8,6 +8,7 @@
 #include "weft/autoschedule/grains.hpp"
 #include "weft/lower/advisor.hpp"
 #include "weft/lower/plan_loops.hpp"
+#include "weft/lower/search_positions.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -42,6 +43,8 @@ class LoopChooser {
 public:
   /// A reduction over at most this many points is a window, as in a filter or in pooling, and is unrolled.
   static constexpr std::int64_t longest_window = 32;
+  /// The long rows that a reduction reads side by side.
+  static constexpr std::int64_t streams = 4;
 
   /// `lengths` are those of the loops each time that the stage is computed.
   LoopChooser(const Pipeline& pipeline, const Step& step, Lengths lengths, const Machine& machine, Math math)
@@ -148,13 +151,16 @@ private:
     return no_axis;
   }
 
-  /// `Vec`s that fill several registers are independent chains already.
+  /// Values that fill several registers, as `Vec`s and widened elements do, are independent chains already.
   bool has_spare_registers() const {
-    const std::int64_t widest = step_.definition.reduction ? 16 : machine_.vector_bytes / 4;
-    const auto fills_several = [&](const Value& access) {
-      return access.type().is_vector() && lanes_ * access.type().bytes() > machine_.vector_bytes;
-    };
-    return lanes_ * most_components(step_.definition) <= widest && !any_of(reads_, fills_several);
+    std::int64_t widest = 1;
+    walk(bundle(step_.definition.values), [&](const Value& node) {
+      if (node.is(Kind::bundle)) return true;
+      if (node.type() == index_type && !node.is(Kind::read)) return node.has(Feature::read);
+      widest = std::max<std::int64_t>(widest, node.type().bytes());
+      return !node.is(Kind::read);
+    });
+    return lanes_ * widest <= machine_.vector_bytes * (step_.definition.reduction ? 2 : 1);
   }
 
   /// Decides what one iteration of the innermost loop covers.
@@ -164,12 +170,18 @@ private:
     const bool is_window = points_ <= longest_window && along_ < rank_;
     std::int64_t vectors = 1;
     // Four accumulators hide the latency of an addition. Two vectors overlap the chains of a math function.
-    if (has_spare_registers()) vectors = is_window ? 2 : step_.definition.values.size() == 1 ? 4 : 1;
+    if (has_spare_registers())
+      vectors = is_window && points_ < longest_window / 2 ? 2 : step_.definition.values.size() == 1 ? 4 : 1;
     if (along_ >= rank_ && math::calls_long_function(bundle(step_.definition.values)))
       vectors = std::min<std::int64_t>(vectors, 2);
     if (along_ + 1 == rank_ && !step_.definition.reduction) consider_transposing(vectors);
     else if (along_ < rank_ && !is_window) consider_sharing_rows(vectors);
+    else if (along_ >= rank_ && rank_ > 0) consider_streams(vectors);
     while (vectors > 1 && lanes_ * vectors * (along_ < rank_ ? 1 : 2) > lengths_[along_]) vectors /= 2;
+    // The blocks at the edges are slow where reads are strided, and are most of the work in a short row.
+    const auto is_strided = [&](const Value& access) { return stride(access, along_) > 1; };
+    const bool is_ragged = lengths_[along_] < 16 * lanes_ && lengths_[along_] % (lanes_ * vectors) != 0;
+    if (is_window && (is_ragged || any_of(reads_, is_strided))) vectors = 1;
     width_ = lanes_ * knob("vectors", vectors, {1, 2, 4});
     // With whole periods in a block, each lane of an upsampled read has a constant offset.
     for (const Value& access : reads_)
@@ -209,11 +221,22 @@ private:
                      any_of(reads_, runs_down) && !depends_on(domain_.back().begin, domain_[along_].variable);
   }
 
+  /// Memory delivers several distant rows together sooner than one after another.
+  void consider_streams(std::int64_t& vectors) {
+    constexpr std::int64_t long_row = 4096, light = 8;
+    if (lengths_[rank_ - 1] == unknown_length || lengths_[rank_ - 1] % streams != 0 || lengths_[along_] < long_row ||
+        cost_ > light || !has_spare_registers() || bounds_depend_on(rank_ - 1) || knob("streams", 1, {0}) == 0)
+      return;
+    across_ = rank_ - 1;
+    rows_ = streams;
+    vectors = std::min<std::int64_t>(vectors, 2);
+  }
+
   /// A tile is a small part of a task, so that threads can share out any shape, even one with few rows.
   Lengths own_tile_sizes(bool is_shared) const {
     constexpr std::int64_t short_rows = 8, strip_bytes = 16 << 10, narrowest_strip = 256;
     Lengths sizes = lengths_;
-    const std::int64_t points = volume_of(lengths_, rank_, lengths_.size(), 4096);
+    const std::int64_t points = volume_of(lengths_, rank_, lengths_.size(), task_operations);
     std::int64_t room = is_shared ? task_operations / 2 / cost_ / points : unknown_length;
     if (is_by_columns_) {
       room = strip_bytes * lanes_ / machine_.vector_bytes;
@@ -224,7 +247,7 @@ private:
     } else if (rank_ == 1 && along_ == 0) {
       room = 1; // the threads can share out the vectors themselves
     } else if (across_ != no_axis && !step_.definition.reduction) {
-      room = knob("columns", 256, {32, 64, 128, 1024});
+      room = knob("columns", 128, {32, 64, 256, 1024});
     }
     for (std::size_t axis = rank_; axis-- > 0;) {
       const std::int64_t unit = axis == along_ ? width_ : axis == across_ ? rows_in_tile() : 1;
@@ -237,10 +260,10 @@ private:
     return sizes;
   }
 
-  /// A transposition uses whole lines of the cache.
+  /// A transposition uses whole pairs of lines, which caches fetch together.
   std::int64_t rows_in_tile() const {
     if (step_.definition.reduction) return rows_;
-    const std::int64_t in_line = machine_.cache_line_bytes / step_.stage->types[0].bytes();
+    const std::int64_t in_line = 2 * machine_.cache_line_bytes / step_.stage->types[0].bytes();
     return knob("rows", std::max(rows_, in_line / rows_ * rows_), {8, 16, 32, 64});
   }
 
@@ -296,11 +319,15 @@ private:
 
   void shape_blocks() {
     constexpr std::int64_t most_unrolled = 512;
+    constexpr std::int64_t longest_search = 1 << 20; // in vectors, so that the lanes can count in 32 bits
     if (along_ == no_axis) return;
     take_innermost(along_, width_, LoopKind::vectorized);
     const LoopId lanes = plan_.order.back();
     if (along_ >= rank_) {
       if (loops_[along_] != no_axis) move_innermost(loops_[along_]);
+      if (finds_position(step_.definition) && lengths_[along_] > longest_search * width_)
+        split_loop(loops_[along_], longest_search);
+      if (across_ != no_axis) take_innermost(across_, rows_, LoopKind::unrolled);
       return move_innermost(lanes);
     }
     if (is_by_columns_ && loops_[along_] != no_axis) {

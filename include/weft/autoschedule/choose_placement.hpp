@@ -32,6 +32,8 @@ public:
       if (!step.plan && step.stage->is_computed() && !step.is_output) choices[i] = choose(i);
       note_uses(i, step.is_inlined() || choices[i].placement == Placement::inlined);
     }
+    for (const std::size_t i : stored_by_cost_)
+      if (reads_nothing_new(i)) choices[i] = {Placement::inlined};
     return choices;
   }
 
@@ -94,7 +96,7 @@ private:
     return evaluations * cost <= cost + storing + evaluations;
   }
 
-  Choice choose(std::size_t i) const {
+  Choice choose(std::size_t i) {
     const Step& step = pipeline_.steps[i];
     const List<Use>& uses = uses_[i];
     const Values& shape = step.stage->shape;
@@ -106,7 +108,20 @@ private:
     if (required_[i])
       return can_inline && uses.size() < most_uses ? Choice{Placement::inlined}
                                                    : Choice{Placement::at_site, required_[i]};
-    return {can_inline && is_cheaper_inlined(step.definition, uses) ? Placement::inlined : Placement::root};
+    if (can_inline && is_cheaper_inlined(step.definition, uses)) return {Placement::inlined};
+    if (can_inline && uses.size() < most_uses) stored_by_cost_.push_back(i);
+    return {Placement::root};
+  }
+
+  /// Whether a stage is one operation on elements that its readers load anyway, as a product beside two squares is.
+  bool reads_nothing_new(std::size_t i) const {
+    const Definition& definition = pipeline_.steps[i].definition;
+    const Values reads = definition.reads();
+    return cost_of(definition) <= reads.size() + 1 && all_of(reads, [&](const Value& access) {
+             const List<Use>& others = uses_[pipeline_.position(stage_of(access))];
+             return indices_of(access) == definition.axes &&
+                    all_of(uses_[i], [&](const Use& use) { return contains(others, use); });
+           });
   }
 
   void note_uses(std::size_t i, bool is_inlined) {
@@ -139,6 +154,8 @@ private:
   List<Optional<Site>> required_;
   /// Stages that a schedule prefetches, and that must therefore be in memory.
   List<bool> kept_;
+  /// Stages that could have been inlined.
+  List<std::size_t> stored_by_cost_;
 };
 
 } // namespace weft::detail

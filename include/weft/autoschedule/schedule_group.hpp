@@ -6,6 +6,7 @@
 
 #include "weft/autoschedule/choose_loops.hpp"
 #include "weft/autoschedule/groups.hpp"
+#include "weft/lower/densify_accesses.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -110,6 +111,7 @@ private:
       for (sizes[axis] = 1; tiling_.slide != axis && sizes[axis] < least;) sizes[axis] *= 2;
       sizes[axis] = std::min(sizes[axis], lengths_[axis]);
     }
+    if (tiling_.slides()) keep_rows_whole();
     for (std::size_t i = group_.axes.size(); i-- > 0 && tiling_.slide != group_.axes[i];) {
       const std::size_t axis = group_.axes[i];
       for (Lengths larger = sizes; sizes[axis] < lengths_[axis]; sizes = larger) {
@@ -125,6 +127,17 @@ private:
                                                                       group_.members.size());
                           return volume_of(lengths, 0, lengths.size()) >= 2 * task_operations / cost;
                         });
+  }
+
+  /// A few rows of any usual length fit in the cache, and whole rows are read in the order of memory.
+  void keep_rows_whole() {
+    for (std::size_t i = group_.axes.size(); group_.axes[--i] != tiling_.slide;) {
+      const std::size_t axis = group_.axes[i];
+      if (lengths_[axis] <= widest_dense_stride) continue; // the channels of a pixel
+      if (lengths_[axis] == unknown_length && knob(pipeline_, host_.stage, "whole_rows", 1, {0}) != 0)
+        tiling_.sizes[axis] = unknown_length;
+      return;
+    }
   }
 
   /// Whether the rows of some member that reads memory run along `axis`, as those of a sum of rows do not.

@@ -81,10 +81,10 @@ inline Reducer position_reducer(Kind kind, Type type, const List<Span>& axes) {
   Reducer reducer = start_reducer(std::move(identity), Order::free);
   const Value& old = reducer.left[0];
   const Value& fresh = reducer.right[0];
-  Value better = kind == Kind::min ? lt(fresh, old) : lt(old, fresh);
+  Value better = negation(kind == Kind::min ? le(old, fresh) : le(fresh, old)); // as a NaN is
   Value tied = eq(fresh, old);
   if (type.is_float()) {
-    better = either(better, both(ne(fresh, fresh), eq(old, old)));
+    better = both(better, eq(old, old));
     tied = either(tied, both(ne(fresh, fresh), ne(old, old)));
   }
   const Value replaces = either(better, both(tied, comes_first(reducer.right, reducer.left, axes[0].begin)));

@@ -50,6 +50,17 @@ inline Value strided_load(const Ref<Buffer>& buffer, const Value& base, int stri
   return result;
 }
 
+/// Masks off the gaps too, since those after the last active lane may lie outside the buffer.
+inline Value masked_strided_load(const Value& access, int stride) {
+  const int lanes = access.type().lanes;
+  List<int> spread, picked;
+  for (int lane = 0; lane < lanes * stride; ++lane) spread.push_back(lane % stride == 0 ? lane / stride : lanes);
+  for (int lane = 0; lane < lanes; ++lane) picked.push_back(lane * stride);
+  const Value mask = shuffle({guard_of(access), zero(guard_of(access).type())}, std::move(spread));
+  const Value position = ramp(access[0][0], index(1), std::int64_t{lanes} * stride);
+  return shuffle({load(buffer_of(access), position, mask)}, std::move(picked));
+}
+
 inline Value with_narrow_offsets(const Value& position, Facts& facts) {
   if (position.is(Kind::ramp) || !position.type().is_vector()) return position;
   const Type narrow = type_of<std::int32_t>.with_lanes(position.type().lanes);
@@ -104,6 +115,9 @@ inline Value dense_load(const Value& access, Facts& facts) {
     return reversed(dense_load(load(buffer, ascending(access[0]), reversed(guard_of(access))), facts));
   if (is_whole && stride > 1 && stride <= widest_dense_stride)
     return strided_load(buffer, access[0][0], static_cast<int>(stride), access.type().lanes);
+  if (stride > 1 && stride <= widest_dense_stride && buffer->element.bits >= 32 &&
+      stride * access.type().lanes <= limits::lanes)
+    return masked_strided_load(access, static_cast<int>(stride));
   if (const Value close = is_whole ? close_load(buffer, access[0], facts) : Value()) return close;
   return load(buffer, with_narrow_offsets(access[0], facts), guard_of(access));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "weft/ir/verify.hpp"
+#include "weft/lower/assume_dense_rows.hpp"
 #include "weft/lower/chunk_parallel_loops.hpp"
 #include "weft/lower/complete_vectors.hpp"
 #include "weft/lower/densify_accesses.hpp"
@@ -11,6 +12,7 @@
 #include "weft/lower/lowering.hpp"
 #include "weft/lower/outline_parallel.hpp"
 #include "weft/lower/plan_storage.hpp"
+#include "weft/lower/prefetch_rows.hpp"
 #include "weft/lower/prefetch_streams.hpp"
 #include "weft/lower/rename_lets.hpp"
 #include "weft/lower/split_tails.hpp"
@@ -37,7 +39,7 @@ inline Lowered lower(const Program& program, const Machine& machine, const List<
   run.pass("hoist_allocations", [&](Block& body) { hoist_allocations(body); });
   run.pass("assume_dense_rows", [&](Block& body) { assume_dense_rows(body, run.lowered.tensors, facts); });
   run.pass("split_tails", [&](Block& body) { split_tails(body, facts); });
-  run.pass("divide_once", [&](Block& body) { divide_once(body); });
+  run.pass("straighten_vectors", [&](Block& body) { straighten_vectors(body, machine, facts); });
   run.pass("unroll_loops", [&](Block& body) { unroll_loops(body); });
   run.add_call_checks();
   run.simplify();
@@ -45,6 +47,7 @@ inline Lowered lower(const Program& program, const Machine& machine, const List<
   run.pass("transpose_loads", [&](Block& body) { transpose_loads(body); });
   run.pass("interleave_stores", [&](Block& body) { interleave_stores(body); });
   run.pass("densify_accesses", [&](Block& body) { densify_accesses(body, facts); });
+  run.pass("prefetch_rows", [&](Block& body) { prefetch_rows(body, machine, facts); });
   run.pass("stream_stores", [&](Block& body) { stream_stores(body, machine, facts); });
   run.pass("prefetch_streams", [&](Block& body) { prefetch_streams(body, machine, facts); });
   run.pass("lower_division", [&](Block& body) { lower_division(body, facts); });

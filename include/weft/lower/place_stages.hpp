@@ -7,8 +7,10 @@
 #include "weft/lower/form.hpp"
 #include "weft/lower/gpu/share_stage.hpp"
 #include "weft/lower/insert_prefetch.hpp"
+#include "weft/lower/known_regions.hpp"
 #include "weft/lower/pack_operands.hpp"
 #include "weft/lower/place_procedure.hpp"
+#include "weft/lower/search_positions.hpp"
 #include "weft/lower/slide_window.hpp"
 #include "weft/lower/tensorizer.hpp"
 #include "weft/support/optional.hpp"
@@ -158,10 +160,13 @@ private:
                                   : Position{path.spans(0, stored_at), path.spans(stored_at, depth)};
     const List<Span>& between = position.between;
 
+    const bool is_whole = regions_.is_needed_whole(step, readers_[own], facts_) && depth == 0;
     const Facts::Scope scope(facts_);
     for (const Span& loop : position.outside) facts_.enter(loop);
     Block by_all_threads = position.threads.empty() ? Block{} : gpu::over_threads(position.threads, block);
-    Window window = window_of(step, path, between, position.threads.empty() ? block : by_all_threads);
+    Block& reading = position.threads.empty() ? block : by_all_threads;
+    const Region region = is_whole ? whole_region(*step.stage) : region_of(step, path, between, reading);
+    Window window = window_of(step, region, path, between, reading);
     if (machine_.is_gpu && depth > 0)
       for (std::size_t axis = 0; axis < window.extents.size(); ++axis)
         window.extents[axis] = gpu::fixed_extent(window.extents[axis], step.stage->shape[axis], position.outside,
@@ -200,9 +205,13 @@ private:
     }
     const PlannedNest nest = LoopPlanner(step, region, machine_, facts_).plan();
     note_loops(step, nest);
-    const Tensorizer* tensorizer = tensorizer_of(*step.plan);
-    return tensorizer ? tensorizer->build(nest, layouts, step.stage->name, machine_, facts_)
-                      : NestBuilder(nest, layouts, step.stage->name, machine_, facts_).build();
+    regions_.note(step, region, nest);
+    const std::string& name = step.stage->name;
+    if (const Tensorizer* tensorizer = tensorizer_of(*step.plan))
+      return tensorizer->build(nest, layouts, name, machine_, facts_);
+    if (!machine_.is_gpu && finds_position(step.definition))
+      return PositionSearchBuilder(nest, layouts, name, machine_, facts_).build();
+    return NestBuilder(nest, layouts, name, machine_, facts_).build();
   }
 
   /// On a GPU, storage stays inside the kernel, and stays where it is computed if threads share it.
@@ -222,18 +231,21 @@ private:
     return position;
   }
 
-  Window window_of(const Step& step, const Path& path, const List<Span>& between, Block& block) {
-    Region region = whole_region(*step.stage);
-    if (!step.is_output && !(step.is_wanted_whole() && path.loops.empty())) {
-      const Facts::Scope scope(facts_);
-      for (const Span& loop : between) facts_.enter(loop);
-      // An open extent is too large to fall back on, so its bounds may use what those of the loops around it read.
-      Values evaluated;
-      if (between.empty() && contains(step.stage->shape, index(open_extent)))
-        for (const Loop* loop : path.loops) append(evaluated, {loop->begin, loop->end});
-      region = evaluated.empty() ? region_read(block, *step.stage, facts_)
-                                 : region_read(block, *step.stage, bundle(evaluated), facts_);
-    }
+  Region region_of(const Step& step, const Path& path, const List<Span>& between, Block& block) {
+    if (step.is_wanted_whole() && path.loops.empty()) return whole_region(*step.stage);
+    const Facts::Scope scope(facts_);
+    for (const Span& loop : between) facts_.enter(loop);
+    if (!machine_.is_gpu && !path.loops.empty())
+      if (const auto known = regions_.at_site(step, readers_[pipeline_.position(step.stage)], facts_)) return *known;
+    // An open extent is too large to fall back on, so its bounds may use what those of the loops around it read.
+    Values evaluated;
+    if (between.empty() && contains(step.stage->shape, index(open_extent)))
+      for (const Loop* loop : path.loops) append(evaluated, {loop->begin, loop->end});
+    return evaluated.empty() ? region_read(block, *step.stage, facts_)
+                             : region_read(block, *step.stage, bundle(evaluated), facts_);
+  }
+
+  Window window_of(const Step& step, Region region, const Path& path, const List<Span>& between, Block& block) {
     if (step.definition.form) region = step.definition.form->needed_for(std::move(region), *step.stage);
     std::optional<Slide> slide = find_slide(region, between, facts_);
     if (slide && path.loops.size() - between.size() + slide->loop + 1 < path.conditional) slide.reset();
@@ -246,6 +258,7 @@ private:
     for (std::size_t axis = 0; axis < region.size(); ++axis)
       if (Value& extent = window.extents[axis]; !between.empty() && facts_.range(extent).high >= limits::size)
         extent = simplify(minimum(extent, step.stage->shape[axis]), facts_);
+    if (!machine_.is_gpu) align_rows(window, facts_);
     return window;
   }
 
@@ -369,6 +382,7 @@ private:
   /// The loops that the schedule made parallel, even for one thread: legality must not depend on that.
   ValueSet parallel_;
   List<Request> requests_;
+  KnownRegions regions_{pipeline_};
   List<Pack> packs_;
 };
 

@@ -22,6 +22,12 @@ inline void prefetch_streams(Loop& loop, const Machine& machine, Facts& facts) {
   if (loop.style.kind != LoopKind::serial || !all_of(loop.body, is_plain) || is_heavy(loop.body, most_operations))
     return;
 
+  // With nothing to store, the hardware does better alone.
+  const auto fills = [](const Statement& statement) {
+    return statement.as<Store>() && !statement.as<Store>()->buffer->accumulates();
+  };
+  if (!any_of(loop.body, fills)) return;
+
   const Wide iterations = facts.upper(loop.end - loop.begin);
   Values streams;
   const auto note = [&](const Ref<Buffer>& buffer, const Value& position) {

@@ -47,6 +47,17 @@ inline std::optional<Slide> find_slide(const Region& region, std::span<const Spa
   return std::nullopt;
 }
 
+/// Where the part of `needed` begins that the iteration of `loop` before this one has not computed. Each case is
+/// simplified apart, so that the tests of the readers' windows do not pile up.
+inline Value first_fresh(const Span& needed, const Span& loop, std::span<const Span> loops, Facts& facts) {
+  const Facts::Scope scope(facts);
+  for (const Span& around : loops) facts.enter(around);
+  const Value at_first = simplify(substitute(needed.begin, loop.variable, loop.begin), facts);
+  facts.assume(lt(loop.begin, loop.variable));
+  const Value done = substitute(needed.end, loop.variable, loop.variable - 1);
+  return choose(le(loop.variable, loop.begin), at_first, simplify(maximum(needed.begin, done), facts));
+}
+
 /// `loops` lie between the storage, where `facts` hold, and the computation.
 inline Window slide_window(const Region& region, std::span<const Span> loops, std::optional<Slide> slide,
                            bool may_fold_rows, Facts& facts) {
@@ -66,8 +77,7 @@ inline Window slide_window(const Region& region, std::span<const Span> loops, st
     std::int64_t bound = constant_bound(stored);
     if (slide && slide->axis == axis) {
       const Span& loop = loops[slide->loop];
-      const Value done = substitute(stored.end, loop.variable, loop.variable - 1);
-      window.fresh[axis].begin = choose(le(loop.variable, loop.begin), stored.begin, maximum(stored.begin, done));
+      window.fresh[axis].begin = first_fresh(stored, loop, loops, facts);
       if (bound && (may_fold_rows || axis + 1 < region.size())) {
         bound = window.folds[axis] = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(bound)));
       } else {
@@ -82,6 +92,16 @@ inline Window slide_window(const Region& region, std::span<const Span> loops, st
     window.extents[axis] = simplify(maximum(extent, 0), facts);
   }
   return window;
+}
+
+/// Makes each long row of a ring an odd number of lines of the cache, if it holds floats. The rows are then aligned,
+/// and fall in different sets.
+inline void align_rows(Window& window, Facts& facts) {
+  constexpr std::int64_t line = 16;
+  if (window.folds.size() < 2 || window.folds[window.folds.size() - 2] == 0) return;
+  Value& row = window.extents.back();
+  if (const Wide most = facts.range(row).high; most > 16 * Wide{line} && most < limits::size << 4)
+    row = simplify(ceil_div(row, 2 * line) * (2 * line) + line, facts);
 }
 
 } // namespace weft::detail

@@ -16,14 +16,28 @@ namespace weft::detail {
 class SteadyState {
 public:
   /// `site`, if any, is the variable of the loop around `block`. The conditions stay assumed in `facts`.
-  static Values conditions(Block& block, const Value& site, Facts& facts) {
-    SteadyState state(site, facts);
-    state.visit(block);
-    return state.accepted_;
+  SteadyState(Block& block, const Value& site, Facts& facts)
+      : facts_(facts), outermost_level_(site ? site->level : UINT64_MAX) {
+    visit(block);
+  }
+
+  const Values& conditions() const { return accepted_; }
+
+  /// Whether a short loop over vectors always meets an edge, as one along a short row does. It must be split itself.
+  bool spans_an_edge() const { return spans_an_edge_; }
+
+  /// `block` with each loop whole that the conditions fill. Where an index is a product of sizes, simplifying could not
+  /// show that again.
+  Block filled(Block block) const {
+    for_each_statement(block, [&](Statement& statement) {
+      if (Loop* loop = statement.as<Loop>(); loop && loop->has_width() && contains(granted_, is_full(*loop)))
+        loop->end = index(loop->width);
+    });
+    return block;
   }
 
 private:
-  SteadyState(const Value& site, Facts& facts) : facts_(facts), outermost_level_(site ? site->level : UINT64_MAX) {}
+  static Value is_full(const Loop& loop) { return le(index(loop.width), loop.end); }
 
   bool varies(const Value& value) const {
     return value->level >= outermost_level_ ||
@@ -33,21 +47,27 @@ private:
   /// Asks for `condition` in every iteration of the inner loops, unless that contradicts an earlier wish.
   void prefer(const Value& condition) {
     if (!seen_.insert(condition)) return;
+    bool is_granted = true;
     for (const Value& part : conjuncts(condition)) {
       Values excesses;
       {
         const Facts::Scope scope(facts_);
         for (const Span& loop : loops_) facts_.enter(loop);
-        for (const Linear& form : facts_.inequalities(simplify(part, facts_)).value_or(List<Linear>{}))
+        const List<Linear> forms = facts_.inequalities(simplify(part, facts_)).value_or(List<Linear>{});
+        for (const Linear& form : forms)
           if (facts_.fits(form) && !reads_memory(form.value())) excesses.push_back(form.value());
+        is_granted = is_granted && !forms.empty() && excesses.size() == forms.size();
       }
       for (const Value& excess : excesses) {
         const Value wish = simplify(le(bounds_over(excess, loops_, facts_).high, 0), facts_);
+        is_granted = is_granted && !is_zero(wish);
+        spans_an_edge_ = spans_an_edge_ || (is_zero(wish) && depends_on_any(excess, over_vectors_));
         if (wish.is(Kind::constant)) continue;
         accepted_.push_back(wish);
         facts_.assume(wish);
       }
     }
+    if (is_granted) granted_.push_back(condition);
   }
 
   /// In an address, the side of a clamp that moves is the one that holds away from the boundary.
@@ -74,16 +94,22 @@ private:
       const Loop* loop = statement.as<Loop>();
       if (loop)
         loops_.push_back(loop->has_width() ? Span{loop->variable, loop->begin, index(loop->width)} : loop->span());
+      if (loop && !loop->has_width() && loop->may_overrun) over_vectors_.push_back(loop->variable);
       for_each_block(statement, [&](Block& inner) { visit(inner); });
       if (loop) loops_.pop_back();
-      if (loop && loop->has_width()) prefer(le(index(loop->width), loop->end));
+      if (loop && loop->has_width()) prefer(is_full(*loop));
     }
   }
 
   Facts& facts_;
   std::uint64_t outermost_level_;
   List<Span> loops_;
+  /// The variables of the serial loops over elements.
+  Values over_vectors_;
+  bool spans_an_edge_ = false;
   Values accepted_;
+  /// The wishes that the accepted conditions imply.
+  Values granted_;
   ValueSet seen_;
   ValueSet visited_;
 };
@@ -114,20 +140,23 @@ inline Block simplified_under(const Value& condition, Block block, Facts& facts)
 }
 
 /// Conditions are sorted, so that neighbouring nests get the same test and can share one branch.
-inline Block versioned(Values conditions, Block block, Facts& facts) {
+inline Block versioned(Values conditions, Block filled, Block block, Facts& facts) {
   if (conditions.empty()) return block;
   sort_stably(conditions, [](const Value& a, const Value& b) { return precedes(a, b); });
   const Value steady = conjunction(conditions);
-  Block fast = simplified_under(steady, block, facts);
+  Block fast = simplified_under(steady, std::move(filled), facts);
   return block_of(If{steady, std::move(fast), std::move(block)});
 }
 
 inline Block split_loop(Loop loop, Facts& facts) {
   Values conditions;
+  Block filled;
   {
     const Facts::Scope scope(facts);
     facts.enter(loop.span());
-    conditions = SteadyState::conditions(loop.body, loop.variable, facts);
+    const SteadyState state(loop.body, loop.variable, facts);
+    conditions = state.conditions();
+    filled = state.filled(loop.body);
   }
   Span steady = loop.span();
   Value invariant = always();
@@ -141,11 +170,15 @@ inline Block split_loop(Loop loop, Facts& facts) {
       invariant = both(invariant, condition);
     }
   }
-  if (!varies) return versioned(conditions, block_of(std::move(loop)), facts);
+  if (!varies) {
+    Loop whole = loop;
+    whole.body = std::move(filled);
+    return versioned(conditions, block_of(std::move(whole)), block_of(std::move(loop)), facts);
+  }
   const Facts::Scope scope(facts);
   if (!divisible) {
     facts.enter(loop.span());
-    loop.body = versioned(conditions, std::move(loop.body), facts);
+    loop.body = versioned(conditions, std::move(filled), std::move(loop.body), facts);
     return block_of(std::move(loop));
   }
   const Value begin = steady.begin == loop.begin ? loop.begin : simplify(minimum(steady.begin, loop.end), facts);
@@ -154,9 +187,15 @@ inline Block split_loop(Loop loop, Facts& facts) {
   Block parts;
   if (begin != loop.begin) parts.push_back(serial_loop({loop.variable, loop.begin, begin}, loop.body));
   parts.push_back(
-      serial_loop({loop.variable, begin, end}, simplified_under(conjunction(conditions), loop.body, facts)));
+      serial_loop({loop.variable, begin, end}, simplified_under(conjunction(conditions), std::move(filled), facts)));
   parts.push_back(serial_loop({loop.variable, end, loop.end}, std::move(loop.body)));
   return parts;
+}
+
+inline bool spans_an_edge(Block& body, const Value& site, Facts& facts) {
+  const auto is_serial = [](Statement& inner) { return inner.as<Loop>() && !inner.as<Loop>()->has_width(); };
+  const Facts::Scope scope(facts);
+  return any_statement(body, is_serial) && SteadyState(body, site, facts).spans_an_edge();
 }
 
 inline void split_tails(Block& block, Facts& facts) {
@@ -164,16 +203,21 @@ inline void split_tails(Block& block, Facts& facts) {
     Loop* loop = statement.as<Loop>();
     bool is_innermost = loop && !loop->has_width() && !loop->chunk_end;
     if (is_innermost)
-      for_each_block(statement, facts, [&](Block& body) { is_innermost = has_only_short_loops(body, facts); });
+      for_each_block(statement, facts, [&](Block& body) {
+        is_innermost = has_only_short_loops(body, facts) && !spans_an_edge(body, loop->variable, facts);
+      });
     if (is_innermost) return append(output, split_loop(std::move(*loop), facts));
-    if (loop && is_short(statement, facts)) {
+    if (loop && loop->has_width() && is_short(statement, facts)) {
       Block nest = block_of(std::move(statement));
       Values conditions;
+      Block filled;
       {
         const Facts::Scope scope(facts);
-        conditions = SteadyState::conditions(nest, {}, facts);
+        const SteadyState state(nest, {}, facts);
+        conditions = state.conditions();
+        filled = state.filled(nest);
       }
-      return append(output, versioned(std::move(conditions), std::move(nest), facts));
+      return append(output, versioned(std::move(conditions), std::move(filled), std::move(nest), facts));
     }
     for_each_block(statement, facts, [&](Block& inner) { split_tails(inner, facts); });
     output.push_back(std::move(statement));

@@ -1,154 +1,142 @@
-// Gives a loop whose vectors would be gathers a second form in which they are dense, for the usual case.
+// Spares vectorized loops the gathers and shuffles that come of dividing, clamping or interleaving each lane's index.
 //
-//   A[i / w * stride + i % w]   ->   A[i]                                where stride == w
-//   A[i * stride + c]           ->   A[i * 3 + c]                        where stride == 3, the extent of A's rows
-//   A[f((i + lane) / w) + (i + lane) % w]   ->   A[f(i / w) + i % w + lane]      where the vector stays in one row
+//   for c in [0, 3): B[lane * 3 + c] = A[lane * 3 + c]   ->   B[lane] = A[lane], with three times the lanes
+//   A[f((i + lane) / w) + (i + lane) % w]   ->   A[f(i / w) + i % w + lane], if the vector stays in one row
+//   A[max(i + lane, 0)]                     ->   select(i + lane < 0, A[max(i, 0)], A[i + lane] if 0 <= i + lane)
 #pragma once
 
-#include "weft/lower/densify_accesses.hpp"
-#include "weft/lower/lowered.hpp"
-#include "weft/lower/simplify_loops.hpp"
+#include "weft/lower/assume_dense_rows.hpp"
 
-#include <cstddef>
+#include <cstdint>
 #include <utility>
 
 namespace weft::detail {
 
-inline bool takes_remainder(const Value& node) { return node.is(Kind::mod) || node.is(Kind::floor_mod); }
-inline bool takes_quotient(const Value& node) { return node.is(Kind::div) || node.is(Kind::floor_div); }
-
-/// Rewrites positions as if the arguments had no gaps between their rows, and collects the conditions for that.
-class DenseRows {
+class VectorStraightener {
 public:
-  DenseRows(const List<BoundTensor>& tensors, Facts& facts) : tensors_(tensors), facts_(facts) {}
-
-  void rewrite_positions(Loop& lanes) {
-    const auto straighten = [&](const Ref<Buffer>& buffer, const Value& position) {
-      if (position.type().is_vector() || !depends_on(position, lanes.variable)) return position;
-      note_channels(buffer, position, lanes.variable);
-      return rejoined(position);
-    };
+  VectorStraightener(Loop& lanes, Facts& facts) : lanes_(lanes), facts_(facts) {
     for_each_statement(lanes.body, [&](Statement& statement) {
-      if (auto* store = statement.as<Store>()) store->position = straighten(store->buffer, store->position);
-      for_each_value(statement, [&](Value& value) {
-        value = rewrite(value, Feature::load, Kind::load, [&](const Value& access) {
-          return with_operands(access, {straighten(buffer_of(access), access[0]), access[1]});
-        });
-      });
+      if (const Let* let = statement.as<Let>()) named_.push_back(let->variable);
     });
   }
 
-  Values conditions;
+  /// A clamped lane loads what the first lane does, or the last.
+  void unclamp_loads() {
+    const Facts::Scope scope(facts_);
+    facts_.enter(lanes_.span());
+    for (Statement& statement : lanes_.body) {
+      if (!statement.as<Store>() && !statement.as<Let>()) continue;
+      for_each_value(statement, [&](Value& value) {
+        value = rewrite(value, Feature::load, Kind::load, [&](const Value& access) { return unclamped(access); });
+      });
+    }
+  }
+
+  /// Returns the loop with one division for all its lanes, and leaves in `is_valid` when they have one quotient.
+  Loop dividing_once(Value& is_valid) const {
+    constexpr std::int64_t safe = std::int64_t{1} << 62;
+    const auto straighten = [&](const Value& node) {
+      if ((!takes_quotient(node) && !takes_remainder(node)) || node.type() != index_type ||
+          !is_known_at_call(node[1]) || as_integer(node[1]).value_or(safe) < lanes_.width)
+        return node;
+      const Value start = first_lane_of(node[0]);
+      if (!start) return node;
+      const Value column = binary(Kind::mod, start, node[1]);
+      is_valid = both(is_valid, both(within(start, index(safe)), le(column + lanes_.end, node[1])));
+      return takes_quotient(node) ? binary(Kind::div, start, node[1]) : column + lanes_.variable;
+    };
+    const auto varies = [&](const Value& node) { return node->level >= lanes_.variable->level; };
+    Loop straight = lanes_;
+    ValueMap<Value> done;
+    transform_values(straight.body, [&](const Value& value) { return rewrite(value, varies, straighten, done); });
+    return straight;
+  }
 
 private:
-  void require(const Value& condition) {
-    if (!contains(conditions, condition)) conditions.push_back(condition);
+  bool is_shared(const Value& value) const {
+    return !depends_on(value, lanes_.variable) && !value.has(Feature::load) && !depends_on_any(value, named_);
   }
 
-  /// Once the stride is assumed, simplifying puts the constant in its place.
-  void note_channels(const Ref<Buffer>& buffer, const Value& position, const Value& lane) {
-    for (const BoundTensor& tensor : tensors_) {
-      if (tensor.buffer != buffer || tensor.strides.empty()) continue;
-      const Value& stride = tensor.strides.back();
-      const Value& channels = buffer->stage->shape.back();
-      const auto crosses_rows = [&](const Term& term) {
-        return depends_on(term.atom, stride) && depends_on(term.atom, lane);
-      };
-      if (as_integer(channels).value_or(limits::size) <= widest_dense_stride &&
-          any_of(modular_form(position).terms, crosses_rows))
-        require(eq(stride, channels));
+  /// Null unless each lane is one more than the one before.
+  Value first_lane_of(const Value& position) const {
+    const Value first = modular_form(position).without({lanes_.variable, 1}).value();
+    return is_shared(first) ? first : Value();
+  }
+
+  Value unclamped(const Value& access) const {
+    if (access.type().is_vector() || !is_true(guard_of(access))) return access;
+    Linear form = modular_form(access[0]);
+    const Term* clamped =
+        detail::find_if(form.terms.begin(), form.terms.end(), [&](const Term& term) { return !is_shared(term.atom); });
+    if (clamped == form.terms.end() || magnitude(clamped->coefficient) > widest_dense_stride) return access;
+    Value inner = clamped->atom, low, high;
+    while (inner.is(Kind::min) || inner.is(Kind::max)) {
+      Value& limit = inner.is(Kind::max) ? low : high;
+      if (limit || is_shared(inner[0]) == is_shared(inner[1])) return access;
+      limit = inner[is_shared(inner[0]) ? 0 : 1];
+      inner = Value(inner[is_shared(inner[0]) ? 1 : 0]);
     }
+    const Value rest = form.without(*clamped).value();
+    if ((!low && !high) || !is_shared(rest) || !first_lane_of(inner) || !facts_.fits(facts_.exact_form(inner)) ||
+        facts_.may_wrap(inner))
+      return access;
+    const auto at_lane = [&](const Value& lane) { return substitute(access, lanes_.variable, lane); };
+    const Value inside = both(low ? le(low, inner) : always(), high ? le(inner, high) : always());
+    Value result = load(buffer_of(access), rest + inner * integer(index_type, clamped->coefficient), inside);
+    if (high) result = choose(le(inner, high), result, at_lane(lanes_.end - 1));
+    return low ? choose(le(low, inner), result, at_lane(index(0))) : result;
   }
 
-  /// A term as an index and its stride.
-  static std::pair<Value, Value> factors_of(const Term& term) {
-    const Value coefficient = integer(index_type, term.coefficient);
-    if (term.atom.is(Kind::mul))
-      for (const std::size_t side : {0U, 1U})
-        if (is_known_at_call(term.atom[side])) return {term.atom[1 - side], term.atom[side] * coefficient};
-    return {term.atom, coefficient};
-  }
-
-  /// Puts each quotient together with its remainder.
-  Value rejoined(const Value& position) {
-    const Linear form = modular_form(position);
-    for (const Term& column : form.terms) {
-      const auto [remainder, step] = factors_of(column);
-      if (!takes_remainder(remainder) || !is_known_at_call(remainder[1])) continue;
-      const Kind division = remainder.is(Kind::mod) ? Kind::div : Kind::floor_div;
-      const Value wanted = simplify(binary(division, remainder[0], remainder[1]), facts_);
-      for (const Term& row : form.terms) {
-        const auto [quotient, stride] = factors_of(row);
-        if (quotient != wanted) continue;
-        const Value is_dense = simplify(both(eq(stride, step * remainder[1]), ne(remainder[1], 0)), facts_);
-        if (is_zero(is_dense)) continue;
-        require(is_dense);
-        return rejoined(simplify(form.without(column).without(row).value() + remainder[0] * step, facts_));
-      }
-    }
-    return position;
-  }
-
-  const List<BoundTensor>& tensors_;
+  Loop& lanes_;
   Facts& facts_;
+  /// What the body names, which may differ from lane to lane.
+  Values named_;
 };
 
-inline Loop* as_vectorized(Statement& statement) {
-  Loop* loop = statement.as<Loop>();
-  return loop && loop->style.kind == LoopKind::vectorized ? loop : nullptr;
+/// Makes one vectorized loop of `channels` and the one inside it, if all its accesses run through both in order.
+inline void merge_channels(Loop& channels) {
+  const Loop* lanes = channels.body.size() == 1 ? as_vectorized(channels.body[0]) : nullptr;
+  if (!lanes || as_integer(channels.end) != channels.width || lanes->width * channels.width > limits::lanes ||
+      depends_on(lanes->end, channels.variable) || lanes->body.size() != 1 || !lanes->body[0].as<Store>())
+    return;
+  Loop merged = *lanes;
+  merged.variable = variable(name_of(lanes->variable));
+  merged.width *= channels.width;
+  merged.end = merged.end * channels.width;
+  const auto in_order = [&](const Value& position) {
+    const Linear form = modular_form(position);
+    if (position.type().is_vector() || form.coefficient_of(channels.variable) != 1) return position;
+    return form.without({channels.variable, 1}).without({lanes->variable, channels.width}).value() + merged.variable;
+  };
+  Store& store = *merged.body[0].as<Store>();
+  bool reads_back = false;
+  store.position = in_order(store.position);
+  store.value = rewrite(store.value, Feature::load, Kind::load, [&](const Value& access) {
+    reads_back = reads_back || buffer_of(access) == store.buffer;
+    return with_operands(access, {in_order(access[0]), access[1]});
+  });
+  if (!reads_back && !store.buffer->accumulates() && !depends_on(merged.body, lanes->variable) &&
+      !depends_on(merged.body, channels.variable))
+    channels = std::move(merged);
 }
 
-/// The test goes around each innermost loop over vectors.
-inline void assume_dense_rows(Block& block, const List<BoundTensor>& tensors, Facts& facts) {
-  const auto is_long = [](Statement& inner) { return inner.as<Loop>() && !inner.as<Loop>()->has_width(); };
+inline void straighten_vectors(Block& block, const Machine& machine, Facts& facts) {
+  const auto has_masks = [&](const Ref<Buffer>& buffer) {
+    return buffer->element.bits >= machine.narrowest_masked_bits;
+  };
   for (Statement& statement : block) {
-    Loop* loop = statement.as<Loop>();
-    if (!loop || loop->style.kind != LoopKind::serial || any_statement(loop->body, is_long)) {
-      for_each_block(statement, facts, [&](Block& inner) { assume_dense_rows(inner, tensors, facts); });
+    if (Loop* loop = statement.as<Loop>(); loop && loop->style.kind == LoopKind::unrolled) merge_channels(*loop);
+    Loop* lanes = as_vectorized(statement);
+    if (!lanes) {
+      for_each_block(statement, facts, [&](Block& inner) { straighten_vectors(inner, machine, facts); });
       continue;
     }
-    DenseRows rows(tensors, facts);
-    Block dense = block_of(statement);
-    for_each_statement(dense, [&](Statement& inner) {
-      if (Loop* lanes = as_vectorized(inner)) rows.rewrite_positions(*lanes);
-    });
-    if (rows.conditions.empty()) continue;
-    const Value condition = conjunction(rows.conditions);
-    const Facts::Scope scope(facts);
-    facts.assume(condition);
-    simplify_loops(dense, facts);
-    statement = If{condition, std::move(dense), is_true(condition) ? Block{} : block_of(std::move(statement))};
-  }
-}
-
-/// Divides once for all the lanes, where they have one quotient.
-inline void divide_once(Statement& statement) {
-  constexpr std::int64_t safe = std::int64_t{1} << 62;
-  const Loop& lanes = *statement.as<Loop>();
-  Value stays_in_row = always();
-  const auto straighten = [&](const Value& node) {
-    if ((!takes_quotient(node) && !takes_remainder(node)) || node.type() != index_type || !is_known_at_call(node[1]) ||
-        as_integer(node[1]).value_or(safe) < lanes.width)
-      return node;
-    const Value start = modular_form(node[0]).without({lanes.variable, 1}).value();
-    if (depends_on(start, lanes.variable) || start.has(Feature::load) || start->level > lanes.variable->level)
-      return node;
-    const Value column = binary(Kind::mod, start, node[1]);
-    stays_in_row = both(stays_in_row, both(within(start, index(safe)), le(column + lanes.end, node[1])));
-    return takes_quotient(node) ? binary(Kind::div, start, node[1]) : column + lanes.variable;
-  };
-  const auto varies = [&](const Value& node) { return node->level >= lanes.variable->level; };
-  Loop straight = lanes;
-  ValueMap<Value> done;
-  transform_values(straight.body, [&](const Value& value) { return rewrite(value, varies, straighten, done); });
-  if (is_true(stays_in_row)) return;
-  statement = If{conjunction(conjuncts(stays_in_row)), block_of(std::move(straight)), block_of(std::move(statement))};
-}
-
-inline void divide_once(Block& block) {
-  for (Statement& statement : block) {
-    if (as_vectorized(statement)) divide_once(statement);
-    else for_each_block(statement, [](Block& inner) { divide_once(inner); });
+    VectorStraightener straightener(*lanes, facts);
+    if (all_of(buffers_used(statement), has_masks)) straightener.unclamp_loads();
+    Value is_valid = always();
+    Loop straight = straightener.dividing_once(is_valid);
+    if (!is_true(is_valid))
+      statement = If{conjunction(conjuncts(is_valid)), block_of(std::move(straight)), block_of(std::move(statement))};
   }
 }
 

@@ -68,7 +68,8 @@ inline LLVMValueRef emit_floating_extreme(const Writer& out, const Value& node, 
   if (out.architecture() == Architecture::aarch64) return out.call(least ? "minimum" : "maximum", {a, b});
   if (is_constant_number(node[1])) return out.select(out.compare(least ? LLVMRealULT : LLVMRealUGT, a, b), a, b);
   LLVMValueRef unless_a_is_nan = out.select(out.compare(least ? LLVMRealOLT : LLVMRealOGT, a, b), a, b);
-  return out.select(out.compare(LLVMRealUNO, a, a), a, unless_a_is_nan);
+  // Frozen, it stays one instruction; otherwise LLVM merges the two selects, and compares twice.
+  return out.select(out.compare(LLVMRealUNO, a, a), a, LLVMBuildFreeze(out, unless_a_is_nan, ""));
 }
 
 inline LLVMValueRef emit_floating(const Writer& out, const Value& node, LLVMValueRef a, LLVMValueRef b) {
