@@ -63,11 +63,17 @@ foreach(program IN ITEMS halide_peer halide_user_file)
 endforeach()
 target_compile_options(halide_peer PRIVATE -O2)
 
-weft_add_program(benchmark main.cpp allocations.cpp compiling.cpp contractions.cpp histogram.cpp int8_gemm.cpp kernels.cpp
-                 onednn.cpp)
+weft_add_program(benchmark main.cpp allocations.cpp compiling.cpp contractions.cpp eigen.cpp fusions.cpp histogram.cpp
+                 int8_gemm.cpp kernels.cpp onednn.cpp)
 target_include_directories(benchmark PRIVATE ../examples "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(benchmark PRIVATE weft_peer_openblas weft_peer_onednn weft_peer_eigen gomp) # it sets oneDNN's threads
 target_compile_options(benchmark PRIVATE -O2)
+# Eigen picks its instructions when it is compiled.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_source_files_properties(eigen.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native;-DNDEBUG")
+else()
+  set_source_files_properties(eigen.cpp PROPERTIES COMPILE_OPTIONS "-O3;-mcpu=native;-DNDEBUG")
+endif()
 add_dependencies(benchmark halide_peer halide_user_file)
 
 # These call SLEEF's functions for AVX2.

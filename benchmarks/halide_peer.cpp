@@ -1,16 +1,21 @@
-// Halide's side of the benchmark, with the same algorithms and schedules as kernels.cpp.
+// Halide's side of the benchmark, with the same algorithms and schedules as kernels.cpp, and the pipelines of
+// fusions.cpp under the best of several schedules.
 //
 // `halide_peer WORK THREADS` checks its result, and then answers each byte that it reads with one sample, as a double.
+#include "halide_images.hpp"
 #include "timing.hpp"
 #include "workloads.hpp"
 
 #include <Halide.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
+#include <limits>
 #include <string>
+#include <vector>
 
 namespace {
 
@@ -118,6 +123,66 @@ void serve_blur() {
   serve(bench::sampler(call));
 }
 
+namespace images = bench::images;
+using images::HalidePipelines;
+using images::Strips;
+
+/// With HALIDE_PEER_SEARCH set, all that were searched, and not only the best of them.
+std::vector<Strips> candidates(std::vector<Strips> best) {
+  if (!std::getenv("HALIDE_PEER_SEARCH")) return best;
+  std::vector<Strips> all;
+  for (const int rows : {32, 128})
+    for (const int columns : {0, 512})
+      for (const int vectors : {1, 2})
+        for (const bool is_other_way : {false, true}) all.push_back({rows, columns, vectors, is_other_way});
+  return all;
+}
+
+/// Checks the result of each schedule, and serves the one that is the fastest here and now.
+template <class Data, class T>
+void serve_fastest(Func (HalidePipelines::*define)(const ImageParam&) const, const std::vector<Strips>& schedules,
+                   Data& data, const Halide::Buffer<T>& image, Halide::Buffer<T> result) {
+  constexpr int rounds = 15;
+  ImageParam input(image.type(), image.dimensions());
+  input.set(image);
+  std::vector<Func> pipelines;
+  for (const Strips& strips : schedules) {
+    pipelines.push_back((HalidePipelines{strips}.*define)(input));
+    result.fill(0);
+    pipelines.back().realize(result, host());
+    data.check();
+  }
+  std::vector<double> least(pipelines.size(), std::numeric_limits<double>::infinity());
+  for (int round = 0; round < rounds; ++round)
+    for (std::size_t i = 0; i < least.size(); ++i)
+      least[i] = std::min(least[i], bench::seconds_for([&] { pipelines[i].realize(result, host()); }));
+  for (std::size_t i = 0; i < least.size() && std::getenv("HALIDE_PEER_SEARCH"); ++i)
+    std::fprintf(stderr, "{%d, %d, %d, %d}: %.3f ms\n", schedules[i].rows, schedules[i].columns, schedules[i].vectors,
+                 int{schedules[i].is_other_way}, least[i] * 1e3);
+  Func& fastest = pipelines[static_cast<std::size_t>(std::min_element(least.begin(), least.end()) - least.begin())];
+  serve(bench::sampler([&] { fastest.realize(result, host()); }));
+}
+
+void serve_image(const std::string& name) {
+  using Halide::Buffer, images::channels, images::height, images::width;
+  if (name == "blur") {
+    images::Blur data;
+    serve_fastest(&HalidePipelines::blur, candidates({{32, 0, 2, false}, {32, 0, 2, true}}), data,
+                  Buffer<std::uint16_t>(data.image.data(), width, height),
+                  Buffer<std::uint16_t>(data.result.data(), width - data.margin, height - data.margin));
+  } else if (name == "harris") {
+    images::Harris data;
+    serve_fastest(&HalidePipelines::harris, candidates({{32, 0, 1, true}, {128, 0, 2, true}}), data,
+                  Buffer<float>(data.image.data(), width, height, channels),
+                  Buffer<float>(data.result.data(), width - data.margin, height - data.margin));
+  } else {
+    images::Unsharp data;
+    serve_fastest(&HalidePipelines::unsharp, candidates({{32, 0, 1, true}, {128, 0, 1, true}}), data,
+                  Buffer<float>(data.image.data(), width, height, channels),
+                  Buffer<float>(data.result.data(), width, height, channels));
+  }
+}
+
 } // namespace
 
 int main(int argc, char** argv) try {
@@ -125,6 +190,7 @@ int main(int argc, char** argv) try {
   const std::string work = argv[1];
   setenv("HL_NUM_THREADS", argv[2], 1);
   if (work == "blur") serve_blur();
+  else if (work.starts_with("image-")) serve_image(work.substr(work.find('-') + 1));
   else if (work == "build-affine") serve_affine_builds();
   else if (work == "build-product") serve_product_builds();
   else if (work == "call") serve_calls();

@@ -1,8 +1,7 @@
 // The rows for how fast kernels run, and for what it costs to build and to call one.
 #include "allocations.hpp"
+#include "halide_process.hpp"
 #include "openblas.hpp"
-#include "paths.hpp"
-#include "process.hpp"
 #include "report.hpp"
 #include "sgemm.hpp"
 
@@ -13,20 +12,12 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
-#include <memory>
 #include <string>
 
 using namespace weft;
 
 namespace bench {
 namespace {
-
-/// Starts Halide's side, and waits for a first sample, so that its start-up overlaps nothing that is timed.
-Sampler halide(const char* work, int threads = 1) {
-  auto peer = std::make_shared<Process>(std::vector<std::string>{paths::halide_peer, work, std::to_string(threads)});
-  peer->ask();
-  return [peer] { return peer->ask(); };
-}
 
 void multiply(const example::Sgemm& kernel, Product& product) {
   const int m = product.m, n = product.n, k = product.k;

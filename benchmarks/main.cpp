@@ -45,6 +45,7 @@ int main(int argc, char** argv) try {
               peers().c_str());
   bench::Report report({argv + 1, argv + argc});
   bench::time_contractions(report);
+  bench::time_fusions(report);
   if (!report.scores().empty()) sum_up_scores(report);
   bench::time_kernels(report);
   bench::time_int8_gemm(report);

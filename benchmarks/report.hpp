@@ -119,6 +119,7 @@ private:
 /// Each of these adds the rows that `report` wants.
 void time_contractions(Report& report);
 void time_histogram(Report& report);
+void time_fusions(Report& report);
 void time_int8_gemm(Report& report);
 void time_kernels(Report& report);
 void time_math(Report& report);
