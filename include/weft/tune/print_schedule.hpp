@@ -90,7 +90,6 @@ public:
 
   void begin(const Pipeline& pipeline, const Machine& machine) override {
     Chooser::begin(pipeline, machine);
-    pipeline_ = &pipeline;
     target_ = machine.name;
     for (const Step& step : pipeline.steps)
       if (step.plan) scheduled_by_user_.push_back(step.stage);
@@ -98,8 +97,7 @@ public:
 
   void note_cache_read(const Ref<Stage>& cache, const Stages& readers) override {
     List<std::string> operands{tensor(cache->origin), text("weft::Scope::{}", {suffix_of(cache->scope)})};
-    for (const Ref<Stage>& reader : with_inlined_readers(readers, cache->original()))
-      operands.push_back(tensor(reader));
+    for (const Ref<Stage>& reader : readers) operands.push_back(tensor(reader));
     add_statement("auto " + new_tensor(cache) + " = ", {call_of("weft::cache_read", operands)});
   }
 
@@ -167,7 +165,6 @@ private:
 
   void take_over(const Ref<Stage>& helper, const Ref<Stage>& replacement, const std::string& call) {
     add_statement(text("auto [{}, {}] = ", {new_tensor(helper), new_tensor(replacement)}), {call});
-    taken_over_[helper.get()] = helper->origin;
   }
 
   /// The variable of `stage`. No path leads to one that the user derived, or that only a rule reads.
@@ -197,25 +194,6 @@ private:
                           !any_of(producers, [&](const auto& other) { return other != stage && other->name == name; });
     return is_plain ? name
                     : text("#{}", {detail::find(producers.begin(), producers.end(), stage) - producers.begin() + 1});
-  }
-
-  /// `cache_read` takes the stages that read `cached` as they were written, some of which are inlined by now.
-  Stages with_inlined_readers(Stages readers, const Stage& cached) const {
-    const auto written_reads = [&](Ref<Stage> stage) {
-      while (const auto* earlier = taken_over_.find(stage.get())) stage = earlier->second;
-      return producers_of(stage->definition);
-    };
-    const auto inlined_reads = [&](const Ref<Stage>& stage) {
-      Stages inlined = written_reads(stage);
-      erase_if(inlined,
-               [&](const Ref<Stage>& read) { return !pipeline_->has(read) || !(*pipeline_)[read].is_inlined(); });
-      return inlined;
-    };
-    for (const Ref<Stage>& stage : in_dependency_order(readers, inlined_reads))
-      if (!contains(readers, stage) && &stage->original() != &cached &&
-          any_of(written_reads(stage), [&](const Ref<Stage>& read) { return &read->original() == &cached; }))
-        readers.push_back(stage);
-    return readers;
   }
 
   std::string axis(const std::string& label) {
@@ -270,14 +248,11 @@ private:
     return calls;
   }
 
-  const Pipeline* pipeline_ = nullptr;
   std::string name_;
   std::string target_;
   Stages scheduled_by_user_;
   /// For each producer, the reader that is nearest to an output.
   HashMap<const Stage*, Ref<Stage>> readers_;
-  /// For each stage that the automatic schedule gave another's work, that other.
-  HashMap<const Stage*, Ref<Stage>> taken_over_;
 
   HashSet<std::string> variables_;
   HashSet<std::string> used_;
