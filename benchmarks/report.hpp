@@ -123,6 +123,8 @@ void time_fusions(Report& report);
 void time_int8_gemm(Report& report);
 void time_kernels(Report& report);
 void time_math(Report& report);
+/// Tunes each row for `seconds` first.
+void time_tuning(Report& report, double seconds);
 void time_user_files(Report& report);
 
 } // namespace bench
