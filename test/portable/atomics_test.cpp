@@ -146,7 +146,7 @@ template <class... Ts> void check_every_pair() {
   const std::tuple<EveryPair<Ts>...> cases;
   const auto results =
       procedure(std::tuple{std::get<EveryPair<Ts>>(cases).start...},
-                [&](Builder& b, Mutable<Ts, 3>... out) { (std::get<EveryPair<Ts>>(cases).run(b, out), ...); });
+                [&](Builder& b, const Mutable<Ts, 3>&... out) { (std::get<EveryPair<Ts>>(cases).run(b, out), ...); });
   std::tuple arrays{Array<Ts, 3>({EveryPair<Ts>::pairs, 4, EveryPair<Ts>::kinds})...};
   build(target(2), args(std::get<Tensor<Ts, 3>>(results)...))(std::get<Array<Ts, 3>>(arrays)...);
   (EveryPair<Ts>::check(std::get<Array<Ts, 3>>(arrays)), ...);
@@ -270,8 +270,9 @@ TEST_CASE("atomics: a rule replaces one, given the address, and runs whether or 
           atomic_add(cell[1], 5);
         });
       });
-  const Rules doubled = rule(op::atomic_add, [](Address<int> at, Expr<int> x) { return atomic_add(at, x * 2) / 2; });
-  const Rules other_type = rule(op::atomic_add, [](Address<float>, Expr<float> x) { return x; });
+  const Rules doubled =
+      rule(op::atomic_add, [](const Address<int>& at, const Expr<int>& x) { return atomic_add(at, x * 2) / 2; });
+  const Rules other_type = rule(op::atomic_add, [](const Address<float>&, const Expr<float>& x) { return x; });
   const auto check = [&](const auto& kernel, int step) {
     std::vector<int> cell(2), ticket(64);
     kernel(cell, ticket);
@@ -280,11 +281,13 @@ TEST_CASE("atomics: a rule replaces one, given the address, and runs whether or 
   };
   check(build(target(2), args(cells, tickets), doubled, other_type), 2);
   const char* const built_in = target().name() == "cuda" ? "atomicAdd" : "atomic_add";
-  const auto by_name = [&](Address<int> at, Expr<int> x) { return call_extern<int>(built_in, at, x * 4) / 4; };
+  const auto by_name = [&](const Address<int>& at, const Expr<int>& x) {
+    return call_extern<int>(built_in, at, x * 4) / 4;
+  };
   if (on_gpu() && target().name() != "vulkan")
     check(build(target(), args(cells, tickets), rule(op::atomic_add, by_name)), 4);
   if (on_gpu()) return;
-  const auto by_callable = [](const std::string&, Address<int> at, Expr<int> x) {
+  const auto by_callable = [](const std::string&, const Address<int>& at, const Expr<int>& x) {
     return call_extern([](int* place, int y) { return std::exchange(*place, *place + 3 * y) / 3; }, at, x);
   };
   check(build(target(1), args(cells, tickets), rule(std::tuple(op::atomic_add, op::atomic_or), by_callable)), 3);

@@ -71,19 +71,19 @@ TEST_CASE("passes: code that is ill-typed or out of scope is an error at the pas
     CHECK_MESSAGE(has_all(message, {"passes_test.cpp:", part}), message);
   };
   const std::vector<int> too_far{0, 4};
-  says(on_loads([](auto code) { return code[0]; }), "the pass 'mine' replaces");
-  says(on_loads([](auto) { return 1.F; }), "of type i32x4, with 1.0f, of type f32");
-  says(on_loads([](auto code) { return code + 1.F; }), "'+' cannot take i32x4, f32");
-  says(on_loads([](auto code) { return Code::binary("&&", code, code); }), "'&&' cannot take i32x4, i32x4");
-  says(on_loads([](auto code) { return Code::binary("load", code, code); }), "not an operation on two operands");
-  says(on_loads([](auto code) { return code.with({code[0]}); }), "with (i64x4). It takes (i64x4, boolx4)");
-  says(on_loads([](auto code) { return Code::ramp(code, 1, 4); }), "a ramp cannot take i32x4, i32");
-  says(on_loads([](auto) { return Code::ramp(0, 1, 0); }), "a vector of 0 lanes");
-  says(on_loads([&](auto code) { return Code::shuffle({code}, too_far); }), "4 lanes has no lane 4");
-  says(on_loads([](auto code) { return code[2]; }), "has no operand 2");
-  says(on_loads([](auto code) { return code.is("gather") ? code : code[0]; }), "no code has the form 'gather'");
-  says(on_loads([&](auto code) { return code + reversal.A[0]; }), "brings 'A' into");
-  says(on_loads([&](auto code) { return code + cast<int>(reduce_axis(3)); }), "Build its result from");
+  says(on_loads([](const Code& code) { return code[0]; }), "the pass 'mine' replaces");
+  says(on_loads([](const Code&) { return 1.F; }), "of type i32x4, with 1.0f, of type f32");
+  says(on_loads([](const Code& code) { return code + 1.F; }), "'+' cannot take i32x4, f32");
+  says(on_loads([](const Code& code) { return Code::binary("&&", code, code); }), "'&&' cannot take i32x4, i32x4");
+  says(on_loads([](const Code& code) { return Code::binary("load", code, code); }), "not an operation on two operands");
+  says(on_loads([](const Code& code) { return code.with({code[0]}); }), "with (i64x4). It takes (i64x4, boolx4)");
+  says(on_loads([](const Code& code) { return Code::ramp(code, 1, 4); }), "a ramp cannot take i32x4, i32");
+  says(on_loads([](const Code&) { return Code::ramp(0, 1, 0); }), "a vector of 0 lanes");
+  says(on_loads([&](const Code& code) { return Code::shuffle({code}, too_far); }), "4 lanes has no lane 4");
+  says(on_loads([](const Code& code) { return code[2]; }), "has no operand 2");
+  says(on_loads([](const Code& code) { return code.is("gather") ? code : code[0]; }), "no code has the form 'gather'");
+  says(on_loads([&](const Code& code) { return code + reversal.A[0]; }), "brings 'A' into");
+  says(on_loads([&](const Code& code) { return code + cast<int>(reduce_axis(3)); }), "Build its result from");
 }
 
 TEST_SUITE_END();

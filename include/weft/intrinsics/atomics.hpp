@@ -113,6 +113,7 @@ void add_atomic_rules(List<Rule>& rules, const Lambda& lambda, Types<Ts...>) {
 
 } // namespace detail
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
 /// An atomic's tag, and its function, which gives the value that the element had just before.
 #define WEFT_ATOMIC(function, kind, arity)                                                                             \
   namespace op {                                                                                                       \
@@ -123,6 +124,7 @@ void add_atomic_rules(List<Rule>& rules, const Lambda& lambda, Types<Ts...>) {
   Expr<detail::AtomicElement<At>> function(const At& element, const Xs&... operands) {                                 \
     return detail::call_atomic<detail::Atomic::kind>(element, operands...);                                            \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 WEFT_ATOMIC(atomic_add, add, 1)
 WEFT_ATOMIC(atomic_min, min, 1)
