@@ -18,6 +18,7 @@
 #include "weft/lower/split_tails.hpp"
 #include "weft/lower/straighten_vectors.hpp"
 #include "weft/lower/stream_stores.hpp"
+#include "weft/lower/tighten_tiles.hpp"
 #include "weft/lower/transpose_loads.hpp"
 #include "weft/lower/unroll_loops.hpp"
 
@@ -43,6 +44,7 @@ inline Lowered lower(const Program& program, const Machine& machine, const List<
   run.pass("unroll_loops", [&](Block& body) { unroll_loops(body); });
   run.add_call_checks();
   run.simplify();
+  run.pass("tighten_tiles", [&](Block& body) { tighten_tiles(body, facts); });
   run.select_operations(target_rules);
   run.pass("transpose_loads", [&](Block& body) { transpose_loads(body); });
   run.pass("interleave_stores", [&](Block& body) { interleave_stores(body); });

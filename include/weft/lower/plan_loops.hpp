@@ -206,8 +206,9 @@ private:
       // A site keeps its name and its place in a loop over vectors, so that its guests serve all the lanes at once.
       const std::string name = plan_.loops[id].name;
       const std::int64_t natural = natural_lanes(step_.definition, machine_);
-      // LLVM would pad three registers' worth of lanes to four, and run out of registers.
-      const bool is_uneven = !step_.hosts(name) && most % natural == 0 && (most & (most - 1)) != 0;
+      // LLVM would pad three registers' worth of lanes to four, and take accumulators of any other odd length apart.
+      const bool accumulates = step_.definition.reduction && !machine_.is_gpu && most > natural;
+      const bool is_uneven = !step_.hosts(name) && (most % natural == 0 || accumulates) && (most & (most - 1)) != 0;
       if (is_long || is_uneven || step_.hosts(name)) {
         const std::int64_t lanes = is_long || is_uneven ? natural : static_cast<std::int64_t>(most);
         const auto [vectors, lane] = split(plan_, id, name, name + ".lane", Derivation::split_by_factor, lanes);
