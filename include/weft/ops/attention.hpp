@@ -72,7 +72,14 @@ Tensor<Score, Rank> attend(const Tensor<Score, Rank>& scores, Tensor<T, Rank> va
                      "attention got keys of extent {} and values of extent {} in dimension " + std::to_string(d) + ".",
                      wanted, values.shape()[d], caller);
   }
-  return matmul<Score>(softmax(scores, -1, caller), values, caller);
+  // The softmax divides after the product, which has fewer elements. A row's total is at least 1 unless it is empty.
+  const auto powers = powers_of(scores, Rank - 1, caller);
+  const auto mixed = matmul<Score>(powers, values, caller);
+  const auto k = reduce_axis(scores.shape().back());
+  const auto share = [&](const auto& at) {
+    return read(mixed, at) * (1 / max(sum(read(powers, with(at, Rank - 1, k)), k), 1));
+  };
+  return generate(mixed.shape(), share, "attention", caller);
 }
 
 } // namespace detail

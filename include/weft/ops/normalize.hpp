@@ -8,6 +8,19 @@
 #include <vector>
 
 namespace weft::ops {
+namespace detail {
+
+/// The numerators of a softmax. Taking away the row's maximum changes no share, but keeps exp from overflowing.
+template <class T, std::size_t Rank>
+Tensor<Working<T>, Rank> powers_of(const Tensor<T, Rank>& x, std::size_t along, const Caller& caller) {
+  const auto k = reduce_axis(x.shape()[along]);
+  const auto power = [&](const auto& at) {
+    return exp(cast<Working<T>>(read(x, at)) - reduce_max(read(x, with(at, along, k)), k));
+  };
+  return generate(x.shape(), power, "powers", caller);
+}
+
+} // namespace detail
 
 template <class T, std::size_t Rank>
 Tensor<T, Rank> softmax(const Tensor<T, Rank>& x, std::int64_t axis = -1,
@@ -15,11 +28,7 @@ Tensor<T, Rank> softmax(const Tensor<T, Rank>& x, std::int64_t axis = -1,
   using detail::read, detail::with;
   const std::size_t along = detail::axis_of(x, axis, "softmax", caller);
   const auto k = reduce_axis(x.shape()[along]);
-  // Taking away the row's maximum changes nothing, but keeps exp from overflowing.
-  const auto power = [&](const auto& at) {
-    return exp(cast<detail::Working<T>>(read(x, at)) - reduce_max(read(x, with(at, along, k)), k));
-  };
-  const auto powers = detail::generate(x.shape(), power, "powers", caller);
+  const auto powers = detail::powers_of(x, along, caller);
   const auto share = [&](const auto& at) {
     return cast<T>(read(powers, at) * (1 / sum(read(powers, with(at, along, k)), k)));
   };
