@@ -196,6 +196,9 @@ TEST_CASE_FIXTURE(Contractions, "skinny products of fixed sizes copy nothing lar
   SUBCASE("few columns") {
     CHECK(occurrences(check(ops::matmul(input("A", 203, 99), input("B", 99, 3))), "A.packed") == 0);
   }
+  SUBCASE("columns that fill no whole number of vectors") {
+    CHECK(occurrences(check(ops::matmul(input("A", 50, 40), input("B", 40, 21))), "fma(broadcast<21>") == 0);
+  }
   SUBCASE("a vector on the right") { check(ops::matmul(input("A", 37, 203), input("x", 203))); }
   SUBCASE("a vector on the left") { check(ops::matmul(input("x", 43), input("B", 43, 309))); }
 }
@@ -206,6 +209,11 @@ TEST_CASE_FIXTURE(Contractions, "padded convolutions are contractions in either 
   SUBCASE("channels first") {
     const auto Y =
         ops::conv2d(input("X", 2, C, H, W), input("F", 13, C, 3, 3), input("bias", 13), {.pads = {1, 1, 1, 1}});
+    CHECK(occurrences(check(Y, images), "allocate X.packed") > 0);
+  }
+  SUBCASE("in groups") {
+    const auto Y =
+        ops::conv2d(input("X", 1, 3 * C, H, W), input("F", 21, C, 3, 3), {.pads = {1, 1, 1, 1}, .groups = 3});
     CHECK(occurrences(check(Y, images), "allocate X.packed") > 0);
   }
   SUBCASE("channels last, with strides") {
@@ -227,6 +235,13 @@ TEST_CASE_FIXTURE(Contractions, "attention keeps only a strip of its scores") {
     const auto Q = input("Q", heads, tokens, size), K = input("K", heads, tokens, size);
     check(ops::attention(Q, K, input("V", heads, tokens, size)), {{0, 3, 2}, {1, 1, 1}, {2, 109, 19}});
   }
+}
+
+TEST_CASE_FIXTURE(Contractions, "a tensor on both sides is packed once for each") {
+  const auto A = input("A", 45, 30);
+  const std::string loops = check(ops::matmul(A, ops::transpose(A)));
+  CHECK(occurrences(loops, "allocate A.packed:") + occurrences(loops, "allocate A.packed'") == 2);
+  CHECK(occurrences(loops, "= fma(broadcast<") > 0);
 }
 
 TEST_CASE_FIXTURE(Contractions, "two products share the blocks of the stage that reads both") {

@@ -1,11 +1,10 @@
-// Chooses the numbers of a contraction's schedule on a CPU: a tile of accumulators that fills the registers, blocks
-// that fit the caches and suit the threads, and which sides are worth packing.
+// Chooses the numbers of a contraction's schedule on a CPU: which way its vectors run, which sides are worth packing,
+// and blocks that fit the caches and suit the threads.
 #pragma once
 
-#include "weft/autoschedule/access_patterns.hpp"
+#include "weft/autoschedule/choose_tile.hpp"
 #include "weft/autoschedule/contraction.hpp"
 #include "weft/autoschedule/default_plan.hpp"
-#include "weft/autoschedule/grains.hpp"
 #include "weft/lower/advisor.hpp"
 #include "weft/lower/plan_loops.hpp"
 
@@ -16,85 +15,38 @@
 
 namespace weft::detail {
 
-/// A block of the columns' side stays in the second-level cache, while the rows pass over it a tile at a time.
-struct Blocking {
-  /// Positions in the stage's domain. With no rows, `row` is `column`.
-  std::size_t row = 0, column = 0, depth = 0;
-  /// The spatial axes, other than `row`, along which the columns' side stays the same.
-  List<std::size_t> outer_rows;
-  std::int64_t tile_rows = 1, tile_columns = 1;
-  /// If not 0, vectors of this many lanes run along the depth, and not along the columns.
-  std::int64_t depth_lanes = 0;
-  /// For each axis of the domain, the most iterations: in all, and in one block.
-  Lengths lengths, block;
-  /// Threads share out this many equal parts of the columns, each of which then goes by in blocks; or if 1, the blocks.
-  std::int64_t column_parts = 1;
-  /// The columns that are packed at a time, of those in a block.
-  std::int64_t packed_columns = 1;
-  /// What to pack of each side, if anything.
-  Stages packed_for_rows, packed_for_columns;
-  /// What of the rows' side is read in place, from further away than the second-level cache.
-  Stages prefetched;
-  /// The bytes of one column of that side, over the whole depth.
-  std::int64_t column_bytes = 0;
-  /// Whether the columns' side is read in place, and is so large that it should go by just once, with the rows inside.
-  bool streams = false;
-  bool reorders = false;
-  bool is_shared = false;
-
-  bool has_rows() const { return row != column; }
-  bool is_cut(std::size_t axis) const { return block[axis] < lengths[axis]; }
-
-  /// The fewest tasks that threads will find.
-  std::int64_t tasks(std::size_t rank) const {
-    Lengths counts{column_parts};
-    for (std::size_t axis = 0; axis < rank; ++axis)
-      if (lengths[axis] != unknown_length) counts.push_back((lengths[axis] - 1) / block[axis] + 1);
-    return volume_of(counts, 0, counts.size());
-  }
-};
-
-inline std::int64_t rounded_up(std::int64_t count, std::int64_t unit) { return (count + unit - 1) / unit * unit; }
-
-/// The size, a multiple of `unit`, of the fewest equal blocks of about `most` that cover `length`.
-inline std::int64_t even_block(std::int64_t length, std::int64_t most, std::int64_t unit) {
-  most = std::max(most / unit, std::int64_t{1}) * unit;
-  if (length == unknown_length) return most;
-  const std::int64_t count = (length - 1) / (most + most / 8) + 1;
-  return rounded_up((length - 1) / count + 1, unit);
-}
-
 class BlockingChooser {
 public:
-  BlockingChooser(const Pipeline& pipeline, const Step& step, const Contraction& contraction, const Machine& machine,
-                  Math math)
+  /// `lengths` are those of the loops of `step`.
+  BlockingChooser(const Pipeline& pipeline, const Step& step, const Lengths& lengths, const Contraction& contraction,
+                  const Machine& machine, Math math)
       : pipeline_(pipeline), step_(step), machine_(machine), domain_(step.domain()), rank_(step.stage->shape.size()),
         rows_(contraction.rows), columns_(contraction.columns), batch_(contraction.batch),
-        bytes_(contraction.folded[0].type().bytes()), lanes_(std::max<std::int64_t>(machine.vector_bytes / bytes_, 1)) {
-    made_.lengths = lengths_of(step);
-    made_.block = made_.lengths;
-    made_.reorders = may_reorder(*step.definition.reduction, math);
+        folded_(contraction.folded[0]), bytes_(folded_.type().bytes()),
+        lanes_(std::max<std::int64_t>(machine.vector_bytes / bytes_, 1)),
+        may_reorder_(may_reorder(*step.definition.reduction, math)) {
+    made_.lengths = made_.block = lengths;
   }
 
   /// Null where loops that treat each element alone do as well.
   Optional<Blocking> choose() {
     choose_depth();
     if (!is_suitable()) return {};
-    choose_direction();
-    made_.column = columns_.axes.back();
-    made_.row = rows_.axes.empty() ? made_.column : rows_.axes.back();
-    made_.outer_rows = rows_.axes;
-    erase(made_.outer_rows, made_.row);
-    if (made_.depth_lanes > 0) choose_tile_of_dot_products();
-    else choose_tile();
+    choose_tile();
+    order_reduction();
     choose_packs();
-    choose_blocks();
+    cut_depth();
+    cut_columns();
+    cut_rows();
     share_among_threads();
     return made_;
   }
 
 private:
   using Side = Contraction::Side;
+
+  /// A loop with fewer iterations is not worth having innermost.
+  static constexpr std::int64_t shortest_loop = 8;
 
   std::int64_t length(std::size_t axis) const { return made_.lengths[axis]; }
   std::int64_t points() const { return volume_of(made_.lengths, rank_, domain_.size()); }
@@ -109,11 +61,16 @@ private:
     return is_dense_along(bundle(side.operands), domain_[axis].variable);
   }
 
-  /// Whether using an operand takes only a load, at least away from a boundary.
+  /// Whether using the side takes only loads.
   static bool is_plain(const Side& side) {
+    return all_of(side.operands, [](const Value& operand) { return operand.is(Kind::read); });
+  }
+
+  /// Whether it does so at least away from a boundary.
+  static bool is_padded(const Side& side) {
     return all_of(side.operands, [](const Value& operand) {
-      const bool is_padded = operand.is(Kind::select) && !reads_memory(operand[0]) && !reads_memory(operand[2]);
-      return (is_padded ? operand[1] : operand).is(Kind::read);
+      return operand.is(Kind::select) && !reads_memory(operand[0]) && operand[1].is(Kind::read) &&
+             !reads_memory(operand[2]);
     });
   }
 
@@ -132,211 +89,197 @@ private:
     return length(axis) != unknown_length ? length(axis) : is_window(axis) ? window : other;
   }
 
+  /// The likely points of the reduction for each one of its depth.
+  std::int64_t points_across_depth() const {
+    Lengths lengths;
+    for (std::size_t axis = rank_; axis < domain_.size(); ++axis)
+      lengths.push_back(axis == made_.depth ? 1 : likely_length(axis));
+    return volume_of(lengths, 0, lengths.size());
+  }
+
   std::int64_t knob(const char* name, std::int64_t preferred, const Lengths& others) const {
     return detail::knob(pipeline_, step_.stage, name, preferred, others);
   }
 
-  std::int64_t scalable(const char* name, std::int64_t usual) const {
-    return std::max<std::int64_t>(knob(name, usual, {usual / 4, usual / 2, usual * 3 / 4, usual * 2, usual * 4}), 1);
+  bool decide(const char* name, bool preferred) const { return knob(name, preferred ? 1 : 0, {0, 1}) != 0; }
+
+  std::int64_t scale(const char* name, std::int64_t usual) const {
+    const Lengths others{usual / 4, usual / 2, usual * 2 / 3, usual * 4 / 3, usual * 2, usual * 4};
+    return std::max<std::int64_t>(knob(name, usual, others), 1);
   }
 
-  /// The longest axis of the reduction, or its first if the order must stay.
+  /// The first long axis of the reduction, or its very first if the order must stay.
   void choose_depth() {
     made_.depth = rank_;
-    for (std::size_t axis = rank_; made_.reorders && axis < domain_.size(); ++axis)
-      if (likely_length(axis) >= likely_length(made_.depth)) made_.depth = axis;
+    for (std::size_t axis = rank_; may_reorder_ && axis < domain_.size(); ++axis)
+      if (likely_length(made_.depth) < shortest_loop && likely_length(axis) > likely_length(made_.depth))
+        made_.depth = axis;
   }
 
   bool is_suitable() const {
-    constexpr std::int64_t shortest = 8, fewest_dot_products = 16;
-    const auto is_number = [&](const Value& value) {
-      return !value.type().is_vector() && value.type().bytes() == bytes_;
-    };
-    if (step_.definition.values.size() > 2 || !all_of(step_.definition.values, is_number) || points() < shortest ||
-        most_components(step_.definition) > 1 || columns_.operands.empty())
+    constexpr std::int64_t fewest_dot_products = 16;
+    const Values& values = step_.definition.values;
+    if (values.size() > 2 || values.back().type().bytes() != bytes_ || most_components(step_.definition) > 1 ||
+        points() < shortest_loop || columns_.operands.empty())
       return false;
     // Vectors along an axis that both sides have need no tile.
     if (length(rank_ - 1) > 1 && contains(batch_, rank_ - 1)) return false;
     if (!rows_.axes.empty()) return true;
+    // With no rows, filters and the statistics of a row look the same. Only a matrix times a vector is wanted.
     for (std::size_t axis = rank_; axis < domain_.size(); ++axis)
       if (is_window(axis)) return false;
-    return volume(columns_) >= fewest_dot_products && is_plain(columns_) &&
-           (is_dense(columns_, columns_.axes.back()) || (is_dense(columns_, made_.depth) && made_.reorders));
+    return folded_.is(Kind::mul) && contains(folded_->operands, columns_.operands[0]) &&
+           volume(columns_) >= fewest_dot_products &&
+           (is_dense(columns_, columns_.axes.back()) || suits_dot_products(columns_));
   }
 
-  /// A side that meets few elements of the other is not worth transposing, and few columns would not fill a vector.
-  void choose_direction() {
-    constexpr std::int64_t few = 16, shortest = 8;
-    const bool may_run_along_depth = made_.reorders && likely_length(made_.depth) >= shortest * lanes_;
-    const auto suits_dot_products = [&](const Side& side) {
-      return may_run_along_depth && is_dense(side, made_.depth) && is_plain(side);
-    };
+  bool suits_dot_products(const Side& side) const {
+    return may_reorder_ && likely_length(made_.depth) >= shortest_loop * lanes_ && is_dense(side, made_.depth);
+  }
+
+  /// Few columns would not fill a vector, and a side that meets few elements of the other is not worth transposing.
+  void choose_tile() {
+    constexpr std::int64_t few = 16;
     const std::int64_t columns = length(columns_.axes.back());
     const bool is_narrow = 2 * columns <= lanes_ && !rows_.axes.empty() && length(rows_.axes.back()) > columns;
     if (is_narrow && (suits_dot_products(rows_) || is_dense(rows_, rows_.axes.back()))) std::swap(rows_, columns_);
-    if (suits_dot_products(columns_) && knob("dot_products", volume(rows_) <= few ? 1 : 0, {0, 1}) != 0)
-      made_.depth_lanes = lanes_;
+    made_.column = columns_.axes.back();
+    made_.row = rows_.axes.empty() ? made_.column : rows_.axes.back();
+    erase(made_.outer_rows = rows_.axes, made_.row);
+    erase(made_.outer_columns = columns_.axes, made_.column);
+
+    const TileChooser tiles(step_.definition, made_.has_rows() ? length(made_.row) : 1, length(made_.column), lanes_,
+                            machine_);
+    RegisterTile& tile = made_.tile;
+    if (suits_dot_products(columns_) && decide("dot_products", volume(rows_) <= few)) {
+      tile = tiles.of_dot_products();
+      tile.columns = knob("tile_columns", tile.columns, {1, 2, 3, 4, 6});
+      return;
+    }
+    tile = tiles.fastest();
+    const std::int64_t vectors = knob("tile_vectors", tile.columns / lanes_, {1, 2, 3, 4});
+    if (vectors * lanes_ != tile.columns) tile = {tiles.most_rows(vectors), vectors * lanes_};
+    tile.rows = knob("tile_rows", tile.rows, {std::max<std::int64_t>(tile.rows - 1, 1), tiles.most_rows(vectors)});
   }
 
-  std::int64_t registers_for(std::int64_t rows, std::int64_t vectors) const {
-    const auto slots = static_cast<std::int64_t>(step_.definition.values.size());
-    const Value& folded = step_.definition.values[0];
-    const bool is_one_instruction = machine_.fused_multiply_add && folded.is(Kind::mul) && folded.type().is_float();
-    constexpr std::int64_t spare = 1; // LLVM loads a row early, and spills an accumulator if it has to
-    return (rows * vectors + (rows > 1 ? vectors : 0) + 1) * slots + (is_one_instruction ? spare : spare + 1);
+  /// As it is written, unless the depth would make a better innermost loop.
+  void order_reduction() {
+    for (std::size_t axis = rank_; axis < domain_.size(); ++axis) made_.reduction.push_back(axis);
+    const bool is_better = likely_length(made_.reduction.back()) < shortest_loop && is_dense(rows_, made_.depth);
+    if (!may_reorder_ || (made_.tile.depth_lanes == 0 && !is_better)) return;
+    erase(made_.reduction, made_.depth);
+    made_.reduction.push_back(made_.depth);
   }
 
-  /// The cycles for one point of the depth, in all the tiles, on a core that starts two vector operations and two loads
-  /// in each, and whose accumulators are ready again after four.
-  double cycles_with(std::int64_t rows, std::int64_t vectors) const {
-    const auto known_or = [](std::int64_t known, std::int64_t guess) {
-      return known == unknown_length ? guess : known;
-    };
-    const std::int64_t all_rows = made_.has_rows() ? known_or(length(made_.row), 840) : 1;
-    const std::int64_t tiles = (known_or(length(made_.column), 16 * lanes_) - 1) / (vectors * lanes_) + 1;
-    const auto cycles = [&](std::int64_t own) {
-      constexpr double latency = 4, load = 0.55, contention = 0.02, second_cache = 0.03;
-      const auto loads = static_cast<double>(own + vectors);
-      const double busy = std::max({static_cast<double>(own * vectors) / 2, loads * load, latency});
-      return own == 0 ? 0 : busy + loads * contention + static_cast<double>(vectors) * second_cache;
-    };
-    const std::int64_t whole_tiles = all_rows / rows;
-    return static_cast<double>(tiles) * (static_cast<double>(whole_tiles) * cycles(rows) + cycles(all_rows % rows));
-  }
-
-  void choose_tile() {
-    // Rows a power of two apart share one set of the first-level cache, and each needs a pointer.
-    constexpr std::int64_t most_rows = 6, most_rows_of_one_vector = 8, most_vectors = 8;
-    std::int64_t best_rows = 1, best_vectors = 1;
-    const auto rows_for = [&](std::int64_t vectors) {
-      std::int64_t rows =
-          made_.has_rows() ? std::min(vectors > 1 ? most_rows : most_rows_of_one_vector, length(made_.row)) : 1;
-      while (rows > 1 && registers_for(rows, vectors) > machine_.vector_registers) --rows;
-      return rows;
-    };
-    for (std::int64_t vectors = 1; vectors <= most_vectors && registers_for(1, vectors) <= machine_.vector_registers;
-         ++vectors)
-      for (std::int64_t rows = rows_for(vectors); rows > 0 && vectors * lanes_ <= limits::lanes; --rows)
-        if (cycles_with(rows, vectors) < cycles_with(best_rows, best_vectors)) {
-          best_rows = rows;
-          best_vectors = vectors;
-        }
-    const std::int64_t vectors = knob("tile_vectors", best_vectors, {1, 2, 3, 4});
-    const std::int64_t rows = vectors == best_vectors ? best_rows : rows_for(vectors);
-    made_.tile_rows =
-        made_.has_rows() ? knob("tile_rows", rows, {std::max<std::int64_t>(rows - 1, 1), rows_for(vectors)}) : 1;
-    made_.tile_columns = vectors * lanes_;
-  }
-
-  void choose_tile_of_dot_products() {
-    constexpr std::int64_t most_rows = 4, most_columns = 4;
-    made_.tile_rows = made_.has_rows() ? even_block(length(made_.row), most_rows, 1) : 1;
-    std::int64_t columns = most_columns;
-    while (columns > 1 && registers_for(made_.tile_rows, columns) > machine_.vector_registers) --columns;
-    made_.tile_columns = knob("tile_columns", columns, {1, 2, 3, 4, 6});
-  }
-
-  /// The first tensor that each operand reads along the reduction.
-  Stages sources_of(const Side& side) const {
+  /// For each operand, the tensor that it reads along the most axes.
+  static Stages sources_of(const Side& side) {
     Stages sources;
     for (const Value& operand : side.operands) {
-      const Values reads = collect(operand, Feature::read, Kind::read);
-      const Value* widest = reads.begin();
-      for (const Value& access : reads)
-        if (variables_in(access).size() > variables_in(*widest).size()) widest = &access;
-      if (!contains(sources, stage_of(*widest))) sources.push_back(stage_of(*widest));
+      Value widest;
+      for (const Value& access : collect(operand, Feature::read, Kind::read))
+        if (!widest || variables_in(access).size() > variables_in(widest).size()) widest = access;
+      if (!contains(sources, stage_of(widest))) sources.push_back(stage_of(widest));
     }
     return sources;
   }
 
   void choose_packs() {
-    const std::int64_t columns = length(made_.column);
     for (const Value& operand : columns_.operands) made_.column_bytes += points() * operand.type().bytes();
-    const bool is_along_depth = made_.depth_lanes > 0;
-    const bool is_small = Wide{made_.column_bytes} * columns <= machine_.first_cache_bytes / 2;
-    const bool is_used_once = volume(rows_) <= made_.tile_rows;
-    const bool has_no_edge = columns % made_.tile_columns == 0 && columns_.operands[0].is(Kind::read);
-    const bool gains =
-        !is_dense(columns_, made_.column) || !(is_used_once || (is_plain(columns_) && is_small && has_no_edge));
-    if (!is_along_depth && knob("pack_columns", gains ? 1 : 0, {0, 1}) != 0)
+    const Wide all_columns = Wide{made_.column_bytes} * volume(columns_);
+    const bool is_as_good_as_packed = is_plain(columns_) && all_columns <= machine_.first_cache_bytes / 2 &&
+                                      length(made_.column) % made_.tile.columns == 0;
+    const bool may_stay =
+        is_dense(columns_, made_.column) && (volume(rows_) <= made_.tile.rows || is_as_good_as_packed);
+    if (made_.tile.depth_lanes == 0 && decide("pack_columns", !may_stay))
       made_.packed_for_columns = sources_of(columns_);
+    made_.streams = made_.packed_for_columns.empty() && all_columns > machine_.first_cache_bytes;
 
-    bool follows_rows = is_dense(rows_, made_.depth);
-    for (std::size_t axis = rank_; axis < domain_.size() && !is_along_depth; ++axis)
-      follows_rows = follows_rows || is_dense(rows_, axis);
-    if (knob("pack_rows", follows_rows && is_plain(rows_) ? 0 : 1, {0, 1}) != 0)
-      made_.packed_for_rows = sources_of(rows_);
-    const bool is_far =
-        Wide{volume(rows_)} * points() * bytes_ > machine_.second_cache_bytes / 4 && rows_.axes.size() == 1;
-    if (made_.packed_for_rows.empty() && knob("prefetch_rows", is_far ? 1 : 0, {0, 1}) != 0)
+    // Tiles at a boundary test each element that they read in place.
+    constexpr std::int64_t tiles_per_boundary = 8;
+    const bool is_mostly_plain = is_padded(rows_) && length(made_.row) != unknown_length &&
+                                 length(made_.row) >= tiles_per_boundary * made_.tile.rows;
+    const bool rows_may_stay = is_dense(rows_, made_.reduction.back()) && (is_plain(rows_) || is_mostly_plain);
+    const bool is_far = Wide{volume(rows_)} * points() * bytes_ > machine_.second_cache_bytes / 4;
+    if (decide("pack_rows", !rows_may_stay)) made_.packed_for_rows = sources_of(rows_);
+    else if (decide("prefetch_rows", is_far && made_.outer_rows.empty() && made_.reduction.size() == 1))
       made_.prefetched = sources_of(rows_);
   }
 
-  void choose_blocks() {
+  bool streams_rows_of_columns() const { return made_.streams && made_.tile.depth_lanes == 0; }
+
+  void cut_depth() {
     // With few rows the time goes in packing, which likes long runs of memory; with many, in resuming the tiles.
-    constexpr std::int64_t many_rows = 256, streamed_rows = 16;
+    constexpr std::int64_t many_rows = 256, shallow = 192, deep = 384, of_dot_products = 8192;
+    // The hardware follows only so many rows that are read in place.
+    constexpr std::int64_t streamed = 8;
     const bool is_tall = volume(rows_) >= many_rows && volume(rows_) != unknown_length;
-    const std::int64_t deepest_packed = is_tall || !is_dense(columns_, made_.column) ? 384 : 192;
-    made_.streams = made_.packed_for_columns.empty() &&
-                    Wide{made_.column_bytes} * length(made_.column) > machine_.first_cache_bytes;
-    const bool streams = made_.streams && made_.depth_lanes == 0;
-    std::int64_t others = 1; // the points of the reduction for each one of its depth
-    for (std::size_t axis = rank_; axis < domain_.size(); ++axis)
-      if (axis != made_.depth)
-        others = std::min(others * std::min(likely_length(axis), deepest_packed), deepest_packed);
+    const std::int64_t deepest = made_.tile.depth_lanes > 0                     ? of_dot_products
+                                 : made_.streams                                ? streamed
+                                 : is_tall || !is_dense(columns_, made_.column) ? deep
+                                                                                : shallow;
+    const bool fits_whole = points() <= (is_tall ? 3 * deepest : 3 * deepest / 2);
+    const std::int64_t whole = length(made_.depth), most = deepest / points_across_depth();
+    const std::int64_t unit = most >= lanes_ ? lanes_ : 1;
+    const std::int64_t usual = fits_whole ? whole : even_block(whole, most, unit);
+    made_.block[made_.depth] = std::min(scale("block_depth", usual), whole);
+  }
 
-    // A side that is read in place goes by a few rows at a time, each of which the hardware then sees as a stream.
-    const std::int64_t deepest = streams ? streamed_rows : made_.depth_lanes > 0 ? 32 * deepest_packed : deepest_packed;
-    const bool fits_whole = !streams && points() <= (is_tall ? 3 * deepest : 3 * deepest / 2);
-    const std::int64_t depth =
-        scalable("block_depth", fits_whole ? length(made_.depth)
-                                           : even_block(length(made_.depth), deepest / others,
-                                                        std::max(made_.depth_lanes, std::int64_t{1})));
-    made_.block[made_.depth] = std::min(depth, length(made_.depth));
-
-    const std::int64_t room = streams ? machine_.first_cache_bytes / 2 / std::min(volume(rows_), 4 * made_.tile_rows)
-                                      : machine_.second_cache_bytes * 9 / 16 / (depth * others);
-    constexpr std::int64_t widest = 384, blocks_per_row_pack = 4;
-    const std::int64_t columns = scalable("block_columns", streams ? room / bytes_ : std::min(room / bytes_, widest));
-    made_.packed_columns = even_block(length(made_.column), columns, made_.tile_columns);
-    // Packed rows serve several blocks of columns.
-    const std::int64_t blocks =
-        made_.packed_for_rows.empty() ? 1 : scalable("blocks_per_row_pack", blocks_per_row_pack);
-    made_.block[made_.column] = even_block(length(made_.column), blocks * made_.packed_columns, made_.packed_columns);
-
-    for (std::size_t axis = 0; axis < rank_; ++axis)
-      if (axis != made_.column) made_.block[axis] = 1;
-    constexpr std::int64_t rows_per_pack = 1024, packed_rows = 256, unknown_inner_rows = 64;
-    std::int64_t rows = scalable("block_rows", made_.packed_for_rows.empty() ? rows_per_pack : packed_rows);
-    for (std::size_t i = rows_.axes.size(); i-- > 0;) {
-      const std::size_t axis = rows_.axes[i];
-      const std::int64_t most = i > 0 && length(axis) == unknown_length ? std::min(rows, unknown_inner_rows) : rows;
-      const std::int64_t unit = axis == made_.row ? made_.tile_rows : 1;
-      made_.block[axis] = even_block(length(axis), most + unit - 1, unit);
-      rows = std::max<std::int64_t>(rows / made_.block[axis], 1);
+  /// Gives each axis of a side, from the last outwards, what is left of `count`.
+  void cut_side(const Side& side, std::int64_t count, std::int64_t unit) {
+    constexpr std::int64_t likely_row = 64;
+    for (std::size_t i = side.axes.size(); i-- > 0; unit = 1) {
+      const std::size_t axis = side.axes[i];
+      const std::int64_t most = i > 0 && length(axis) == unknown_length ? std::min(count, likely_row) : count;
+      made_.block[axis] = even_block(length(axis), most + unit / 2, unit);
+      count = std::max<std::int64_t>(count / made_.block[axis], 1);
     }
   }
 
-  /// Blocks shrink until the threads have equal shares.
-  void share_among_threads() {
-    made_.is_shared = machine_.threaded && volume_of(made_.lengths, 0, domain_.size()) >= task_operations;
-    const auto is_even = [&] {
-      constexpr std::int64_t plenty = 6;
-      const std::int64_t tasks = made_.tasks(rank_);
-      return !made_.is_shared || tasks % machine_.threads == 0 || tasks >= plenty * machine_.threads;
-    };
-    if (length(made_.column) == unknown_length && made_.packed_columns > made_.tile_columns && !is_even()) {
-      constexpr std::int64_t most_parts = 4; // narrower ones would read the rows too often
-      made_.column_parts = knob("column_parts", std::min(machine_.threads, most_parts),
-                                {1, machine_.threads, 2 * machine_.threads, 4 * machine_.threads});
+  /// What stays in a cache is the packed side, or for one that streams the accumulators.
+  void cut_columns() {
+    constexpr std::int64_t widest = 384, packs_per_row_pack = 4;
+    const std::int64_t packed = machine_.second_cache_bytes * 9 / 16 / made_.block[made_.depth] / points_across_depth();
+    const std::int64_t streamed = machine_.first_cache_bytes / 2 / made_.tile.rows;
+    const std::int64_t usual = streams_rows_of_columns() ? streamed / bytes_ : std::min(packed / bytes_, widest);
+    cut_side(columns_, scale("block_columns", usual), made_.tile.columns);
+    made_.packed_columns = made_.block[made_.column];
+    if (made_.packed_for_rows.empty()) return;
+    const std::int64_t columns = scale("packs_per_row_pack", packs_per_row_pack) * made_.packed_columns;
+    made_.block[made_.column] = even_block(length(made_.column), columns, made_.packed_columns);
+  }
+
+  void cut_rows() {
+    constexpr std::int64_t in_place = 1024, packed = 256;
+    cut_side(rows_, scale("block_rows", made_.packed_for_rows.empty() ? in_place : packed), made_.tile.rows);
+    for (const std::size_t axis : batch_) made_.block[axis] = 1;
+  }
+
+  bool has_equal_shares() const {
+    constexpr std::int64_t plenty = 6;
+    return !made_.is_shared || made_.tasks() % machine_.threads == 0 || made_.tasks() >= plenty * machine_.threads;
+  }
+
+  /// Cuts `axis` in one more block at a time, but leaves each at least `least`.
+  void refine(std::size_t axis, std::int64_t unit, std::int64_t least) {
+    for (std::int64_t& block = made_.block[axis]; length(axis) != unknown_length && !has_equal_shares();) {
+      const std::int64_t next = block_for_count(length(axis), (length(axis) - 1) / block + 2, unit);
+      if (block - unit < least || next < least) return;
+      block = std::min(block - unit, next);
     }
-    // Each block of rows packs the columns anew, and each block of columns reads the rows anew, which costs less.
-    constexpr std::int64_t fewest_tiles = 2;
-    for (const auto& [axis, unit] : {std::pair{made_.column, made_.tile_columns}, {made_.row, made_.tile_rows}})
-      for (std::int64_t& block = made_.block[axis];
-           length(axis) != unknown_length && !is_even() && block >= 2 * fewest_tiles * unit;)
-        block = std::min(block - unit, rounded_up((length(axis) - 1) / ((length(axis) - 1) / block + 2) + 1, unit));
-    made_.packed_columns = even_block(made_.block[made_.column], made_.packed_columns, made_.tile_columns);
+  }
+
+  /// Each block of rows packs the columns anew, and each block of columns reads the rows anew, which costs less.
+  void share_among_threads() {
+    constexpr std::int64_t most_parts = 4, fewest_tiles = 2;
+    const std::int64_t threads = machine_.threads;
+    made_.is_shared = machine_.threaded && volume_of(made_.lengths, 0, domain_.size()) >= task_operations;
+    if (length(made_.column) == unknown_length && made_.packed_columns > made_.tile.columns && !has_equal_shares())
+      made_.column_parts = knob("column_parts", std::min(threads, most_parts), {1, threads, 2 * threads, 4 * threads});
+    for (const std::size_t axis : made_.outer_columns) refine(axis, 1, 1);
+    refine(made_.column, made_.tile.columns, fewest_tiles * made_.tile.columns);
+    for (const std::size_t axis : made_.outer_rows) refine(axis, 1, 1);
+    if (made_.has_rows()) refine(made_.row, made_.tile.rows, fewest_tiles * made_.tile.rows);
+    made_.packed_columns = even_block(made_.block[made_.column], made_.packed_columns, made_.tile.columns);
   }
 
   const Pipeline& pipeline_;
@@ -346,10 +289,43 @@ private:
   std::size_t rank_;
   Side rows_, columns_;
   List<std::size_t> batch_;
+  Value folded_;
   /// Of an accumulator.
   std::int64_t bytes_;
   std::int64_t lanes_;
+  bool may_reorder_;
   Blocking made_;
 };
+
+/// The blocking of `step`, if it is a contraction that gains from one. An axis that divides into groups, as the outputs
+/// of a grouped convolution do, gets a block for each, inside which the other side does not vary with it.
+inline Optional<Blocking> choose_blocking(const Pipeline& pipeline, const Step& step, const Machine& machine, Math math,
+                                          Facts& facts) {
+  constexpr Wide smallest_group = 4;
+  const Optional<Contraction> whole = find_contraction(step, facts);
+  if (!whole) return {};
+  const Lengths lengths = lengths_of(step);
+  for (const std::size_t axis : whole->rows.axes.empty() ? whole->batch : List<std::size_t>()) {
+    Value group;
+    walk(bundle(whole->folded), [&](const Value& node) {
+      if (node.is(Kind::floor_div) && node[0] == step.definition.axes[axis] && as_integer(node[1]) >= smallest_group)
+        group = node;
+      return !group;
+    });
+    if (!group) continue;
+    Step first{step.stage, step.definition};
+    first.definition.values = transformed(whole->folded, Substitution(group, index(0)));
+    Lengths inside = lengths;
+    inside[axis] = length_of(group[1]);
+    const Optional<Contraction> found = find_contraction(first, facts);
+    if (!found || found->rows.axes.empty()) continue;
+    Optional<Blocking> blocking = BlockingChooser(pipeline, first, inside, *found, machine, math).choose();
+    if (!blocking) continue;
+    blocking->block[axis] = inside[axis];
+    blocking->lengths = lengths;
+    return blocking;
+  }
+  return BlockingChooser(pipeline, step, lengths, *whole, machine, math).choose();
+}
 
 } // namespace weft::detail

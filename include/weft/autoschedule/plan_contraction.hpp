@@ -6,146 +6,60 @@
 //         for each tile, row by row:  for the depth:  unrolled rows, vectorized columns
 #pragma once
 
-#include "weft/autoschedule/choose_blocking.hpp"
-#include "weft/autoschedule/choose_loops.hpp"
+#include "weft/autoschedule/blocking.hpp"
+#include "weft/autoschedule/nest_writer.hpp"
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
-#include <utility>
 
 namespace weft::detail {
 
-/// Builds a plan from the outside in.
-class NestWriter {
-public:
-  explicit NestWriter(const Step& step) : plan(default_plan(step)), left_(plan.order) {}
-
-  /// The next loop runs over what is left of `axis`.
-  LoopId take(std::size_t axis, LoopKind kind = LoopKind::serial) {
-    plan.loops[left_[axis]].style.kind = kind;
-    return place(left_[axis]);
-  }
-
-  /// The next loop runs over pieces of `size` of what is left of `axis`.
-  LoopId cut(std::size_t axis, std::int64_t size, const char* suffix) {
-    if (axis != in_units_) return place(divide(axis, size, suffix));
-    if (size > unit_) return place(divide(axis, size / unit_, suffix));
-    in_units_ = no_axis;
-    return place(std::exchange(left_[axis], inside_unit_));
-  }
-
-  /// The first loops run over blocks of the result, as one loop if threads share them. An axis with blocks of 1 is used
-  /// up, and one whose block covers it is left whole, except for `anchor`. That may first be cut in `parts`, which like
-  /// all its later pieces are then multiples of `unit`.
-  void cut_blocks(const Lengths& lengths, const Lengths& block, std::size_t anchor, bool is_shared,
-                  std::int64_t parts = 1, std::int64_t unit = 1) {
-    for (std::size_t axis = 0; axis < plan.stage->shape.size(); ++axis) {
-      if (axis == anchor && parts > 1) cut_in_parts(axis, parts, unit);
-      else if (block[axis] == 1 && axis != anchor) take(axis);
-      else if (block[axis] < lengths[axis] || axis == anchor) cut(axis, block[axis], "_block");
-    }
-    for (; is_shared && placed_ > 1; --placed_) fuse(plan, plan.order[0], plan.order[1], "blocks");
-    if (is_shared) share(last());
-    if (parts > 1) cut(anchor, block[anchor], "_block");
-  }
-
-  /// The last two loops run over vectors of about `lanes` along `axis`.
-  void vectorize(std::size_t axis, std::int64_t lanes) {
-    cut(axis, axis == in_units_ ? unit_ : lanes, "_vector");
-    take(axis, LoopKind::vectorized);
-  }
-
-  bool has_left(std::size_t axis) const {
-    return contains(plan.order, left_[axis]) && depth_of(plan, left_[axis]) >= placed_;
-  }
-
-  LoopId last() const { return plan.order[placed_ - 1]; }
-  void share(LoopId loop) { plan.loops[loop].style = {LoopKind::parallel, Distribution::adaptive}; }
-
-  void pack(const Stages& tensors, LoopId loop) {
-    for (const Ref<Stage>& tensor : tensors) plan.prefetches.push_back({tensor, loop, 0, plan.where, Fetch::copy});
-  }
-
-  void prefetch(const Stages& tensors, LoopId loop) {
-    for (const Ref<Stage>& tensor : tensors) plan.prefetches.push_back({tensor, loop, 1, plan.where});
-  }
-
-  Plan plan;
-
-private:
-  /// Returns the outer loop, and leaves the inner one.
-  LoopId divide(std::size_t axis, std::int64_t amount, const char* suffix,
-                Derivation how = Derivation::split_by_factor) {
-    const std::string name = plan.loops[left_[axis]].name;
-    const auto [outer, inner] = split(plan, left_[axis], name + suffix, name, how, amount);
-    left_[axis] = inner;
-    return outer;
-  }
-
-  void cut_in_parts(std::size_t axis, std::int64_t parts, std::int64_t unit) {
-    const LoopId units = divide(axis, unit, "_units");
-    inside_unit_ = std::exchange(left_[axis], units);
-    in_units_ = axis;
-    unit_ = unit;
-    place(divide(axis, parts, "_part", Derivation::split_in_parts));
-  }
-
-  LoopId place(LoopId loop) {
-    erase(plan.order, loop);
-    plan.order.insert(plan.order.begin() + placed_++, loop);
-    return loop;
-  }
-
-  /// For each axis of the domain, the loop over what is left of it.
-  List<LoopId> left_;
-  std::size_t placed_ = 0;
-  /// The axis whose loop in `left_` counts units and not elements, and the loop over the elements of one.
-  std::size_t in_units_ = no_axis;
-  std::int64_t unit_ = 1;
-  LoopId inside_unit_ = 0;
-};
-
 /// The loops inside a tile.
-inline void write_tile(NestWriter& nest, const Blocking& blocking, std::size_t rank) {
+inline void write_tile(NestWriter& nest, const Blocking& blocking) {
   constexpr std::int64_t longest_unrolled = 4;
-  const std::size_t depth = blocking.depth;
-  for (std::size_t axis = rank; axis < blocking.lengths.size(); ++axis)
-    if (axis != depth || !blocking.reorders) nest.take(axis);
-  if (blocking.depth_lanes > 0) nest.cut(depth, blocking.depth_lanes, "_vector");
-  else if (blocking.reorders)
-    nest.take(depth, blocking.lengths[depth] <= longest_unrolled ? LoopKind::unrolled : LoopKind::serial);
+  const std::int64_t depth_lanes = blocking.tile.depth_lanes;
+  for (const std::size_t axis : blocking.reduction) {
+    const bool is_last = axis == blocking.reduction.back();
+    if (is_last && depth_lanes > 0) nest.cut(axis, depth_lanes, "_vector");
+    else nest.take(axis, is_last && blocking.lengths[axis] <= longest_unrolled ? LoopKind::unrolled : LoopKind::serial);
+  }
   if (blocking.has_rows() && nest.has_left(blocking.row)) nest.take(blocking.row, LoopKind::unrolled);
-  nest.take(blocking.column, blocking.depth_lanes > 0 ? LoopKind::unrolled : LoopKind::vectorized);
-  if (blocking.depth_lanes > 0) nest.take(depth, LoopKind::vectorized);
+  nest.take(blocking.column, depth_lanes > 0 ? LoopKind::unrolled : LoopKind::vectorized);
+  if (depth_lanes > 0) nest.take(blocking.depth, LoopKind::vectorized);
 }
 
-/// `blocking.is_shared` says whether threads share its blocks, and `spare_threads` whether those may be too few for
-/// them, in which case they share the rows of a block too.
-inline Plan plan_contraction(const Step& step, const Blocking& blocking, bool spare_threads) {
-  const std::size_t rank = step.stage->shape.size();
+/// What threads share of the loops inside a block.
+enum class Sharing : std::uint8_t {
+  nothing,
+  rows, ///< for when the blocks may be fewer than the threads
+};
+
+inline Plan plan_contraction(const Step& step, const Blocking& blocking, Sharing sharing) {
+  const std::size_t row = blocking.row, column = blocking.column;
   NestWriter nest(step);
-  nest.cut_blocks(blocking.lengths, blocking.block, blocking.column, blocking.is_shared, blocking.column_parts,
-                  blocking.tile_columns);
+  nest.cut_blocks(blocking.lengths, blocking.block, column, blocking.is_shared, blocking.column_parts,
+                  blocking.tile.columns);
   const bool resumes = blocking.is_cut(blocking.depth);
   if (resumes) nest.cut(blocking.depth, blocking.block[blocking.depth], "_block");
   nest.pack(blocking.packed_for_rows, nest.last());
-  if (blocking.packed_columns < blocking.block[blocking.column])
-    nest.cut(blocking.column, blocking.packed_columns, "_pack");
+  if (blocking.packed_columns < blocking.block[column]) nest.cut(column, blocking.packed_columns, "_pack");
   nest.pack(blocking.packed_for_columns, nest.last());
 
-  const bool is_by_rows = !blocking.streams;
-  if (!is_by_rows) nest.cut(blocking.column, blocking.tile_columns, "_tile");
-  for (const std::size_t axis : blocking.outer_rows)
-    if (nest.has_left(axis)) nest.take(axis);
-  if (blocking.has_rows() && nest.has_left(blocking.row)) {
-    const LoopId tiles = nest.cut(blocking.row, blocking.tile_rows, "_tile");
-    if (spare_threads && is_by_rows) nest.share(tiles);
-    if (is_by_rows) nest.prefetch(blocking.prefetched, tiles);
+  const auto write_columns = [&] {
+    nest.take_all(blocking.outer_columns);
+    nest.cut(column, blocking.tile.columns, "_tile");
+  };
+  if (blocking.streams) write_columns();
+  nest.take_all(blocking.outer_rows);
+  const bool has_rows = blocking.has_rows() && nest.has_left(row);
+  if (has_rows) nest.cut(row, blocking.tile.rows, "_tile");
+  if (!blocking.streams) {
+    if (has_rows && sharing == Sharing::rows) nest.share(nest.last());
+    if (has_rows) nest.prefetch(blocking.prefetched, nest.last());
+    write_columns();
+    if (resumes) nest.prefetch({step.stage}, nest.last());
   }
-  if (is_by_rows) nest.cut(blocking.column, blocking.tile_columns, "_tile");
-  if (resumes && is_by_rows) nest.prefetch({step.stage}, nest.last());
-  write_tile(nest, blocking, rank);
+  write_tile(nest, blocking);
   return nest.plan;
 }
 

@@ -6,6 +6,7 @@
 //   out
 #pragma once
 
+#include "weft/autoschedule/choose_blocking.hpp"
 #include "weft/autoschedule/choose_loops.hpp"
 #include "weft/autoschedule/derive_stages.hpp"
 #include "weft/autoschedule/plan_contraction.hpp"
@@ -13,6 +14,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <utility>
 
 namespace weft::detail {
@@ -44,8 +46,7 @@ private:
   }
 
   Optional<Blocking> blocking_of(const Step& step) {
-    const Optional<Contraction> found = is_free(step) ? find_contraction(step, facts_) : Optional<Contraction>();
-    return found ? BlockingChooser(pipeline_, step, *found, machine_, math_).choose() : Optional<Blocking>();
+    return is_free(step) ? choose_blocking(pipeline_, step, machine_, math_, facts_) : Optional<Blocking>();
   }
 
   /// None if `stage` cannot wait for its readers: it is an output, a schedule fetches it, or a procedure on the way
@@ -137,8 +138,9 @@ private:
     const Lengths host = lengths_of(pipeline_[group[0].stage]);
     const Lengths spatial(host.begin(), host.begin() + group[0].along.size());
     bool has_statistic = false;
-    for (std::size_t i = pipeline_.position(group.back().stage); i-- > 0 && group.size() < most_stages;) {
+    for (std::size_t i = pipeline_.position(group[0].stage); i-- > 0 && group.size() < most_stages;) {
       const Step& step = pipeline_.steps[i];
+      if (step.stage == group[known - 1].stage) continue;
       const Alignment along = is_free(step) ? alignment_in(group, step.stage).value_or({}) : Alignment();
       std::size_t whole = 0;
       for (std::size_t axis = 0; axis < along.size(); ++axis)
@@ -165,7 +167,7 @@ private:
     if (!chain.empty() && knob(pipeline_, product, "chains", 1, {0}) == 0) chain = {};
     if (group.empty() && chain.empty()) {
       Step& step = pipeline_[product];
-      step.plan = plan_contraction(step, blocking, has_spare_threads(blocking, *product));
+      step.plan = plan_contraction(step, blocking, sharing_in(blocking));
       return;
     }
     if (group.empty()) {
@@ -177,8 +179,8 @@ private:
     schedule_group(group, !chain.empty());
   }
 
-  bool has_spare_threads(const Blocking& blocking, const Stage& stage) const {
-    return blocking.is_shared && blocking.tasks(stage.shape.size()) < machine_.threads;
+  Sharing sharing_in(const Blocking& blocking) const {
+    return blocking.is_shared && blocking.tasks() < machine_.threads ? Sharing::rows : Sharing::nothing;
   }
 
   /// Whether the columns of every product can stay packed, over their whole depth, while strips of rows go by.
@@ -187,9 +189,13 @@ private:
     for (const Guest& guest : group) {
       if (!guest.blocking) continue;
       const Blocking& own = *guest.blocking;
-      const std::size_t columns = guest.along[own.column];
-      bytes += Wide{own.column_bytes} *
-               std::min(own.lengths[own.column], columns == no_axis ? unknown_length : block[columns]);
+      Lengths factors{own.column_bytes};
+      List<std::size_t> columns = own.outer_columns;
+      columns.push_back(own.column);
+      for (const std::size_t axis : columns)
+        factors.push_back(
+            std::min(own.lengths[axis], guest.along[axis] == no_axis ? unknown_length : block[guest.along[axis]]));
+      bytes += volume_of(factors, 0, factors.size());
     }
     return bytes <= machine_.second_cache_bytes * 5 / 8;
   }
@@ -205,13 +211,15 @@ private:
     if (!is_chain) return block;
     const std::size_t rows = product.along[blocking.row], columns = product.along[blocking.column];
     for (std::size_t axis = 0; axis < block.size(); ++axis) block[axis] = axis == columns ? lengths[axis] : 1;
-    constexpr std::int64_t rows_per_pack = 96, most_rows = 512;
-    const std::int64_t others = volume_of(lengths, 0, lengths.size(), 1) / volume_of(lengths, rows, rows + 1, 1) /
-                                volume_of(lengths, columns, columns + 1, 1);
-    const std::int64_t parts = blocking.is_shared && others % machine_.threads != 0 ? machine_.threads : 1;
-    const std::int64_t most = can_keep_packs(group, block) ? most_rows : rows_per_pack;
-    block[rows] =
-        even_block(lengths[rows], std::min(most, (lengths[rows] - 1) / parts + blocking.tile_rows), blocking.tile_rows);
+    // A block that packs for itself holds all its rows of each stage.
+    constexpr std::int64_t with_strips = 512, without = 192;
+    const std::int64_t usual = can_keep_packs(group, block) ? with_strips : without;
+    const std::int64_t most = knob(pipeline_, product.stage, "chain_rows", usual, {usual / 2, usual * 2});
+    Lengths others = lengths;
+    others[rows] = others[columns] = 1;
+    const bool needs_parts = blocking.is_shared && volume_of(others, 0, others.size(), 1) % machine_.threads != 0;
+    const std::int64_t part = block_for_count(lengths[rows], needs_parts ? machine_.threads : 1, blocking.tile.rows);
+    block[rows] = even_block(lengths[rows], std::min(most, part), blocking.tile.rows);
     return block;
   }
 
@@ -224,7 +232,7 @@ private:
     const Lengths block = blocks_of_host(group, is_chain);
     NestWriter nest(host);
     nest.cut_blocks(lengths, block, is_chain ? rows : columns, first.is_shared, is_chain ? 1 : first.column_parts,
-                    first.tile_columns);
+                    first.tile.columns);
     const LoopId blocks = nest.last();
 
     const bool has_strips = first.has_rows() && nest.has_left(rows) && can_keep_packs(group, block);
@@ -235,22 +243,24 @@ private:
           nest.take(own);
           strip[own] = 1;
         }
-      constexpr std::int64_t usual_tiles = 2;
-      strip[rows] = first.tile_rows * knob(pipeline_, host.stage, "strip_tiles", usual_tiles, {1, 4, 8, 16});
+      std::int64_t unit = 1;
+      for (const Guest& guest : group) unit = guest.blocking ? std::lcm(unit, guest.blocking->tile.rows) : unit;
+      strip[rows] = unit * knob(pipeline_, host.stage, "strip_tiles", 1, {2, 4, 8, 16});
       nest.cut(rows, strip[rows], "_strip");
     }
-    const bool spare_threads = !is_chain && has_spare_threads(first, *group[1].stage);
-    if (has_strips && spare_threads) nest.share(nest.last());
+    const Sharing sharing = is_chain ? Sharing::nothing : sharing_in(first);
+    if (has_strips && sharing == Sharing::rows) nest.share(nest.last());
     const Site site{host.stage, nest.plan.loops[nest.last()].name, host.stage->where};
     for (std::size_t i = 1; i < group.size(); ++i) {
       Guest guest = group[i];
+      if (is_chain && guest.blocking) guest.blocking->prefetched = {};
       if (has_strips && guest.blocking) nest.pack(std::exchange(guest.blocking->packed_for_columns, {}), blocks);
-      place(guest, site, strip, has_strips, spare_threads && !has_strips);
+      place(guest, site, strip, has_strips, has_strips ? Sharing::nothing : sharing);
     }
     finish_host(nest, host);
   }
 
-  void place(Guest guest, const Site& site, const Lengths& strip, bool is_packed, bool spare_threads) {
+  void place(Guest guest, const Site& site, const Lengths& strip, bool is_packed, Sharing sharing) {
     Step& step = pipeline_[guest.stage];
     Lengths lengths = lengths_of(step);
     for (std::size_t axis = 0; axis < guest.along.size(); ++axis)
@@ -264,7 +274,7 @@ private:
         if (guest.along[axis] != no_axis && own.block[axis] > 1) own.block[axis] = lengths[axis];
       if (is_packed) own.block[own.column] = own.packed_columns = lengths[own.column];
       if (is_packed) own.block[own.depth] = lengths[own.depth];
-      step.plan = plan_contraction(step, own, spare_threads);
+      step.plan = plan_contraction(step, own, sharing);
     } else {
       step.plan = LoopChooser(pipeline_, step, lengths, machine_, math_).inside();
     }

@@ -199,7 +199,7 @@ private:
     const Value across = loops_[panels].variable;
     const Value row = strip(loops_[tile - 1].variable, rows_at_once);
     move(across, tile);
-    body = prefetch_along(row, rows_at_once);
+    body = prefetch_along(row, 2 * rows_at_once);
     transform_values(body, Substitution(loops_.back().variable, index(0)));
     append(body, nest(loops_.size() - 1, loops_.size(), block_of(Store{buffer_, position_, guarded_value()})));
     return renamed(nest(0, loops_.size() - 1, std::move(body)));

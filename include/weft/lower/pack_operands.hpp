@@ -85,18 +85,22 @@ private:
                    [&](const Value& access) { return contains(changing_, buffer_of(access)); });
   }
 
+  bool varies_only_with(const Value& value, const Value& access) const {
+    return !any_of(levels_, [&](const Level& level) {
+      return level.loop && depends_on(value, level.loop->variable) && !depends_on(access, level.loop->variable);
+    });
+  }
+
   Value with_packs(const Value& written) {
     if (source_loads(written).empty()) return written;
     const Value value = simplify(written, facts_);
     ValueMap<Value> packed;
     walk(value, [&](const Value& node) {
       const Values loads = source_loads(node);
-      const auto adds_loop = [&](const Level& level) {
-        return level.loop && depends_on(node, level.loop->variable) && !depends_on(bundle(loads), level.loop->variable);
-      };
-      if (loads.empty() || node.is(Kind::load) != (node == loads[0]) || any_of(levels_, adds_loop) || !can_move(node))
-        return !loads.empty();
-      if (const Value element = element_for(node, loads[0])) packed[node] = element;
+      const Value* widest = detail::find_if(loads.begin(), loads.end(),
+                                            [&](const Value& access) { return varies_only_with(node, access); });
+      if (widest == loads.end() || node.is(Kind::load) != (node == *widest) || !can_move(node)) return !loads.empty();
+      if (const Value element = element_for(node, *widest)) packed[node] = element;
       return false;
     });
     return rewrite(

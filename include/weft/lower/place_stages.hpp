@@ -82,6 +82,7 @@ private:
   struct Pack {
     Ref<Buffer> source;
     Value loop;
+    bool operator==(const Pack&) const = default;
   };
 
   void note_sites() {
@@ -328,7 +329,8 @@ private:
       Path inside;
       if (request.prefetch.tensor != step.stage || !find(block, request.loop, inside)) return false;
       if (request.prefetch.kind == Fetch::copy) {
-        for (const Layout& layout : layouts) packs_.push_back({layout.buffer, request.loop});
+        for (const Layout& layout : layouts)
+          if (const Pack pack{layout.buffer, request.loop}; !contains(packs_, pack)) packs_.push_back(pack);
         return true;
       }
       Facts facts = pipeline_.facts_at_call();
