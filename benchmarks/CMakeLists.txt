@@ -64,7 +64,7 @@ endforeach()
 target_compile_options(halide_peer PRIVATE -O2)
 
 weft_add_program(benchmark main.cpp allocations.cpp compiling.cpp contractions.cpp eigen.cpp fusions.cpp histogram.cpp
-                 int8_gemm.cpp kernels.cpp onednn.cpp tuning.cpp)
+                 int8_gemm.cpp kernels.cpp onednn.cpp transformer.cpp tuning.cpp)
 target_include_directories(benchmark PRIVATE ../examples "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(benchmark PRIVATE weft_peer_openblas weft_peer_onednn weft_peer_eigen gomp) # it sets oneDNN's threads
 target_compile_options(benchmark PRIVATE -O2)

@@ -43,6 +43,7 @@ void sum_up_scores(bench::Report& report) {
 
 void time_untuned(bench::Report& report) {
   bench::time_contractions(report);
+  bench::time_transformers(report);
   bench::time_fusions(report);
   if (!report.scores().empty()) sum_up_scores(report);
   bench::time_kernels(report);

@@ -125,6 +125,7 @@ void time_kernels(Report& report);
 void time_math(Report& report);
 /// Tunes each row for `seconds` first.
 void time_tuning(Report& report, double seconds);
+void time_transformers(Report& report);
 void time_user_files(Report& report);
 
 } // namespace bench
