@@ -46,14 +46,14 @@ TEST_SUITE_BEGIN("portable");
 TEST_CASE("scan: recurrences along each axis, in both directions, over tuples") {
   Trial trial;
   const Numbers x = scattered({7, 37}, -50, 50, 1), none = scattered({0, 3});
-  const auto X = trial.sized_at_call<int, 2>(x), Empty = trial.sized_at_call<int, 2>(none);
+  const auto X = trial.sized_at_call<int, 2>(x), E = trial.sized_at_call<int, 2>(none);
   const auto halve = [&](auto state, auto y, auto z) { return (state >> 1) + X(y, z); };
   const auto halved = [&](double state, At at) { return std::floor(state / 2) + x(at); };
   trial.expect(scan(X.shape(), 9, halve), scanned(x.shape, 0, false, 9, halved));
   trial.expect(
       scan(X.shape(), X, halve, {.axis = -1, .backward = true}),
       scanned(x.shape, 1, true, 0, [&](double state, At at) { return halved(at[1] == 36 ? x(at) : state, at); }));
-  trial.expect(scan(Empty.shape(), Empty, [](auto state, auto...) { return state + 1; }), none);
+  trial.expect(scan(E.shape(), E, [](auto state, auto...) { return state + 1; }), none);
 
   // The second member remembers the step before, and the step has a reduction of its own.
   const auto k = reduce_axis(X.shape()[1]);
@@ -127,10 +127,10 @@ TEST_CASE("scatter: each combiner, with duplicates, conditions and indices of an
                 v = scattered({20, 15}, -90, 90, 1);
   const Numbers start = scattered({3, 5}, -9, 9, 1);
   const auto Y = trial.fixed<std::uint8_t, 2>(y);
-  const auto Z = trial.fixed<int, 2>(z), V = trial.fixed<int, 2>(v), Start = trial.sized_at_call<int, 2>(start);
+  const auto Z = trial.fixed<int, 2>(z), V = trial.fixed<int, 2>(v), S = trial.sized_at_call<int, 2>(start);
   const auto expect = [&](const auto& combiner, double (*combine)(double, double)) {
     const auto update = [&](auto r, auto c) { return std::tuple{Y(r, c), Z(r, c), V(r, c), Z(r, c) >= 0}; };
-    const auto result = scatter(Start, V.shape(), update, combiner);
+    auto result = scatter(S, V.shape(), update, combiner);
     Numbers expected = start;
     for_each_position(v.shape, [&](At at) {
       const Indices to{static_cast<Int>(y(at)), static_cast<Int>(z(at))};

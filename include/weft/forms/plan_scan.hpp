@@ -137,7 +137,7 @@ private:
     List<LoopId> lines = outer_;
     const Wide known = std::min<Wide>(sketch_.count(outer_) * sketch_.count(inner_), limits::size);
     const bool has_enough = known >= enough_lines && known < limits::size;
-    if (may_regroup_ && !has_enough && level_ < most_levels && length() > 4 * run)
+    if (may_regroup_ && !has_enough && level_ < most_levels && length() / 4 > run)
       lines.push_back(sketch_.split_off(axis_, run));
     append(lines, inner_);
     if (!lines.empty()) sketch_.bind_to_blocks(sketch_.deal_to_threads(lines, machine_));
@@ -157,12 +157,12 @@ private:
   void along_rows() {
     constexpr std::int64_t run = std::int64_t{1} << 16;
     const std::int64_t lanes = std::min<std::int64_t>(lanes_, 16);
-    if (!may_regroup_ || length() < 2 * lanes || level_ > 0) {
+    if (!may_regroup_ || length() / 2 < lanes || level_ > 0) {
       interleave_lines();
       return sketch_.parallelize(outer_);
     }
     LoopId steps = axis_;
-    if (sketch_.count(outer_) < machine_.threads && length() > 4 * run) {
+    if (sketch_.count(outer_) < machine_.threads && length() / 4 > run) {
       outer_.push_back(sketch_.split_off(axis_, run));
       steps = sketch_.newest();
     }

@@ -30,7 +30,7 @@ Tensor<T, Rank> cumsum(const Tensor<T, Rank>& x, std::int64_t axis, const CumSum
     return select(0 <= before && before < x.shape()[along], read(x, detail::with(at, along, before)), 0);
   };
   const auto terms = detail::generate(x.shape(), term, "terms", caller);
-  const auto sums = prefix_scan(terms, Combine::sum, {axis, attributes.reverse}, "cumsum", caller);
+  auto sums = prefix_scan(terms, Combine::sum, {axis, attributes.reverse}, "cumsum", caller);
   if constexpr (std::same_as<T, detail::Working<T>>) return sums;
   else return detail::generate(x.shape(), [&](const auto& at) { return cast<T>(read(sums, at)); }, "cumsum", caller);
 }

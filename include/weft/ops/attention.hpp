@@ -89,7 +89,7 @@ Tensor<Score, Rank> attend(const Tensor<Score, Rank>& scores, Tensor<T, Rank> va
 template <class T, std::size_t Rank>
 Tensor<T, Rank> attention(const Tensor<T, Rank>& queries, const Tensor<T, Rank>& keys, const Tensor<T, Rank>& values,
                           const Attention& attributes = {}, detail::Caller caller = detail::Caller::current()) {
-  const auto mixed = detail::attend(detail::scores_of(queries, keys, attributes, caller), values, caller);
+  auto mixed = detail::attend(detail::scores_of(queries, keys, attributes, caller), values, caller);
   if constexpr (std::same_as<T, detail::Working<T>>) return mixed;
   else return elementwise(mixed, [](const auto& element) { return cast<T>(element); }, "attention", caller);
 }
