@@ -23,7 +23,8 @@ public:
     sort_stably(all, [](const auto& a, const auto& b) { return a->serial() < b->serial(); });
     for (const Ref<Redirection>& redirection : all) {
       if (redirection->purpose == Redirection::Purpose::cache) {
-        caches_.push_back({redirection, in_dependency_order(redirection->readers, inner_stages)});
+        const auto inside = [&](const Ref<Stage>& stage) { return inner_stages(*stage, *redirection); };
+        caches_.push_back({redirection, in_dependency_order(redirection->readers, inside)});
       } else if (!replacements_.emplace(redirection->original.get(), redirection->replacement).second) {
         fail(redirection->where,
              "'{}' was already replaced by an earlier cache_write or rfactor.\n"
@@ -75,11 +76,14 @@ private:
     bool used = false;
   };
 
-  static constexpr auto inner_stages = [](const Ref<Stage>& stage) {
-    Stages inner = producers_of(stage->definition);
+  /// A listed reduction that reads the tensor itself stands for no other, so that it can have a cache of its own.
+  static Stages inner_stages(const Stage& stage, const Redirection& cache) {
+    Stages inner = producers_of(stage.definition);
+    if (stage.definition.reduction && contains(inner, cache.original) && contains(cache.readers, Ref<Stage>(&stage)))
+      return {};
     erase_if(inner, [](const Ref<Stage>& producer) { return producer->source != Source::inner; });
     return inner;
-  };
+  }
 
   /// A stage that took over a reader's work is a reader too. A cache never reads itself or a sibling.
   static bool serves(const Cache& cache, Ref<Stage> reader) {
