@@ -14,6 +14,9 @@
 
 namespace weft::detail::gpu {
 
+/// The shared memory through which a block's threads learn that one of them has failed.
+inline constexpr std::int64_t failure_flag_bytes = 16;
+
 struct KernelMemory {
   /// What the host allocates before the launch.
   Block global;
@@ -47,8 +50,7 @@ public:
       : grid_(grid), limits_(limits), facts_(facts), inside_(facts) {}
 
   KernelMemory assign(Block& body) {
-    constexpr Wide room_for_flag = 16; // through which the threads learn that one of them has failed
-    if (any_statement(body, is_check)) shared_bytes_ = room_for_flag;
+    if (any_statement(body, is_check)) shared_bytes_ = failure_flag_bytes;
     visit(body, {});
     return std::move(memory_);
   }
