@@ -1,6 +1,7 @@
 // Compares random procedures of blocks and threads with an interpreter in which the threads go in lock-step. WEFT_SEED
 // and WEFT_PROGRAMS choose others than the usual ones.
 #include "differential/random.hpp"
+#include "differential/settings.hpp"
 #include "support/target.hpp"
 
 #include <doctest/doctest.h>
@@ -152,8 +153,9 @@ private:
       return each([](const Staged& s) { *s.own = *s.own * 3 + s.b.shuffle(*s.own, *s.own / 2, 8); },
                   [](State& s, Word t) { return s.own[t] * 3 + s.own[t / 8 * 8 + s.own[t] / 2 % 8]; });
     case 3:
-      return each([=](const Staged& s) { *s.own += cast<Word>(s.b.ballot((*s.own & bit) != 0, 2)); },
-                  [=](State& s, Word t) { return s.own[t] + (s.own[t & ~1U] & bit ? 1 : 0) + (s.own[t | 1] & bit ? 2 : 0); });
+      return each(
+          [=](const Staged& s) { *s.own += cast<Word>(s.b.ballot((*s.own & bit) != 0, 2)); },
+          [=](State& s, Word t) { return s.own[t] + (s.own[t & ~1U] & bit ? 1 : 0) + (s.own[t | 1] & bit ? 2 : 0); });
     case 4:
       return each([](const Staged& s) { s.b.for_each(*s.own % 3, [&](auto) { *s.own = *s.own * 3 + 1; }); },
                   [](State& s, Word t) {

@@ -116,7 +116,7 @@ private:
     });
   }
 
-  void list_arguments(DeviceFunction& function) {
+  void list_arguments(DeviceFunction& function) const {
     Module callees;
     outline_subroutines(function.body, callees);
     Function captured{{}, {}, {}, {}, std::move(function.body)};
@@ -132,7 +132,6 @@ private:
     const auto add = [](Buffers& buffers, const Ref<Buffer>& buffer) {
       if (buffer->scope == Scope::global && !contains(buffers, buffer)) buffers.push_back(buffer);
     };
-    const bool is_procedure = any_statement(body_, starts_procedure);
     const auto note = [&](Statement& statement) {
       const bool passes_buffers = subroutine_call_in(statement) != nullptr;
       for_each_load(statement, [&](const Value& access) {
@@ -151,19 +150,8 @@ private:
     // A compiler that took a buffer for one thread's alone would move its accesses across barriers.
     if (any_statement(function.body, [](Statement& statement) { return is_barrier(statement); }))
       for (const Ref<Buffer>& buffer : function.written)
-        if (buffer->role == BufferRole::temporary || (is_procedure && buffer != plan_.status))
+        if (buffer->role == BufferRole::temporary || (is_procedure_ && buffer != plan_.status))
           add(function.aliased, buffer);
-  }
-
-  /// The loops of stages are too regular to matter, but any failure may make a kernel return.
-  bool has_conditional_barrier(Block& body) const {
-    const auto holds_barrier = [](Statement& root) {
-      return has_statement(root, [](const Statement& inner) { return is_barrier(inner); });
-    };
-    if (!any_of(body, holds_barrier)) return false;
-    return is_gated_ || any_statement(body, is_check) ||
-           (any_statement(body, starts_procedure) &&
-            any_of(body, [&](Statement& statement) { return !is_barrier(statement) && holds_barrier(statement); }));
   }
 
   Block launch(Block body, const std::string& suffix) {
@@ -175,9 +163,9 @@ private:
     Block block;
     bind_indices(body, function, counts, parts, block);
     rename_lets(body);
-    const bool merges = limits_.needs_plain_barriers && has_conditional_barrier(body);
-    FailureReporter(plan_, function, is_gated_)(body, merges ? Returns::together : Returns::alone_at_end);
-    if (merges) body = BarrierMerger().merge(std::move(body));
+    FailureReporter(plan_, function, is_gated_)(body);
+    if (limits_.needs_plain_barriers && has_conditional_barrier(body, is_procedure_))
+      body = BarrierMerger().merge(std::move(body));
     drop_dead_code(body);
     const auto is_shared = [](const Statement& statement) {
       return statement.as<Allocate>() && statement.as<Allocate>()->tenants.front()->scope == Scope::shared;
@@ -194,6 +182,7 @@ private:
 
   std::string name_;
   Block body_;
+  bool is_procedure_ = any_statement(body_, starts_procedure);
   bool is_gated_;
   const DeviceLimits& limits_;
   LaunchPlan& plan_;

@@ -1,8 +1,9 @@
-// Turns the checks in device code into stores to the status buffer, which the first thread to fail claims. A thread
-// that fails returns. Where others would wait for it, it goes to the end of its run, and the whole block returns there.
+// Makes a thread that fails a check note why, and go to the end of its run. There it reports to the status buffer,
+// which the first to fail claims. If others would wait for it later, the whole block returns.
 //
 //   check c;  f();  barrier
-//   ->   repeat: { if !c: { report;  break };  f();  break };  if failed: stops = 1;  barrier;  if stops: return; ...
+//   ->   repeat: { if !c: { failure = 1;  break };  f();  break };
+//        if failure: { report;  stops = 1 };  barrier;  if stops: return;  barrier
 #pragma once
 
 #include "weft/ir/collective.hpp"
@@ -23,22 +24,21 @@ inline bool needs_earlier_success(Block& kernel) {
   });
 }
 
-enum class Returns : std::uint8_t { together, alone_at_end };
-
 class FailureReporter {
 public:
   /// A function that `is_gated` does nothing once an earlier launch has failed.
   FailureReporter(LaunchPlan& plan, const DeviceFunction& function, bool is_gated)
       : plan_(plan), function_(function), is_gated_(is_gated) {}
 
-  void operator()(Block& body, Returns returns) {
+  void operator()(Block& body) {
     expand(body, [](Statement& statement, Block& output) {
       for_each_block(statement, [&](Block& inner) { lift_definitions(inner, output); });
       if (!starts_procedure(statement)) output.push_back(std::move(statement));
     });
-    together(body, returns);
-    // `drop_dead_code` removes the flag if nothing tests it.
-    Block start{failed_.allocation(), failed_.set(literal(false))};
+    together(body, Nesting::outermost);
+    Block start; // `drop_dead_code` removes these if nothing can fail
+    for (const Cell* cell : {&failure_, &first_, &second_})
+      append(start, {cell->allocation(), cell->set(zero(cell->buffer->element))});
     if (is_gated_) {
       const Store pass_on{status(), stopped(other_turn()), integer(word, 1)};
       start.push_back(If{ne(load(status(), stopped(plan_.turn)), 0), {pass_on, Return{}}, {}});
@@ -55,6 +55,7 @@ public:
 
 private:
   static constexpr Type word = type_of<std::uint32_t>;
+  enum class Nesting : std::uint8_t { outermost, inner };
 
   static Value at(std::size_t position) { return literal(static_cast<std::int32_t>(position)); }
   static_assert(StatusLayout::stopped % 2 == 0);
@@ -74,17 +75,25 @@ private:
     return plan_.status;
   }
 
-  Block report(const Check& check) {
+  Block note(const Check& check) {
     List<Ref<Failure>>& failures = plan_.failures;
-    const auto site = detail::find(failures.begin(), failures.end(), check.failure) - failures.begin();
     if (!contains(failures, check.failure)) failures.push_back(check.failure);
-    Block details = block_of(Store{status(), at(StatusLayout::failure), integer(word, site)});
+    const auto site = detail::find(failures.begin(), failures.end(), check.failure) - failures.begin();
+    Block notes = block_of(failure_.set(integer(word, site + 1)));
+    if (check.first) notes.push_back(first_.set(convert(index_type, check.first)));
+    if (check.second) notes.push_back(second_.set(convert(index_type, check.second)));
+    return notes;
+  }
+
+  Value has_failed() const { return ne(failure_.get(), 0); }
+
+  Block report() {
+    Block details = block_of(Store{status(), at(StatusLayout::failure), failure_.get() - 1});
     for (const auto& [position, number] :
-         {std::pair(StatusLayout::first, check.first), {StatusLayout::second, check.second}}) {
-      if (!number) continue;
+         {std::pair(StatusLayout::first, first_.get()), {StatusLayout::second, second_.get()}}) {
       details.push_back(Store{status(), at(position), convert(word, number)});
-      details.push_back(Store{status(), at(position + 1),
-                              convert(word, binary(Kind::shift_right, convert(index_type, number), index(word.bits)))});
+      details.push_back(
+          Store{status(), at(position + 1), convert(word, binary(Kind::shift_right, number, index(word.bits)))});
     }
     for (const Value& flag :
          is_gated_ ? Values{stopped(other_turn())} : Values{at(StatusLayout::stopped), at(StatusLayout::stopped + 1)})
@@ -92,7 +101,7 @@ private:
     const Value claimed = variable("claimed", word);
     const Value claim =
         native_effect("atomic_exchange", word, {address(status(), at(StatusLayout::claimed)), integer(word, 1)});
-    return {Let{claimed, claim}, If{eq(claimed, 0), std::move(details), {}}, failed_.set(literal(true))};
+    return {Let{claimed, claim}, If{eq(claimed, 0), std::move(details), {}}};
   }
 
   bool may_fail(Statement& root) const {
@@ -102,71 +111,94 @@ private:
     });
   }
 
-  /// Has a thread that fails in `block` take `exit`, which is a `Return` or a `Break`.
-  void leave_on_failure(Block& block, const Statement& exit) {
+  /// Has a thread that fails in `block` break out of the loop around it, unless that would skip nothing.
+  void break_on_failure(Block& block, bool ends_run) {
+    const Statement* const last = block.end();
     expand(block, [&](Statement& statement, Block& output) {
+      const bool is_last = ends_run && &statement + 1 == last;
       if (const Check* check = statement.as<Check>()) {
-        Block failure = report(*check);
-        failure.push_back(exit);
+        Block failure = note(*check);
+        if (!is_last) failure.push_back(Break{});
         return append(output,
                       only_if(is_zero(check->condition) ? always() : negation(check->condition), std::move(failure)));
       }
-      const bool comes_back = (call_in(statement) || (statement.as<Loop>() && exit.as<Break>())) && may_fail(statement);
-      for_each_block(statement, [&](Block& inner) { leave_on_failure(inner, exit); });
+      const bool comes_back = !statement.as<If>() && may_fail(statement);
+      for_each_block(statement, [&](Block& inner) { break_on_failure(inner, is_last && statement.as<If>()); });
       output.push_back(std::move(statement));
-      if (comes_back) output.push_back(If{failed_.get(), block_of(exit), {}});
+      if (comes_back && !is_last) output.push_back(If{has_failed(), block_of(Break{}), {}});
     });
   }
 
+  /// Early returns would do too, but Mesa takes minutes to compile a few hundred of them.
+  Block until_failure(Block run) {
+    break_on_failure(run, true);
+    if (!breaks(run)) return run;
+    run.push_back(Break{});
+    return block_of(endless_loop(std::move(run)));
+  }
+
   void define(Statement& statement) {
-    Subroutine& definition = *statement.as<Subroutine>();
     if (!may_fail(statement)) return;
-    failing_.insert(definition.operation.get());
-    const Return* result = definition.body.back().as<Return>();
-    leave_on_failure(definition.body, Return{result ? zero(result->value.type()) : Value()});
+    Block& body = statement.as<Subroutine>()->body;
+    failing_.insert(statement.as<Subroutine>()->operation.get());
+    if (!body.back().as<Return>()) {
+      body = until_failure(std::move(body));
+      return;
+    }
+    const Value value = body.back().as<Return>()->value;
+    const Cell result("result", value.type(), Scope::local);
+    body.back() = result.set(value);
+    Block whole{result.allocation(), result.set(zero(value.type()))};
+    append(whole, until_failure(std::move(body)));
+    whole.push_back(Return{result.get()});
+    body = std::move(whole);
   }
 
   /// All the threads of the block run `block`.
-  void together(Block& block, Returns returns) {
+  void together(Block& block, Nesting nesting) {
     for (Statement& statement : block)
       if (statement.as<Subroutine>()) define(statement);
     if (!any_of(block, [&](Statement& statement) { return may_fail(statement); })) return;
     mark_runs(block, [](Statement& statement) {
       return statement.as<Subroutine>() || has_statement(statement, is_collective);
     });
-    // Nothing waits for a thread that fails in the very last run.
-    const Statement* const last = returns == Returns::alone_at_end ? &block.back() : nullptr;
     expand(block, [&](Statement& statement, Block& output) {
-      if (is_run(statement) && &statement == last) leave_on_failure(statement.as<Loop>()->body, Return{});
       if (is_run(statement) && !may_fail(statement)) append(output, std::move(statement.as<Loop>()->body));
       else output.push_back(std::move(statement));
     });
     carry_values(block, Scope::local);
+    // Nothing waits for a thread that fails in the very last run.
+    const Statement* const last = nesting == Nesting::outermost ? &block.back() : nullptr;
     bool has_waited = false;
     expand(block, [&](Statement& statement, Block& output) {
       if (std::exchange(has_waited, is_run(statement)) && is_barrier(statement)) return;
-      if (is_run(statement)) return stop_after(std::move(statement.as<Loop>()->body), output);
+      if (is_run(statement)) {
+        append(output, until_failure(std::move(statement.as<Loop>()->body)));
+        output.push_back(If{has_failed(), report(), {}});
+        if (&statement != last) stop_together(output);
+        return;
+      }
       if (!statement.as<Subroutine>())
-        for_each_block(statement, [&](Block& inner) { together(inner, Returns::together); });
+        for_each_block(statement, [&](Block& inner) { together(inner, Nesting::inner); });
       output.push_back(std::move(statement));
     });
   }
 
-  /// The second barrier keeps a later failure from reaching some threads here, and not others.
-  void stop_after(Block run, Block& output) {
+  /// `output` ends with a report. The second barrier keeps a later failure from reaching only some threads here.
+  void stop_together(Block& output) {
     stops_together_ = true;
-    leave_on_failure(run, Break{});
-    run.push_back(Break{});
-    output.push_back(endless_loop(std::move(run)));
-    append(output, {If{failed_.get(), block_of(stops_.set(integer(word, 1))), {}}, barrier(),
-                    If{ne(stops_.get(), 0), block_of(Return{}), {}}, barrier()});
+    output.back().as<If>()->then_block.push_back(stops_.set(integer(word, 1)));
+    append(output, {barrier(), If{ne(stops_.get(), 0), block_of(Return{}), {}}, barrier()});
   }
 
   LaunchPlan& plan_;
   const DeviceFunction& function_;
   bool is_gated_;
-  /// Whether this thread has failed, and whether any in its block has.
-  Cell failed_{"failed", bool_type, Scope::local};
+  /// 0 until this thread fails, then 1 more than the position of the failure; and the numbers of its message.
+  Cell failure_{"failure", word, Scope::local};
+  Cell first_{"failure.first", index_type, Scope::local};
+  Cell second_{"failure.second", index_type, Scope::local};
+  /// Whether any thread of the block has failed.
   Cell stops_{"stops", word, Scope::shared};
   bool stops_together_ = false;
   HashSet<const Entity*> failing_;
