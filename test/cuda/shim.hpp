@@ -94,20 +94,24 @@ inline unsigned exchanged(unsigned members, Exchange own, void (*work)(void* con
   return own.received;
 }
 
-inline unsigned __shfl_sync(unsigned members, unsigned value, unsigned source) {
-  return exchanged(members, {value, source % 32, 0}, [](void* const* lanes) {
-    const auto at = [&](unsigned lane) -> Exchange& { return *static_cast<Exchange*>(lanes[lane]); };
-    for (unsigned lane = 0; lane < 32; ++lane) at(lane).received = at(at(lane).source).sent;
-  });
+inline void move_between_lanes(void* const* lanes) {
+  for (unsigned lane = 0; lane < 32; ++lane) {
+    Exchange& own = *static_cast<Exchange*>(lanes[lane]);
+    own.received = static_cast<Exchange*>(lanes[own.source])->sent;
+  }
 }
 
-inline unsigned __ballot_sync(unsigned members, bool vote) {
-  return exchanged(members, {vote, 0, 0}, [](void* const* lanes) {
-    unsigned votes = 0;
-    for (unsigned lane = 0; lane < 32; ++lane) votes |= (static_cast<Exchange*>(lanes[lane])->sent & 1) << lane;
-    for (unsigned lane = 0; lane < 32; ++lane) static_cast<Exchange*>(lanes[lane])->received = votes;
-  });
+inline void count_votes(void* const* lanes) {
+  unsigned votes = 0;
+  for (unsigned lane = 0; lane < 32; ++lane) votes |= (static_cast<Exchange*>(lanes[lane])->sent & 1) << lane;
+  for (unsigned lane = 0; lane < 32; ++lane) static_cast<Exchange*>(lanes[lane])->received = votes;
 }
+
+inline unsigned __shfl_sync(unsigned members, unsigned value, unsigned source) {
+  return exchanged(members, {value, source % 32, 0}, move_between_lanes);
+}
+
+inline unsigned __ballot_sync(unsigned members, bool vote) { return exchanged(members, {vote, 0, 0}, count_votes); }
 
 /// Threads take turns only at barriers and shuffles.
 template <class T> T atomicExch(T* place, decltype(+*place) value) {
