@@ -85,7 +85,7 @@ TEST_CASE("procedures: parallel and vector loops, rows and subroutines") {
     b.vector_for(n, 8, [&](auto i) {
       auto power = b.variable(1);
       b.require(A[i] > 0, "not positive");
-      b.for_each(3, [&](auto) { b.if_then(A[i] % 3 != 0, [&] { power *= A[i]; }); });
+      b.for_each(3, [&](auto j) { b.if_then(A[i] % 3 != 0, [&] { power *= A[(i + j) % n]; }); });
       t(3, i) = power;
     });
     b.for_each(n / 4, [&](auto i) { b.store(t(4, i * 4), b.load<4>(A[i * 4]) + b.load<4>(t(3, i * 4))); });
@@ -99,7 +99,7 @@ TEST_CASE("procedures: parallel and vector loops, rows and subroutines") {
       wanted[i] = std::gcd(a[i], 12) + std::gcd(18, a[i]);
       wanted[count + i] = wanted[i] + a[0];
       wanted[2 * count + i] = i == 0 ? 0 : wanted[i - 1] - a[i];
-      wanted[3 * count + i] = a[i] % 3 != 0 ? a[i] * a[i] * a[i] : 1;
+      wanted[3 * count + i] = a[i] % 3 != 0 ? a[i] * a[(i + 1) % count] * a[(i + 2) % count] : 1;
       wanted[4 * count + i] = i < count / 4 * 4 ? a[i] + wanted[3 * count + i] : 0;
     }
     kernel(a, view(found.data(), {5, size}));

@@ -99,7 +99,9 @@ inline Loop* as_vectorized(Statement& statement) {
 
 /// The test goes around each innermost loop over vectors.
 inline void assume_dense_rows(Block& block, const List<BoundTensor>& tensors, Facts& facts) {
-  const auto is_long = [](Statement& inner) { return inner.as<Loop>() && !inner.as<Loop>()->has_width(); };
+  const auto is_long = [](Statement& inner) {
+    return inner.as<Subroutine>() || (inner.as<Loop>() && !inner.as<Loop>()->has_width());
+  };
   for (Statement& statement : block) {
     Loop* loop = statement.as<Loop>();
     if (!loop || loop->style.kind != LoopKind::serial || any_statement(loop->body, is_long)) {

@@ -17,6 +17,7 @@ public:
   VectorStraightener(Loop& lanes, Facts& facts) : lanes_(lanes), facts_(facts) {
     for_each_statement(lanes.body, [&](Statement& statement) {
       if (const Let* let = statement.as<Let>()) named_.push_back(let->variable);
+      if (const Loop* loop = statement.as<Loop>()) named_.push_back(loop->variable);
     });
   }
 
@@ -89,7 +90,7 @@ private:
 
   Loop& lanes_;
   Facts& facts_;
-  /// What the body names, which may differ from lane to lane.
+  /// What the body names or counts, which has no value outside it.
   Values named_;
 };
 
