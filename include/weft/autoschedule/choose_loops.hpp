@@ -121,7 +121,9 @@ private:
     for (const Value& access : reads_) {
       const Values& shape = stage_of(access)->shape;
       const bool is_interleaved = has_channels && !shape.empty() && length_of(shape.back()) <= short_stride;
-      each += cost_of_stride(is_interleaved ? std::min(stride(access, axis), channels) : stride(access, axis));
+      const double elements = is_interleaved ? std::min(stride(access, axis), channels) : stride(access, axis);
+      // The channels of neighbouring pixels make one dense vector together.
+      each += has_channels && elements == channels && stride(access, rank_ - 1) == 1 ? 1 : cost_of_stride(elements);
     }
     const double storing = axis >= rank_ ? folding_lanes : cost_of_stride(channels) / lanes;
     return each / lanes + storing / static_cast<double>(points_);
