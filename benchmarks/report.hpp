@@ -59,11 +59,15 @@ public:
     end_with_speedup(times.speedup, target);
   }
 
-  /// Times weft in turn with the fastest of `peers`.
+  /// Times weft in turn with the fastest of `peers`. The row for one thread comes first.
   void score(const Row& row, const Sampler& weft, const std::vector<Peer>& peers, Unit unit) {
     constexpr int rounds = 11;
     const Peer& peer = fastest_of(peers);
-    const Comparison times = in_turn(weft, peer.sample, rounds);
+    Comparison times = in_turn(weft, peer.sample, rounds);
+    // A pool that spins is many times slower while two of its threads share a core, which is no win for weft.
+    const double on_one_thread = peer_seconds_.emplace(row.work, times.peer).first->second;
+    if (times.peer > on_one_thread) times = in_turn(weft, peer.sample, rounds);
+    if (times.peer > on_one_thread) times = {times.weft, on_one_thread, on_one_thread / times.weft};
     compare(row.name(), peer.name, times, unit, row.target);
     scores_.push_back({row.kind, row.work, row.threads, peer.name, times.speedup});
   }
@@ -112,6 +116,8 @@ private:
 
   std::vector<std::string> filters_;
   std::vector<Score> scores_;
+  /// For each piece of work, in its first row.
+  std::map<std::string, double> peer_seconds_;
   int rows_ = 0;
   int misses_ = 0;
 };
