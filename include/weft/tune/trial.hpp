@@ -90,16 +90,17 @@ inline void time_trial(Trial& trial, const Rig& rig, double best) {
   constexpr int most_samples = 8;
   constexpr double enough_seconds = 0.06;
   const Stopwatch watch;
-  trial.seconds = rig.time(*trial.kernel, trial.runs);
-  while (trial.seconds * static_cast<double>(trial.runs) < sample_seconds / 2) {
-    trial.runs = std::min(trial.runs * 16, static_cast<std::int64_t>(sample_seconds / trial.seconds) + 1);
-    trial.seconds = rig.time(*trial.kernel, trial.runs);
-  }
-  for (int sample = 1; sample < most_samples; ++sample) {
+  for (int samples = 0; samples < most_samples;) {
+    const double seconds = rig.time(*trial.kernel, trial.runs);
+    if (seconds * static_cast<double>(trial.runs) < sample_seconds / 2) { // too short, as were any before it
+      trial.runs = std::min(trial.runs * 16, static_cast<std::int64_t>(sample_seconds / seconds) + 1);
+      samples = 0;
+      continue;
+    }
+    trial.seconds = samples++ == 0 ? seconds : std::min(trial.seconds, seconds);
     const bool is_behind = trial.seconds > 1.25 * best;
     const bool took_long = watch.seconds() > enough_seconds;
-    if (is_behind ? took_long || sample >= 3 : took_long && sample >= 3) break;
-    trial.seconds = std::min(trial.seconds, rig.time(*trial.kernel, trial.runs));
+    if (is_behind ? took_long || samples >= 3 : took_long && samples >= 3) break;
   }
 }
 
