@@ -156,7 +156,10 @@ TEST_CASE_FIXTURE(Contractions, "transposed operands are packed, and an epilogue
   const std::string loops = check(C, awkward);
   CHECK(occurrences(loops, "allocate A.packed") > 0);
   CHECK(occurrences(loops, "allocate B.packed") > 0);
-  CHECK(occurrences(line_with(loops, "allocate sum:"), "n") == occurrences("allocate sum: bytes on the heap", "n"));
+  const std::string temporary = line_with(loops, "allocate sum:");
+  const long bytes = std::atol(temporary.c_str() + temporary.find(':') + 1);
+  CHECK(bytes > 0);
+  CHECK(bytes <= 4 << 20);
 }
 
 TEST_CASE_FIXTURE(Contractions, "operands of other types are converted as they are packed") {
@@ -171,8 +174,9 @@ TEST_CASE_FIXTURE(Contractions, "operands of other types are converted as they a
     const auto rows = input<int>("rows", M);
     const auto W = input<std::uint8_t>("W", K, N);
     const auto scales = input<double>("scales", N);
-    const auto term = [&](auto i, auto j) { return table(rows[i], k) * (cast<double>(W(k, j)) * scales[j]); };
-    check(compute({M, N}, [&](auto i, auto j) { return sum(term(i, j), k); }), awkward);
+    const auto scaled = compute({K, N}, [&](auto z, auto j) { return cast<double>(W(z, j)) * scales[j]; }, "scaled");
+    const auto C = compute({M, N}, [&](auto i, auto j) { return sum(table(rows[i], k) * scaled(k, j), k); });
+    CHECK(occurrences(check(C, awkward), "allocate scaled") == 0);
   }
 }
 

@@ -1,15 +1,15 @@
 // Schedules the contractions that have no schedule, on a CPU, together with the stages that are best computed while
 // their results are in the cache.
 //
-//   out = max(A B + bias, 0)           for each block:  for each strip of rows:  A B;  out
-//   out = softmax(Q K) V               for each block:  for each strip of rows:  Q K;  softmax;  its product with V;
-//   out
+//   out = max(A B + bias, 0)      for each block:  for each strip of rows:  A B;  out
+//   out = softmax(Q K) V          for each block:  for each strip of rows:  Q K;  softmax;  that times V;  out
 #pragma once
 
 #include "weft/autoschedule/choose_blocking.hpp"
 #include "weft/autoschedule/choose_loops.hpp"
 #include "weft/autoschedule/derive_stages.hpp"
 #include "weft/autoschedule/plan_contraction.hpp"
+#include "weft/lower/inline_stages.hpp"
 
 #include <algorithm>
 #include <cstddef>
@@ -25,9 +25,12 @@ public:
       : pipeline_(pipeline), machine_(machine), math_(math), facts_(pipeline.facts_at_call()) {}
 
   void schedule() {
-    for (std::size_t i = pipeline_.steps.size(); i-- > 0;)
-      if (const Optional<Blocking> blocking = blocking_of(pipeline_.steps[i]))
-        schedule(pipeline_.steps[i].stage, *blocking);
+    for (std::size_t i = pipeline_.steps.size(); i-- > 0;) {
+      const Step& step = pipeline_.steps[i];
+      Optional<Blocking> blocking = blocking_of(step);
+      if (blocking && inline_operands(step)) blocking = blocking_of(step);
+      if (blocking) schedule(step.stage, *blocking);
+    }
   }
 
 private:
@@ -64,6 +67,35 @@ private:
       readers.push_back(&step);
     }
     return pipeline_[stage].is_output ? List<const Step*>() : readers;
+  }
+
+  /// Whether `producer` is best computed as `product` packs it. Unless it is cheap, that must be once for each element
+  /// of a block, and one that follows a reduction belongs with that.
+  bool suits_packing(const Step& producer, const Step& product) const {
+    constexpr std::size_t cheap = 4, dearest = 64;
+    if (!is_free(producer) || producer.definition.reduction || readers_of(producer.stage).size() != 1) return false;
+    Values uses = product.definition.reads();
+    erase_if(uses, [&](const Value& access) { return stage_of(access) != producer.stage; });
+    const auto is_window = [](const Value& position) { return modular_form(position).terms.size() > 1; };
+    const bool is_read_once = uses.size() == 1 && !any_of(indices_of(uses[0]), is_window);
+    const auto is_free_stage = [&](const Ref<Stage>& stage) { return is_free(pipeline_[stage]); };
+    return cost_of(producer.definition) <= (is_read_once ? dearest : cheap) &&
+           bundle(producer.definition.values)->depth <= dearest &&
+           !any_of(producers_of(producer.definition), is_free_stage);
+  }
+
+  /// Returns whether there were any.
+  bool inline_operands(const Step& product) {
+    bool found = false;
+    for (const Ref<Stage>& stage : producers_of(product.definition)) {
+      Step& producer = pipeline_[stage];
+      if (!suits_packing(producer, product)) continue;
+      producer.plan = default_plan(producer);
+      producer.plan->placement = Placement::inlined;
+      found = true;
+    }
+    if (found) inline_stages(pipeline_);
+    return found;
   }
 
   static Alignment own_alignment(const Stage& host) {

@@ -53,6 +53,7 @@ public:
 
 private:
   static constexpr std::int64_t widest_square = 16;
+  static constexpr std::int64_t rows_at_once = 4;
 
   std::size_t place_of(const Value& counter) const {
     std::size_t place = 0;
@@ -107,6 +108,8 @@ private:
       const Wide most = std::max<Wide>(most_iterations(own), 0);
       Value extent = own.has_width() || most <= longest_fixed ? integer(index_type, most) : hull_of(own);
       if (own.variable == vectored && !own.has_width()) extent = simplify(ceil_div(extent, lanes_) * lanes_, facts_);
+      // Panels a power of two apart, which are filled side by side, would share the sets of the first-level cache.
+      if (most > longest_fixed && &own != loops_.begin() && &own != &loops_.back()) extent = extent + rows_at_once;
       indices.push_back(own.variable - own.begin);
       extents.push_back(extent);
     }
@@ -183,7 +186,6 @@ private:
 
   /// Where tiles lie side by side in the source, it takes a few of its rows at a time, from left to right.
   Block copying() {
-    constexpr std::int64_t rows_at_once = 4;
     const Loop last = loops_.back();
     if (last.has_width()) complete(last.variable, last.width, LoopKind::vectorized);
     else complete(strip(last.variable, lanes_), lanes_, LoopKind::vectorized);
