@@ -34,6 +34,11 @@ public:
     return earlier;
   }
 
+  std::string traits() const override {
+    return text("{} {} {}", {recurrence_.is_associative ? "prefix" : "scan",
+                             recurrence_.is_backward ? "backward" : "forward", recurrence_.axis});
+  }
+
   Region needed_for(Region wanted, const Stage& stage) const override {
     wanted[recurrence_.axis] = whole_region(stage)[recurrence_.axis];
     return wanted;

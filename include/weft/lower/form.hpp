@@ -7,6 +7,7 @@
 #include "weft/lower/plan_loops.hpp"
 
 #include <cstddef>
+#include <string>
 #include <utility>
 
 namespace weft::detail {
@@ -22,6 +23,9 @@ class StageForm : public Counted {
 public:
   /// Checks the plan of `step`, or gives it one. Returns the steps that it now needs, with plans, producers first.
   virtual List<Step> prepare(Step& step, const Machine& machine, Math math) const = 0;
+
+  /// Words for all that the step's definition leaves unsaid. The keys of tuning records are made from them.
+  virtual std::string traits() const { return {}; }
 
   /// What must be computed for `wanted` to be.
   virtual Region needed_for(Region wanted, const Stage&) const { return wanted; }
