@@ -149,6 +149,29 @@ TEST_CASE_FIXTURE(Scratch, "tune: run-time sizes take sample arguments, and buil
   CHECK_ERROR_HAS(build(Cpu{}, args(a, b), records, Options{.math = Math::fast}), "none for this computation");
 }
 
+TEST_CASE("tune: made-up inputs leave no NaN for a wrong candidate to hide behind") {
+  const auto roots = [](Space& space) {
+    const auto a = placeholder<float>({64}, "A");
+    const auto k = reduce_axis(space.choose("terms", {64, 60}));
+    return Candidate(args(a, compute({}, [&] { return sum(sqrt(a[k]), k); })));
+  };
+  const auto tuned = tune(Cpu{.threads = 1}, roots, {.trials = 8});
+  CHECK(tuned.wrong > 0);
+  CHECK(tuned.choices.starts_with("terms=64"));
+}
+
+TEST_CASE("tune: each timed call finds an in_out argument as it was given") {
+  const auto stack = placeholder<int>({4}, "stack");
+  const auto pushed = procedure(stack, [](Builder&, auto s) {
+    s[0] += 1;
+    s[s[0]] = 7;
+  });
+  std::vector<int> data(4);
+  const auto tuned = tune(Cpu{.threads = 1}, args(in_out(stack, pushed)), {.trials = 1, .arguments = {data}});
+  tuned.kernel(data);
+  CHECK(data == std::vector{1, 7, 0, 0});
+}
+
 TEST_CASE("tune: a space offers factors and values, and refuses mistakes") {
   tuning::Chooser chooser({{"rows.2", 6}, {"rows.1", 7}, {"tail.1", 16}, {"name", 1}});
   auto space = detail::Access::make<Space>(&chooser);
@@ -289,6 +312,58 @@ TEST_CASE("records: the key ignores labels, and nothing else") {
   for (const auto& other : {scaled("A", 9, 2, false, false), scaled("A", 8, 3, false, false),
                             scaled("A", 8, 2, true, false), scaled("A", 8, 2, false, true)})
     CHECK(computations.insert(key_of(other).computation).second);
+}
+
+TEST_CASE("records: the key tells apart scans, in_out, and the details of schedules") {
+  const auto a = placeholder<float>({8, 8}, "A");
+  const auto b = compute(a.shape(), [&](auto y, auto x) { return a(y, x) + 1; });
+  const auto c = compute(a.shape(), [&](auto y, auto x) { return a(y, x) * 2; });
+  const auto [i, j] = axes<"i", "j">();
+  std::set<std::string> computations;
+  const auto is_new = [&](const auto&... parts) {
+    return computations.insert(key_of([&](Space&) { return Candidate(parts...); }).computation).second;
+  };
+  CHECK(is_new(args(a, prefix_scan(a, Combine::sum, {0}))));
+  CHECK(is_new(args(a, prefix_scan(a, Combine::sum, {1}))));
+  CHECK(is_new(args(a, b)));
+  CHECK(is_new(args(in_out(a, b), c)));
+  CHECK(is_new(args(b, in_out(a, c))));
+  CHECK(is_new(args(a, b), schedule(b, i, j).parallel(i)));
+  CHECK(is_new(args(a, b), schedule(b, i, j).parallel(i, Distribution::interleaved)));
+  CHECK(is_new(args(a, b), schedule(b, i, j).parallel(i).prefetch(a, i)));
+}
+
+TEST_CASE("records: the key of a procedure follows its statements, in whichever order a compiler loads operands") {
+  const auto key = [](const auto& body) {
+    return key_of([&](Space&) { return Candidate(args(procedure<int>({8}, body))); }).computation;
+  };
+  const auto difference = [&](int first, int minuend) {
+    return key([=](Builder&, auto h) {
+      Expr<int> loaded[2];
+      for (const int i : {first, 1 - first}) loaded[i] = h[i];
+      h[2] = loaded[minuend] - loaded[1 - minuend];
+    });
+  };
+  CHECK(difference(0, 0) == difference(1, 0));
+  CHECK(difference(0, 0) != difference(0, 1));
+
+  const auto copy = [&](bool is_late, bool is_first) {
+    return key([=](Builder& b, auto h) {
+      auto first = b.variable(1), second = b.variable(2);
+      const Expr<int> early = is_first ? first : second;
+      first = 3;
+      h[0] = is_late ? Expr<int>(first) : early;
+    });
+  };
+  CHECK(copy(false, true) != copy(true, true));
+  CHECK(copy(false, true) != copy(false, false));
+
+  CHECK(key([](Builder& b, auto h) { b.for_each(8, [&](auto i) { h[i] = 1; }); }) !=
+        key([](Builder& b, auto h) { b.parallel_for(8, [&](auto i) { h[i] = 1; }); }));
+  const auto called = [&](const char* label) {
+    return key([=](Builder& b, auto h) { h[0] = b.subroutine<int(int)>([](auto x) { return x + 1; }, label)(2); });
+  };
+  CHECK(called("next") == called("successor"));
 }
 
 /// The computations of version1.tsv. Neither they nor that file may ever change.

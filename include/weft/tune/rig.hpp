@@ -41,17 +41,8 @@ public:
     for (const Formal& formal : signature_.formals)
       arguments_.push_back(given.empty() ? make_up(formal, program.parameters[formal.position])
                                          : copy(formal, given[formal.position]));
-    try {
-      const Stopwatch watch;
-      call_erased(reference_.get(), arguments_);
-      reference_seconds_ = watch.seconds();
-    } catch (const Error& error) {
-      if (!given.empty()) throw;
-      fail("the kernel fails on the inputs that tune made up. Give TuneOptions the arguments of a real call.\n{}",
-           {error.what()});
-    }
-    for (const Formal& formal : signature_.formals)
-      if (is_written(formal.direction)) expect_output(formal, tolerance.value_or(usual_tolerance(formal.type)));
+    if (given.empty()) expect_of_samples(tolerance);
+    else expect(tolerance);
     pack_words();
   }
 
@@ -91,15 +82,14 @@ public:
   /// Runs `kernel` once. Throws if it fails, or takes other arguments than the reference.
   Checked check(const Built& kernel) {
     for (const Formal& formal : signature_.formals)
-      if (is_written(formal.direction))
-        move(Transfer::upload, arguments_[formal.position], outputs_[formal.position].start);
+      if (is_written(formal.direction)) upload(arguments_[formal.position], outputs_[formal.position].start);
     const Stopwatch watch;
     call_erased(&kernel, arguments_);
     const double seconds = watch.seconds();
     for (const Formal& formal : signature_.formals) {
       if (!is_written(formal.direction)) continue;
       Output& output = outputs_[formal.position];
-      move(Transfer::download, arguments_[formal.position], output.actual);
+      download(arguments_[formal.position], output.actual);
       if (const std::string difference = output.expected.difference(output.actual); !difference.empty())
         return {text("'{}' {}.", {formal.name, difference}), seconds};
     }
@@ -108,14 +98,18 @@ public:
 
   /// The mean of `runs` calls of a kernel that has passed `check`.
   double time(const Built& kernel, std::int64_t runs) const {
+    if (!any_of(signature_.formals, is_in_out)) return time_in_a_row(kernel, runs);
+    // What one call leaves behind may be quicker to work on, or be a position that has run off the end.
+    constexpr double enough_seconds = 0.002;
     const Stopwatch watch;
-    if (is_on_host()) {
-      for (std::int64_t run = 0; run < runs; ++run) call_kernel(&kernel, words_.data());
-    } else {
-      for (std::int64_t run = 0; run < runs; ++run) launch_kernel(state_of(stream_), &kernel, arguments_);
-      wait_for(state_of(stream_));
+    double total = 0;
+    std::int64_t done = 0;
+    for (; done < runs && (done == 0 || watch.seconds() < enough_seconds); ++done) {
+      for (const Formal& formal : signature_.formals)
+        if (is_in_out(formal)) upload(arguments_[formal.position], outputs_[formal.position].start);
+      total += time_in_a_row(kernel, 1);
     }
-    return watch.seconds() / static_cast<double>(runs);
+    return total / static_cast<double>(done);
   }
 
   double reference_seconds() const { return reference_seconds_; }
@@ -135,12 +129,34 @@ private:
         array_bytes({data.geometry.data(), data.actual.rank}, to_bits(data.actual.type.bytes())));
   }
 
-  static void move(Transfer direction, const AnyArgument& tensor, Bytes& bytes) {
+  static bool is_in_out(const Formal& formal) { return formal.direction == Direction::in_out; }
+
+  /// `bytes`, as a range of the elements that `tensor` has.
+  static AnyArgument as_range(const AnyArgument& tensor, const Bytes& bytes) {
     const Type type = contents_of(tensor).actual.type;
-    if (direction == Transfer::download) bytes.resize(size_of(tensor));
     const auto count = static_cast<std::int64_t>(bytes.size()) / type.bytes();
-    transfer(direction, tensor,
-             AnyArgument(ErasedData{{Form::range, type, 1, true}, false, bytes.data(), {}, {count, 1}}));
+    auto* const first = const_cast<unsigned char*>(bytes.data()); // only a download writes, and its bytes are not const
+    return AnyArgument(ErasedData{{Form::range, type, 1, true}, false, first, {}, {count, 1}});
+  }
+
+  static void upload(const AnyArgument& tensor, const Bytes& bytes) {
+    transfer(Transfer::upload, tensor, as_range(tensor, bytes));
+  }
+
+  static void download(const AnyArgument& tensor, Bytes& bytes) {
+    bytes.resize(size_of(tensor));
+    transfer(Transfer::download, tensor, as_range(tensor, bytes));
+  }
+
+  double time_in_a_row(const Built& kernel, std::int64_t runs) const {
+    const Stopwatch watch;
+    if (is_on_host()) {
+      for (std::int64_t run = 0; run < runs; ++run) call_kernel(&kernel, words_.data());
+    } else {
+      for (std::int64_t run = 0; run < runs; ++run) launch_kernel(state_of(stream_), &kernel, arguments_);
+      wait_for(state_of(stream_));
+    }
+    return watch.seconds() / static_cast<double>(runs);
   }
 
   /// Dense, and as aligned as `formal` promises.
@@ -156,7 +172,7 @@ private:
         ErasedData{{Form::resident, formal.type, rank, true}, false, nullptr, {}, std::move(geometry), memory});
   }
 
-  AnyArgument make_up(const Formal& formal, const Parameter& parameter) {
+  AnyArgument make_up(const Formal& formal, const Parameter& parameter) const {
     const char* const advice = "Give TuneOptions the arguments of a typical call";
     if (formal.direction == Direction::scalar) fail("cannot make up a value for '{}'. {}.", {formal.name, advice});
     List<std::int64_t> extents;
@@ -165,13 +181,14 @@ private:
       if (!size) fail("the shape of '{}' is not fixed. {}.", {formal.name, advice});
       extents.push_back(static_cast<std::int64_t>(*size));
     }
-    AnyArgument tensor = allocate(formal, std::move(extents));
-    if (!is_read(formal.direction)) return tensor;
-    Bytes bytes(size_of(tensor));
-    fill_with_samples(bytes, formal.type, random_);
-    move(Transfer::upload, tensor, bytes);
-    if (is_written(formal.direction)) outputs_[formal.position].start = std::move(bytes);
-    return tensor;
+    return allocate(formal, std::move(extents));
+  }
+
+  void fill(const Formal& formal, Signs signs) {
+    Bytes bytes(size_of(arguments_[formal.position]));
+    fill_with_samples(bytes, formal.type, signs, random_);
+    upload(arguments_[formal.position], bytes);
+    if (is_in_out(formal)) outputs_[formal.position].start = std::move(bytes);
   }
 
   /// One of the wrong kind stays as it is, for the call to reject.
@@ -184,18 +201,39 @@ private:
     if (!is_read(formal.direction)) return tensor;
     if (data.actual.form == Form::resident) {
       Bytes bytes;
-      move(Transfer::download, given, bytes);
-      move(Transfer::upload, tensor, bytes);
+      download(given, bytes);
+      upload(tensor, bytes);
     } else {
       transfer(Transfer::upload, tensor, given);
     }
-    if (is_written(formal.direction)) move(Transfer::download, tensor, outputs_[formal.position].start);
+    if (is_written(formal.direction)) download(tensor, outputs_[formal.position].start);
     return tensor;
+  }
+
+  /// The root or the logarithm of a negative number makes a whole sum NaN, which a wrong candidate would give too.
+  void expect_of_samples(std::optional<double> tolerance) try {
+    for (const Signs signs : {Signs::mixed, Signs::positive}) {
+      for (const Formal& formal : signature_.formals)
+        if (is_read(formal.direction)) fill(formal, signs);
+      expect(tolerance);
+      if (!any_of(outputs_, [](const Output& output) { return output.expected.has_nan(); })) return;
+    }
+  } catch (const Error& error) {
+    fail("the kernel fails on the inputs that tune made up. Give TuneOptions the arguments of a real call.\n{}",
+         {error.what()});
+  }
+
+  void expect(std::optional<double> tolerance) {
+    const Stopwatch watch;
+    call_erased(reference_.get(), arguments_);
+    reference_seconds_ = watch.seconds();
+    for (const Formal& formal : signature_.formals)
+      if (is_written(formal.direction)) expect_output(formal, tolerance.value_or(usual_tolerance(formal.type)));
   }
 
   void expect_output(const Formal& formal, double tolerance) {
     Output& output = outputs_[formal.position];
-    move(Transfer::download, arguments_[formal.position], output.actual);
+    download(arguments_[formal.position], output.actual);
     output.expected = ExpectedOutput(output.actual, formal.type, tolerance);
     if (!is_read(formal.direction)) output.start = output.expected.opposite();
   }

@@ -19,15 +19,18 @@ namespace weft::detail::tuning {
 /// Dense elements on the host. A `std::vector` copies and compares them quickly even where nothing is optimized.
 using Bytes = std::vector<unsigned char>;
 
+enum class Signs : std::uint8_t { mixed, positive };
+
 /// Small integers, or multiples of 1/8 in [-1, 1] but 0. Their sums and products are exact in any order, unless they
 /// are very long, and every term of them counts.
-inline void fill_with_samples(Bytes& bytes, Type type, Random& random) {
+inline void fill_with_samples(Bytes& bytes, Type type, Signs signs, Random& random) {
   constexpr std::size_t kinds = 16;
   const Type scalar = type.scalar();
   Bits samples[kinds];
   for (std::size_t i = 0; i < kinds; ++i) {
     const std::size_t magnitude = i / 2;
-    samples[i] = scalar.is_float() ? rounded_to(scalar, static_cast<double>(magnitude + 1) / (i % 2 ? -8 : 8))
+    const double divisor = signs == Signs::mixed && i % 2 != 0 ? -8 : 8;
+    samples[i] = scalar.is_float() ? rounded_to(scalar, static_cast<double>(magnitude + 1) / divisor)
                                    : wrap_to(scalar, magnitude);
   }
   const auto size = static_cast<std::size_t>(scalar.bytes());
@@ -53,7 +56,6 @@ public:
   ExpectedOutput(Bytes bytes, Type type, double tolerance)
       : bytes_(std::move(bytes)), type_(type.scalar()), tolerance_(tolerance) {
     if (!type_.is_float()) return;
-    constexpr std::size_t most_sampled = 4'093;
     std::vector<double> sizes;
     for (std::size_t i = 0; i < count(); i += count() / most_sampled + 1)
       if (const double size = std::abs(number(bytes_, i)); size > 0 && is_finite(size)) sizes.push_back(size);
@@ -73,6 +75,12 @@ public:
     return bytes;
   }
 
+  bool has_nan() const {
+    for (std::size_t i = 0, total = type_.is_float() ? count() : 0; i < total; i += total / most_sampled + 1)
+      if (is_nan(number(bytes_, i))) return true;
+    return false;
+  }
+
   /// The first wrong element, in words, or nothing.
   std::string difference(const Bytes& actual) const {
     if (actual == bytes_) return {};
@@ -84,6 +92,8 @@ public:
   }
 
 private:
+  static constexpr std::size_t most_sampled = 4'093;
+
   std::size_t count() const { return bytes_.size() / static_cast<std::size_t>(type_.bytes()); }
 
   Bits bits(const Bytes& bytes, std::size_t i) const {
