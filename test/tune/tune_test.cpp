@@ -283,6 +283,7 @@ TEST_CASE("count_flops counts the arithmetic on data") {
   CHECK(count_flops(outside) == 20 * 6 * 2);
 
   const auto bytes = placeholder<std::int8_t>({9}, "bytes");
+  CHECK(count_flops(compute({}, [&] { return cast<float>(sum<int>(bytes[k], k)) / 8; })) == 8 * 2);
   const auto causal = compute({4}, [&](auto i) {
     const auto j = reduce_axis(i + 1);
     return reduce_max(sum(cast<int>(bytes[j + k]) * 3, k), j);

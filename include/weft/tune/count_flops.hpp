@@ -105,7 +105,7 @@ private:
     walk(bundle(values), [&](const Value& node) {
       if (node.is(Kind::bundle)) return true;
       if (node.is(Kind::read) || is_known_at_call(node)) return false;
-      if (node.is(Kind::div) && is_plain_sum(node[0])) means_.insert(stage_of(node[0]).get());
+      if (const Stage* sum = node.is(Kind::div) ? plain_sum_in(node[0]) : nullptr) means_.insert(sum);
       else if (node.type().is_float() || node.has(Feature::read) || depends_on_any(node, data))
         operations += operations_in_lane(node) * node.type().lanes;
       return true;
@@ -113,12 +113,14 @@ private:
     return operations;
   }
 
-  /// Whether `value` reads a sum of terms that take no arithmetic, which a division makes a mean.
-  static bool is_plain_sum(const Value& value) {
-    if (!value.is(Kind::read)) return false;
-    const Definition& sum = stage_of(value)->definition;
-    if (!sum.reduction || sum.values.size() != 1 || !sum.reduction->reducer.combined[0].is(Kind::add)) return false;
-    return FlopCounter({}).operations_in(sum.values, {}) == 0;
+  /// Null unless `value` is a sum, in any type, of terms that take no arithmetic. A division makes that a mean.
+  static const Stage* plain_sum_in(Value value) {
+    while (value.is(Kind::cast)) value = Value(value[0]);
+    if (!value.is(Kind::read)) return nullptr;
+    const Stage& stage = subject<Stage>(value);
+    const Definition& sum = stage.definition;
+    if (!sum.reduction || sum.values.size() != 1 || !sum.reduction->reducer.combined[0].is(Kind::add)) return nullptr;
+    return FlopCounter({}).operations_in(sum.values, {}) == 0 ? &stage : nullptr;
   }
 
   /// It runs only the loops that the bounds of others use.
