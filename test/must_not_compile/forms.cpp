@@ -1,4 +1,5 @@
-// Mistakes in scans and scatters.
+// Mistakes in scans, scatters and operators.
+#include "weft/ops/windows.hpp"
 #include "weft/weft.hpp"
 
 using namespace weft;
@@ -17,6 +18,10 @@ void forms() {
 #endif
 #ifdef UPDATE_LACKS_AN_INDEX // one index for each dimension of the tensor
   use(scatter(A, {8}, [&](auto r) { return std::tuple{I[r], 1}; }, Combine::sum));
+#endif
+#ifdef NARROW_BIAS // cannot hold these operands
+  const auto image = placeholder<float>({1, 1, 8, 8});
+  use(ops::conv2d(image, image, I));
 #endif
 #ifdef SCATTER_LOOP_COUNT // one loop for each dimension of its updates
   static_cast<void>(schedule(diagonal, i, j).parallel(j));

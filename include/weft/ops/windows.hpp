@@ -4,6 +4,7 @@
 #include "weft/ops/positions.hpp"
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -106,6 +107,10 @@ Slide slide(Tensor<T, 4>& x, std::size_t d, const Index& taps, const Attributes&
   return {extent, before, after, outputs, stride, dilation, reduce_axis(taps, d == 0 ? "ky" : "kx"), !fits};
 }
 
+template <class T, class Wide>
+inline constexpr bool fits_in =
+    std::same_as<T, Wide> || (sizeof(T) < sizeof(Wide) && (std::integral<T> || !std::integral<Wide>));
+
 /// `finish(sum, output channel)` for each element of a convolution.
 template <class Result, class T, class W, class Finish>
 Tensor<Result, 4> convolve(Tensor<T, 4> x, const Tensor<W, 4>& weights, const Convolution& attributes,
@@ -174,6 +179,9 @@ auto conv2d(const Tensor<T, 4>& x, const Tensor<W, 4>& weights, const Convolutio
 template <class T, class W, class Result>
 Tensor<Result, 4> conv2d(const Tensor<T, 4>& x, const Tensor<W, 4>& weights, const Tensor<Result, 1>& bias,
                          const Convolution& attributes = {}, detail::Caller caller = detail::Caller::current()) {
+  static_assert(
+      detail::fits_in<T, Result> && detail::fits_in<W, Result>,
+      "weft: conv2d works in its bias's type, which cannot hold these operands. Cast the bias to a wider one.");
   const Index filters = weights.shape()[attributes.layout == Layout::channels_first ? 0 : 3];
   const auto offsets = require(bias.shape()[0] == filters, bias, "conv2d got {} biases for {} output channels.",
                                bias.shape()[0], filters, caller);
