@@ -5,6 +5,7 @@
 #include "weft/schedule/plan.hpp"
 #include "weft/support/entry.hpp"
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -39,7 +40,7 @@ struct MicrokernelParts {
   /// For each dimension of each tile, a variable.
   List<Values> strides;
   Location where;
-  Implementation routines[3]{};
+  std::array<Implementation, 3> routines{};
 
   const Implementation& operator[](Routine routine) const { return routines[static_cast<std::size_t>(routine)]; }
 };
