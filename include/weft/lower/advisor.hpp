@@ -31,7 +31,6 @@ public:
   virtual void note_form(const Ref<Stage>& /*stage*/) {}
   /// Every computed step has its plan.
   virtual void end(const Pipeline& /*pipeline*/) {}
-  virtual void after_pass(Block& /*body*/) {}
 };
 
 /// A number of `stage`'s schedule that a tuner may change: `preferred`, or else one of `others`, which may repeat it.
