@@ -172,12 +172,12 @@ void serve_image(const std::string& name) {
                   Buffer<std::uint16_t>(data.result.data(), width - data.margin, height - data.margin));
   } else if (name == "harris") {
     images::Harris data;
-    serve_fastest(&HalidePipelines::harris, candidates({{32, 0, 1, true}, {128, 0, 2, true}}), data,
+    serve_fastest(&HalidePipelines::harris, candidates({{32, 0, 2, true}, {128, 0, 2, true}}), data,
                   Buffer<float>(data.image.data(), width, height, channels),
                   Buffer<float>(data.result.data(), width - data.margin, height - data.margin));
   } else {
     images::Unsharp data;
-    serve_fastest(&HalidePipelines::unsharp, candidates({{32, 0, 1, true}, {128, 0, 1, true}}), data,
+    serve_fastest(&HalidePipelines::unsharp, candidates({{32, 0, 1, true}, {128, 0, 2, true}}), data,
                   Buffer<float>(data.image.data(), width, height, channels),
                   Buffer<float>(data.result.data(), width, height, channels));
   }

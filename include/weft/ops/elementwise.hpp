@@ -105,7 +105,8 @@ Tensor<T, Rank> gelu(const Tensor<T, Rank>& x, Approximation approximation = App
   const auto activation = [&](const Expr<detail::Working<T>>& v) {
     const auto step = approximation == Approximation::none ? erf(v * (sqrt2 / 2))
                                                            : tanh(sqrt2 * inv_sqrtpi * (v + 0.044715 * v * v * v));
-    return cast<T>(0.5 * v * (1 + step));
+    const auto half = 0.5 * v;
+    return cast<T>(half + half * step);
   };
   return elementwise(x, activation, "gelu", caller);
 }

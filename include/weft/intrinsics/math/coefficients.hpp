@@ -120,6 +120,10 @@ inline constexpr Constants erfc_series{
      0x1.42703f98dc056p-23, -0x1.4127e39aee294p-22, -0x1.18244db3d8f7ap-24, 0x1.83cf662da0322p-25,
      0x1.43ff94f523c87p-26, -0x1.c1809784d8472p-29, -0x1.91d3779b92419p-29, -0x1.bf54554a57639p-32}};
 
+/// Good to 24 bits for float.
+inline constexpr Constants short_erf_series{
+    {0x1.06eba2p-3, -0x1.812674p-2, 0x1.ce0936p-4, -0x1.b5a302p-6, 0x1.4245bp-8, -0x1.273ce8p-11}, {}};
+
 /// Good to 26 bits for float.
 inline constexpr Constants erfc_root_series{{0x1.427128p-1, -0x1.a975b8p-2, 0x1.1d75b2p-8, 0x1.9f0128p-5,
                                              -0x1.baa966p-9, -0x1.8485ecp-8, 0x1.a82932p-10, -0x1.38f95ap-14,

@@ -129,7 +129,8 @@ inline Term fused_erf(const Term& x) {
   const Term a = min(abs(x), 4);
   const Term root = polynomial(a - 1, erfc_root_series);
   const Term square = root * root;
-  return copysign(select(a < 1, mul_add(a, polynomial(a * a, erf_series), a), mul_add(-square, square, 1)), x);
+  const Term far = (mul_add(-square, square, 1).bits() | sign_bit(x)).real();
+  return select(a < 1, mul_add(x, polynomial(x * x, short_erf_series), x), far);
 }
 
 inline Term erfc(const Term& x) {
