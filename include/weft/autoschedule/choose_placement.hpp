@@ -7,7 +7,9 @@
 #include "weft/support/optional.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
+#include <cstdint>
 
 namespace weft::detail {
 
@@ -80,7 +82,7 @@ private:
             const double step = slope_of(substitute(position, axis.variable, axis.begin + axis.variable), own);
             if (step <= 0 || step == irregular || slope_of(position, axis.variable) == 0) continue;
             const double overlap = static_cast<double>(length_of(axis.end - axis.begin)) / std::max(step, 1.);
-            repeating.push_back(static_cast<std::int64_t>(overlap + .5) + (overlap < .5 ? 1 : 0));
+            repeating.push_back(std::max<std::int64_t>(std::llround(overlap), 1));
           }
     return static_cast<std::size_t>(std::min<std::int64_t>(volume_of(repeating, 0, repeating.size()), most_uses));
   }
