@@ -83,7 +83,7 @@ private:
     return true;
   }
 
-  void move(Value counter, std::size_t place) {
+  void move(const Value& counter, std::size_t place) {
     const std::size_t from = place_of(counter);
     loops_.insert(loops_.begin() + place, loops_[from]);
     loops_.erase(loops_.begin() + from);
@@ -126,9 +126,10 @@ private:
     }
   }
 
-  /// Makes the loop of `counter` one over strips of `width`, and returns the counter of the loop inside a strip.
-  Value strip(Value counter, std::int64_t width) {
-    const Span whole = loop(counter).span();
+  /// Makes the loop of `which` one over strips of `width`, and returns the counter of the loop inside a strip.
+  Value strip(const Value& which, std::int64_t width) {
+    const Span whole = loop(which).span();
+    const Value& counter = whole.variable;
     const Value inner = variable(name_of(counter) + ".within");
     const Value length = whole.end - whole.begin;
     replace(counter, whole.begin + counter * width + inner);
