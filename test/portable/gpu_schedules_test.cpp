@@ -25,6 +25,12 @@ std::string first_function(const std::string& loops) {
   return loops.substr(begin, loops.find("\nfunction ", begin + 1) - begin);
 }
 
+/// For PoCL, lowering merges all the barriers of a loop into one.
+bool has_barriers(const std::string& function, int count) {
+  const bool is_merged = target().name() == "opencl" && mentions(function, "allocate resume");
+  return count_of(function, "barrier()") == (is_merged ? 1 : count);
+}
+
 Integers counting(int count, int first = 0) {
   Integers numbers(static_cast<std::size_t>(count));
   std::iota(numbers.begin(), numbers.end(), first);
@@ -66,7 +72,7 @@ TEST_CASE("tiles in shared memory are right past every edge") {
   kernel(view(sums.data(), {100, 100}), view(sums.data(), {100, 100}), view(c.data(), {100, 100}));
   CHECK(c.front() == 328'350);
   CHECK(c.back() == 2'288'550);
-  CHECK(count_of(first_function(kernel.loops()), "barrier()") == 2);
+  CHECK(has_barriers(first_function(kernel.loops()), 2));
   CHECK(count_of(first_function(kernel.loops()), "512 bytes shared") == 2);
 }
 
@@ -101,7 +107,7 @@ TEST_CASE("virtual threads share their block's tiles") {
   const auto steps = schedule(acc, i, j, k).split(k, ko, ki, 4).compute_at(grid, tj);
   const auto fetch = schedule(cache_read(product.B, Scope::shared, acc), i, j).compute_at(steps, ko).cooperative();
   const std::string loops = first_function(product.check({grid, steps, fetch}));
-  CHECK(count_of(loops, "barrier()") == 2);
+  CHECK(has_barriers(loops, 2));
   CHECK(mentions(loops, "256 bytes shared"));
 }
 

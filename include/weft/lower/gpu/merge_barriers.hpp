@@ -13,14 +13,14 @@
 
 namespace weft::detail::gpu {
 
-/// The loops of stages are too regular to matter.
-inline bool has_conditional_barrier(Block& body, bool is_procedure) {
+/// One in a loop counts too, since the loop may have no iterations.
+inline bool has_conditional_barrier(Block& body) {
   bool may_have_returned = false;
   return any_of(body, [&](Statement& root) {
     if (root.as<Subroutine>()) return false;
     may_have_returned |= has_statement(root, [](const Statement& inner) { return inner.as<Return>() != nullptr; });
     return has_statement(root, [](const Statement& inner) { return is_barrier(inner); }) &&
-           (may_have_returned || (is_procedure && !is_barrier(root)));
+           (may_have_returned || !is_barrier(root));
   });
 }
 

@@ -164,8 +164,7 @@ private:
     bind_indices(body, function, counts, parts, block);
     rename_lets(body);
     FailureReporter(plan_, function, is_gated_)(body);
-    if (limits_.needs_plain_barriers && has_conditional_barrier(body, is_procedure_))
-      body = BarrierMerger().merge(std::move(body));
+    if (limits_.needs_plain_barriers && has_conditional_barrier(body)) body = BarrierMerger().merge(std::move(body));
     drop_dead_code(body);
     const auto is_shared = [](const Statement& statement) {
       return statement.as<Allocate>() && statement.as<Allocate>()->tenants.front()->scope == Scope::shared;
