@@ -34,6 +34,13 @@ inline void list_host_scalars(LaunchPlan& plan) {
   host.scalars = std::move(whole.scalars);
 }
 
+/// The automatic schedule stacks up to 16 rows of threads along y or z, unless a block is one row of 32 at most.
+inline std::int64_t threads_for_schedules(const DeviceLimits& limits) {
+  constexpr std::int64_t most_rows = 16, one_row = 32;
+  const auto [x, y, z] = limits.threads;
+  return std::min({limits.threads_in_block, x, std::min(y, z) < most_rows ? one_row : x});
+}
+
 /// It must run on a large stack.
 inline LaunchPlan lower_for_gpu(const Program& program, Machine machine, const DeviceLimits& limits,
                                 const List<Rule>& target_rules, Scheduler schedule_the_rest) {
@@ -41,8 +48,8 @@ inline LaunchPlan lower_for_gpu(const Program& program, Machine machine, const D
   machine.narrowest_masked_bits = 1; // a mask becomes a condition on each lane
   machine.subgroup = limits.subgroup;
   machine.loads_vectors = limits.vector_bytes > 0;
-  machine.shared_bytes = limits.shared_bytes;
-  machine.block_threads = std::min(limits.threads_in_block, limits.threads[0]);
+  machine.shared_bytes = limits.shared_bytes - failure_flag_bytes;
+  machine.block_threads = threads_for_schedules(limits);
   Lowering run(program, machine, schedule_the_rest, mark_tensor_cores);
   Facts& facts = run.facts;
   LaunchPlan plan;
