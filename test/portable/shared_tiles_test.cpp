@@ -228,6 +228,10 @@ TEST_CASE("tensor cores: loops that they cannot run are refused, with the reason
   CHECK(has_all(refusal(C, schedule(C, i, j, k).tensorize(j, tensor_cores)), {"three loops"}));
   CHECK(has_all(refusal(C, schedule(C, i, j, k).split(i, warp, i, 16).bind(warp, thread_x).tensorize(i, tensor_cores)),
                 {"Bind 'warp' to thread_y"}));
+  const auto tall = placeholder<f16>({M, 32}, "tall");
+  const auto D = compute({M, 32}, [&](auto y, auto x) { return sum(cast<float>(tall(y, r)) * wide(r, x), r); });
+  CHECK_ERROR_HAS(build(target(), args(A, tall, D), schedule(D, i, j, k).tensorize(i, tensor_cores)), "on tensor cores",
+                  "loop 'i'");
 }
 
 TEST_SUITE_END();

@@ -137,6 +137,11 @@ private:
 
   std::int64_t width_of(const LoopSpace& space, LoopId id) const {
     const Wide most = most_iterations(space, id);
+    if (most > limits::unrolled && plan_.tensor_cores && plan_.loops[id].role == LoopRole::spatial)
+      fail(plan_.tensor_cores->where,
+           "cannot run '{}' on tensor cores: a warp keeps a total for each iteration of loop '{}', which may be long.\n"
+           "Split it by a factor, and keep the outer part outside the reduction and off thread_x.",
+           {step_.stage->name, plan_.loops[id].name});
     if (most > limits::unrolled)
       fail(plan_.where,
            "cannot unroll loop '{}' of '{}': its extent is not known to be at most {}.\n"
