@@ -109,6 +109,14 @@ TEST_CASE("an element-wise kernel moves 16 bytes at a time, and spills nothing")
   CHECK_MESSAGE(report.keeps_to_registers(), report.log);
 }
 
+TEST_CASE("an index that may be negative is divided by a positive number in 32 bits") {
+  const Dim n{"n"};
+  const auto B = compute({n}, [&](const Index& i) { return cast<int>(floordiv(i - 2, 10)); }, "B");
+  const std::string loops = build(hopper, args(B)).loops();
+  const std::size_t usual = loops.find("\nfunction B(");
+  CHECK_MESSAGE(count(loops.substr(usual, loops.find("\nfunction B.", usual) - usual), "i64(") == 0, loops);
+}
+
 TEST_CASE("strict math contracts nothing") {
   const Report report(build_map<float>(hopper, [](const Expr<float>& x) { return x * x + 1; }, Math::strict).source());
   CHECK(count(report.ptx, "fma.") == 0);

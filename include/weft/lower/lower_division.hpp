@@ -29,7 +29,7 @@ inline Value lowered_division(const Value& node, Facts& facts) {
   const Value quotient = binary(Kind::div, a, b);
   const Value remainder = binary(Kind::mod, a, b);
   const Value is_inexact = ne(remainder, 0);
-  const Value is_negative = lt(binary(Kind::bit_xor, remainder, b), 0);
+  const Value is_negative = lt(facts.range(b).low > 0 ? remainder : binary(Kind::bit_xor, remainder, b), 0);
   if (node.is(Kind::ceil_div)) return quotient + convert(type, both(is_inexact, negation(is_negative)));
   const Value rounded_up = both(is_inexact, is_negative);
   return is_remainder ? choose(rounded_up, remainder + b, remainder) : quotient - convert(type, rounded_up);
