@@ -180,6 +180,57 @@ TEST_CASE("blocks: a thread that fails leaves no other at a barrier, or in a loo
   CHECK_ERROR_HAS(kernel(links, found), "'next' out of range", "index 1073741824");
 }
 
+TEST_CASE("blocks: a failed requirement keeps later launches from running, and ends a loop that nothing else would") {
+  const auto I = placeholder<int>({1}, "I");
+  const auto B = procedure<int>({4}, [&](Builder& b, auto out) {
+    b.require(I[0] < 4, "cannot reach {}", I[0]);
+    b.while_loop([] { return true; },
+                 [&] {
+                   b.parallel_for(2, [&](auto i) { out[unchecked(I[0] - i)] += 1; });
+                   b.require(out[unchecked(I[0])] < 5, "enough");
+                 });
+  });
+  const auto kernel = build(target(), args(I, B));
+  Ints found(4);
+  CHECK_ERROR_HAS(kernel(Ints{1 << 30}, found), "cannot reach 1073741824");
+  CHECK_ERROR_HAS(kernel(Ints{3}, found), "enough");
+}
+
+TEST_CASE("blocks: a thread may have large arrays, nested subroutines and a hundred checks") {
+  const Dim n{"n"};
+  const auto next = placeholder<int>({n}, "next");
+  const auto B = procedure<int>({n}, [&](Builder& b, auto out) {
+    b.parallel_for(n, [&](auto i) {
+      auto visits = b.local<int>({1'100});
+      auto is_odd = b.variable(false);
+      const auto visit = b.subroutine<void(int)>([&](auto at) {
+        visits[at] += cast<int>(i) + 1;
+        is_odd = !is_odd;
+      });
+      const auto visit_twice = b.subroutine<void(int)>([&](auto at) { visit(at), visit(at); });
+      auto at = b.variable(cast<int>(i));
+      for (int step = 0; step < 100; ++step) at = next[at];
+      visit_twice(at);
+      visit(1);
+      out[i] = visits[1] * 100 + at * 10 + cast<int>(is_odd);
+    });
+  });
+  Ints found(3);
+  build(target(2), args(next, B))(Ints{1, 2, 0}, found);
+  CHECK(found == Ints{311, 221, 301});
+}
+
+TEST_CASE("heavy: blocks: a procedure may have more blocks than the device's grid") {
+  const Dim n{"n"};
+  const auto B = procedure<int>({n, 2}, [&](Builder& b, auto out) {
+    b.for_each(n, block_y, [&](auto y) { b.for_each(2, block_x, [&](auto x) { out(y, x) = cast<int>(y * 2 + x); }); });
+  });
+  Ints found(131'074), wanted(found.size());
+  std::iota(wanted.begin(), wanted.end(), 0);
+  build(target(2), args(B))(view(found.data(), {65'537, 2}));
+  CHECK(found == wanted);
+}
+
 TEST_CASE("blocks: what a failed stage leaves unset bounds no loop of a later one") {
   const auto I = placeholder<int>({2}, "I");
   const auto ends = placeholder<I64>({4}, "ends");

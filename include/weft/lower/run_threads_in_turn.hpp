@@ -80,11 +80,10 @@ inline void make_serial(Block& block) {
 
 inline Statement grid_on_cpu(Loop outermost, bool is_threaded, Facts& facts) {
   constexpr DeviceLimits limits{.threads = {1'024, 1'024, 1'024}, .threads_in_block = 1'024};
-  const Location where = outermost.style.where;
   const List<Loop*> nest = grid_of(outermost);
   const Value block = variable("block"), count = iterations_of(nest);
   Loop blocks = serial_loop({block, index(0), count}, iteration_of(nest, block));
-  const Grid grid = at_location(where, [&] { return GridMeasurer(limits, facts).measure(blocks); });
+  const Grid grid = GridMeasurer(limits, facts).measure(blocks);
   if (any_statement(blocks.body, is_collective_call)) {
     inline_subroutines(blocks.body, [](Statement&) { return true; }); // their scopes would be cut apart
     ExchangeLowerer(grid, limits)(blocks.body);

@@ -21,7 +21,8 @@ inline bool allocates_shared(const Statement& statement) {
 class BlockCopier {
 public:
   BlockCopier(Loop& kernel, const CopyPlanner& planner, const AtomicSetting& setting)
-      : planner_(planner), facts_(setting.facts), code_(&kernel.body), spare_bytes_(setting.machine.shared_bytes) {
+      : planner_(planner), facts_(setting.facts), code_(&kernel.body),
+        spare_bytes_(setting.machine.shared_bytes - gpu::failure_flag_bytes) {
     while (code_->size() == 1 && code_->front().as<Loop>() && code_->front().as<Loop>()->style.is_for_gpu())
       enter(*code_->front().as<Loop>());
     for_each_statement(*code_, [&](Statement& statement) {

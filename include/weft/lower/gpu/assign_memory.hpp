@@ -14,9 +14,6 @@
 
 namespace weft::detail::gpu {
 
-/// The shared memory through which a block's threads learn that one of them has failed.
-inline constexpr std::int64_t failure_flag_bytes = 16;
-
 struct KernelMemory {
   /// What the host allocates before the launch.
   Block global;
@@ -50,6 +47,8 @@ public:
       : grid_(grid), limits_(limits), facts_(facts), inside_(facts) {}
 
   KernelMemory assign(Block& body) {
+    advice_ = any_of(body, starts_procedure) ? "Use smaller shared arrays."
+                                             : "Compute it at a loop further in, or use smaller tiles.";
     if (any_statement(body, is_check)) shared_bytes_ = failure_flag_bytes;
     visit(body, {});
     return std::move(memory_);
@@ -139,9 +138,8 @@ private:
       shared_bytes_ += aligned;
       memory_.shared.push_back(allocate);
     } else if (asks_for_shared && allocate.bytes.is(Kind::constant)) {
-      fail("with '{}', the kernel needs {} bytes of shared memory, but the device has {}.\n"
-           "Compute it at a loop further in, or use smaller tiles.",
-           {buffer->name, static_cast<std::int64_t>(shared_bytes_ + aligned), limits_.shared_bytes});
+      fail("with '{}', the kernel needs {} bytes of shared memory, but the device has {}.\n{}",
+           {buffer->name, static_cast<std::int64_t>(shared_bytes_ + aligned), limits_.shared_bytes, advice_});
     } else {
       multiply(allocate, users, is_team ? blocks() : threads());
       memory_.global.push_back(Allocate{allocate.tenants, allocate.bytes});
@@ -158,6 +156,7 @@ private:
   List<Span> loops_;
   KernelMemory memory_;
   Wide shared_bytes_ = 0;
+  const char* advice_ = "";
 };
 
 } // namespace weft::detail::gpu

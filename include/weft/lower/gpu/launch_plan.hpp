@@ -103,6 +103,9 @@ inline bool is_matrix_call(const Value& value) {
 /// Whether lowering has proved that this signed operation cannot wrap.
 inline bool is_exact(const Value& operation) { return operation->payload != 0; }
 
+/// The shared memory through which a block's threads learn that one of them has failed.
+inline constexpr std::int64_t failure_flag_bytes = 16;
+
 /// Where a function reports the first failed check, in words of type u32. All are 0 until one fails.
 struct StatusLayout {
   static constexpr std::size_t claimed = 0;
@@ -124,7 +127,8 @@ struct LaunchPlan {
   List<DeviceFunction> functions;
   /// Null if no function checks anything. Otherwise the host provides it, as it does constants.
   Ref<Buffer> status;
-  List<Ref<Failure>> failures;
+  /// One of the checks that have each failure.
+  List<Check> failures;
   /// A scalar that the host provides. It starts as 0, and alternates with 1 after each launch that takes it.
   Value turn = variable("turn", type_of<std::int32_t>, SymbolRole::parameter);
 };

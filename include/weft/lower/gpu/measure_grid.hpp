@@ -98,6 +98,7 @@ private:
       fail("cannot bind loop '{}' to threads: its extent is not known to be at most {}.\n"
            "Split it by a factor, and bind the inner loop.",
            {name_of(loop.variable), limits_.threads_in_block});
+    if (loop.style.kind == LoopKind::gpu_thread && loop.style.where.line() > 0) written_at_ = loop.style.where;
     if (loop.style.kind == LoopKind::gpu_thread)
       grid_.threads[loop.style.axis] = std::max(grid_.threads[loop.style.axis], static_cast<std::int64_t>(most));
   }
@@ -110,6 +111,13 @@ private:
   }
 
   void check_threads(const std::string& stage) const {
+    const auto [x, y, z] = grid_.threads;
+    const auto [most_x, most_y, most_z] = limits_.threads;
+    if (written_at_.line() > 0 && (x > most_x || y > most_y || z > most_z || x * y * z > limits_.threads_in_block))
+      fail(
+          written_at_,
+          "this block has {} x {} x {} threads, but the device allows {} x {} x {}, and {} in all.\nUse shorter thread loops, and more blocks.",
+          {x, y, z, most_x, most_y, most_z, limits_.threads_in_block});
     for (std::size_t axis = 0; axis < 3; ++axis)
       if (grid_.threads[axis] > limits_.threads[axis])
         fail("'{}' needs {} threads along {}, but the device allows {}. Bind a shorter loop.",
@@ -125,6 +133,8 @@ private:
   Facts outside_;
   Grid grid_;
   List<Span> loops_;
+  /// That of a procedure's last thread loop.
+  Location written_at_{};
   bool cooperates_ = false;
   /// Of the groups that use the device's own shuffles, and of all.
   std::int64_t widest_shuffle_ = 0;

@@ -76,9 +76,10 @@ private:
   }
 
   Block note(const Check& check) {
-    List<Ref<Failure>>& failures = plan_.failures;
-    if (!contains(failures, check.failure)) failures.push_back(check.failure);
-    const auto site = detail::find(failures.begin(), failures.end(), check.failure) - failures.begin();
+    List<Check>& failures = plan_.failures;
+    std::size_t site = 0;
+    while (site < failures.size() && failures[site].failure != check.failure) ++site;
+    if (site == failures.size()) failures.push_back(check);
     Block notes = block_of(failure_.set(integer(word, site + 1)));
     if (check.first) notes.push_back(first_.set(convert(index_type, check.first)));
     if (check.second) notes.push_back(second_.set(convert(index_type, check.second)));
@@ -111,8 +112,28 @@ private:
     });
   }
 
+  /// Mesa nests all that follows a break, and lavapipe ignores conditions that are more than 80 deep. So a long block
+  /// is divided among loops that run once.
+  void limit_breaks(Block& block) const {
+    constexpr int most = 16;
+    int count = 0;
+    for (Statement& statement : block) count += may_fail(statement) ? 1 : 0;
+    if (count <= most) return;
+    count = 0;
+    mark_runs(block, [&](Statement& statement) { return may_fail(statement) && ++count % most == 0; });
+    carry_values(block, Scope::local);
+    for (Statement& statement : block)
+      if (is_run(statement)) statement = once(std::move(statement.as<Loop>()->body));
+  }
+
+  static Loop once(Block body) {
+    body.push_back(Break{});
+    return endless_loop(std::move(body));
+  }
+
   /// Has a thread that fails in `block` break out of the loop around it, unless that would skip nothing.
   void break_on_failure(Block& block, bool ends_run) {
+    limit_breaks(block);
     const Statement* const last = block.end();
     expand(block, [&](Statement& statement, Block& output) {
       const bool is_last = ends_run && &statement + 1 == last;
@@ -132,9 +153,7 @@ private:
   /// Early returns would do too, but Mesa takes minutes to compile a few hundred of them.
   Block until_failure(Block run) {
     break_on_failure(run, true);
-    if (!breaks(run)) return run;
-    run.push_back(Break{});
-    return block_of(endless_loop(std::move(run)));
+    return breaks(run) ? block_of(once(std::move(run))) : std::move(run);
   }
 
   void define(Statement& statement) {

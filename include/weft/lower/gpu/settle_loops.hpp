@@ -100,16 +100,13 @@ inline void drop_idle_barriers(Block& block) {
     if (!is_thread_loop(statement)) for_each_block(statement, [](Block& inner) { drop_idle_barriers(inner); });
 }
 
-inline Statement as_one_block(Block body, const Location& where) {
-  Loop loop = loop_of(LoopKind::gpu_block, {variable("block"), index(0), index(1)}, std::move(body));
-  loop.style.where = where;
-  return loop;
+inline Statement as_one_block(Block body) {
+  return loop_of(LoopKind::gpu_block, {variable("block"), index(0), index(1)}, std::move(body));
 }
 
 /// `statement` is an outermost loop that spreads work.
 inline void settle_grid(Statement& statement) {
-  const Location where = statement.as<Loop>()->style.where;
-  if (is_thread_loop(statement)) statement = as_one_block(block_of(std::move(statement)), where);
+  if (is_thread_loop(statement)) statement = as_one_block(block_of(std::move(statement)));
   settle_thread_loops(grid_of(*statement.as<Loop>()).back()->body);
 }
 
@@ -120,9 +117,8 @@ inline void imply_blocks(Block& block) {
     if (i > 0 && is_loop(block[i], LoopKind::gpu_cooperative)) {
       Block rest(block.begin() + i - 1, block.end());
       if (breaks(rest) || any_statement(rest, is_grid)) return;
-      const Location where = block[i].as<Loop>()->style.where;
       block.erase(block.begin() + i, block.end());
-      block.back() = as_one_block(std::move(rest), where);
+      block.back() = as_one_block(std::move(rest));
       return;
     }
     if (!spreads_work(block[i]) && !block[i].as<Subroutine>())

@@ -132,11 +132,8 @@ private:
 
   static void raise_any(const LaunchPlan& plan, const std::uint32_t* status) {
     if (status[StatusLayout::claimed] == 0) return;
-    const auto number = [&](std::size_t low) {
-      return Reported{index_type, status[low] | Bits{status[low + 1]} << 32};
-    };
-    raise_failure(*plan.failures.at(status[StatusLayout::failure]), number(StatusLayout::first),
-                  number(StatusLayout::second));
+    const auto number = [&](std::size_t low) { return status[low] | Bits{status[low + 1]} << 32; };
+    reject(plan.failures.at(status[StatusLayout::failure]), number(StatusLayout::first), number(StatusLayout::second));
   }
 
   const LaunchPlan& plan_;
