@@ -112,8 +112,7 @@ private:
     });
   }
 
-  /// Mesa nests all that follows a break, and lavapipe ignores conditions that are more than 80 deep. So a long block
-  /// is divided among loops that run once.
+  /// lavapipe runs a loop with 90 breaks wrongly, so a long block is divided among loops that run once.
   void limit_breaks(Block& block) const {
     constexpr int most = 16;
     int count = 0;
