@@ -74,6 +74,15 @@ private:
     pipeline_.remove(copy);
   }
 
+  /// Keeps `step` from being computed inside a later one, if that makes it end before `procedure` begins.
+  bool finish_before(Step& step, const Step& procedure) const {
+    if (&step >= &procedure) return false;
+    if (step.stage->source == Source::inner)
+      return all_of(readers_of(step.stage), [&](Step* reader) { return finish_before(*reader, procedure); });
+    if (can_be_whole(step)) step.is_addressed = true;
+    return step.is_addressed || step.definition.statements;
+  }
+
   void update_in_place(Parameter& parameter) {
     const Ref<Stage> input = parameter.start, output = parameter.stage;
     List<Step*> readers = readers_of(input);
@@ -85,11 +94,7 @@ private:
     erase(readers, &pipeline_[output]);
     // Those that are done before the procedure begins need no copy.
     const Step* procedure = readers_of(output).front();
-    erase_if(readers, [&](Step* reader) {
-      const bool comes_first = reader < procedure && can_be_whole(*reader);
-      reader->is_addressed = reader->is_addressed || comes_first;
-      return comes_first;
-    });
+    erase_if(readers, [&](Step* reader) { return finish_before(*reader, *procedure); });
     if (!readers.empty()) read_from_copy(input, readers);
     replace(output, parameter.stage = input);
     pipeline_[input].is_output = true;
