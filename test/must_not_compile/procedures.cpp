@@ -15,6 +15,9 @@ void statements(Builder& b, const Mutable<int, 1>& h, [[maybe_unused]] const Mut
 #ifdef UPDATED_COPY // only the value that an element had
   element += 1;
 #endif
+#ifdef CAPTURED_BY_VALUE // capture it by reference
+  b.for_each(3, [=](auto) { count = 1; });
+#endif
 #ifdef LOSSY_STORE // does not hold every value
   h[0] = g(0, 0);
 #endif

@@ -44,9 +44,11 @@ template <class T> Value updated_at(const Place<T>& element, const Ref<Operation
   return element.apply(operation, type_of<T>, std::move(operands));
 }
 
-/// An address has no procedure to append to, so this runs where its value is used, as an extern call does.
+/// In a rule there is no procedure to append to, so this runs where its value is used, as an extern call does.
 template <class T> Value updated_at(const Address<T>& at, const Ref<Operation>& operation, Values operands) {
   operands.insert(operands.begin(), Access::inside(at));
+  if (const Recording& recording = recording_of(at))
+    return recording->run(call(operation, type_of<T>, std::move(operands)));
   operands.push_back(always());
   return make(Kind::invoke, type_of<T>, std::move(operands), operation);
 }

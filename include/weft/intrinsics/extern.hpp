@@ -224,7 +224,8 @@ template <detail::Expression X> Address<const detail::ElementOf<X>> address_of(c
 
 /// A function may also write through the address of an element that a procedure can change.
 template <class T> Address<T> address_of(const detail::Place<T>& element) {
-  return detail::Access::make<Address<T>>(detail::address_of_element(element.element(), "address_of"));
+  return detail::Access::make<Address<T>>(
+      std::pair{element.recording(), detail::address_of_element(element.element(), "address_of")});
 }
 
 /// The last argument, once the actions and expressions before it have run.

@@ -1,7 +1,7 @@
 // The two things besides values that a kernel can hand around: actions, and the addresses of elements.
 #pragma once
 
-#include "weft/language/expr.hpp"
+#include "weft/language/recorder.hpp"
 
 #include <utility>
 
@@ -21,8 +21,14 @@ template <class T> class [[nodiscard]] Address {
 private:
   friend detail::Access;
   Address(detail::Access, detail::Value value) : inside_(std::move(value)) {}
+  Address(detail::Access, std::pair<detail::Recording, detail::Value> inside)
+      : inside_(std::move(inside.second)), recording_(std::move(inside.first)) {}
+
+  /// The procedure in which it was taken. One that a rule receives has none.
+  friend const detail::Recording& recording_of(const Address& address) { return address.recording_; }
 
   detail::Value inside_;
+  detail::Recording recording_;
 };
 
 namespace detail {

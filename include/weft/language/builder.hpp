@@ -159,10 +159,22 @@ public:
     return array<T, Rank>(Scope::local, detail::extents_of(shape), name, where);
   }
 
+  template <class T, std::size_t Rank>
+  [[nodiscard]] Mutable<detail::ElementOr<T>, Rank> local(const Shape<Rank>& shape, const std::string& name = "local",
+                                                          Location where = Location::current()) {
+    return array<T, Rank>(Scope::local, detail::extents_of(shape), name, where);
+  }
+
   /// The same in a block's shared memory. Declare it inside the block loops, and outside the thread loops.
   template <class T, std::size_t Rank>
   [[nodiscard]] Mutable<detail::ElementOr<T>, Rank>
   shared(const Extent (&shape)[Rank], const std::string& name = "shared", Location where = Location::current()) {
+    return shared<T>(detail::as_shape<Rank>(detail::extents_of(shape)), name, where);
+  }
+
+  template <class T, std::size_t Rank>
+  [[nodiscard]] Mutable<detail::ElementOr<T>, Rank> shared(const Shape<Rank>& shape, const std::string& name = "shared",
+                                                           Location where = Location::current()) {
     detail::allow_threads(inside_);
     return array<T, Rank>(Scope::shared, detail::extents_of(shape), name, where);
   }

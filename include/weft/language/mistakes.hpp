@@ -22,6 +22,7 @@ enum class Mistake : std::uint8_t {
   assigned_element,
   assigned_symbol,
   assigned_copy,
+  const_variable,
   subscript_type,
   index_count,
   size_type,
@@ -81,6 +82,8 @@ template <Mistake found> void report() {
                                           "Copy it into an Index or an Expr<T> first.");
   static_assert(found != assigned_copy, "weft: this is only the value that an element had. To store, assign to h[i] "
                                         "itself; for a value that changes, use b.variable(h[i]).");
+  static_assert(found != const_variable, "weft: this is const, as whatever a lambda captures by value is. "
+                                         "To change a variable, capture it by reference, with [&].");
   static_assert(found != subscript_type,
                 "weft: a subscript must be an integer. Convert it with cast<std::int64_t>(e).");
   static_assert(found != index_count,

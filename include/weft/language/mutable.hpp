@@ -30,6 +30,16 @@ public:
   template <class X> void operator=(const X&) & { report<unless(never<X>, Mistake::assigned_copy)>(); }
   // NOLINTEND(misc-unconventional-assign-operator)
 
+  void operator++() && { std::move(*this) += 1; }
+  void operator--() && { std::move(*this) -= 1; }
+  Expr<T> operator++(int) && { return std::move(*this) += 1, *this; }
+  Expr<T> operator--(int) && { return std::move(*this) -= 1, *this; }
+
+  friend void swap(Place&& first, Place&& second) { // NOLINT(performance-noexcept-swap): it records statements
+    first.recording_->store(first.element(), value_of(second));
+    second.recording_->store(second.element(), value_of(first));
+  }
+
   /// Runs `operation` on the element's address and `operands`, once and here.
   Value apply(const Ref<Operation>& operation, Type result, Values operands) const {
     operands.insert(operands.begin(), address_of_element(element(), "an update"));
@@ -37,6 +47,7 @@ public:
   }
 
   const Value& element() const { return value_of(*this)[0]; }
+  const Recording& recording() const { return recording_; }
 
 private:
   Recording recording_;
@@ -82,9 +93,9 @@ public:
   using ExpressionOf = T;
   using StoresWhenAssigned = void;
 
+  // There are no moves: `std::swap` assigns to what it has moved from, and expects the other to keep its value.
   Variable(const Variable& other)
       : recording_(other.recording_), place_(recording_->declare_variable(value_of(other), name_of(other.place_))) {}
-  Variable(Variable&& other) noexcept : recording_(other.recording_), place_(other.place_) {}
   ~Variable() = default;
 
   Variable& operator=(const Variable& other) { // NOLINT(bugprone-unhandled-self-assignment): it loads, then stores
@@ -97,6 +108,15 @@ public:
     return *this;
   }
 
+  template <class X> void operator=(const X&) const { // NOLINT(misc-unconventional-assign-operator): it only reports
+    detail::report<detail::unless(detail::never<X>, detail::Mistake::const_variable)>();
+  }
+
+  Variable& operator++() { return *this += 1; }
+  Variable& operator--() { return *this -= 1; }
+  Expr<T> operator++(int) { return exchanged(*this + 1); }
+  Expr<T> operator--(int) { return exchanged(*this - 1); }
+
   /// A lane of a `Vec`.
   template <class X> auto operator[](const X& lane) const { return Expr<T>(*this)[lane]; }
   explicit operator bool() const { return static_cast<bool>(Expr<T>()); }
@@ -105,6 +125,12 @@ private:
   friend detail::Access;
   Variable(detail::Access, std::pair<detail::Recording, detail::Value> inside)
       : recording_(std::move(inside.first)), place_(std::move(inside.second)) {}
+
+  Expr<T> exchanged(const Expr<T>& next) {
+    const Expr<T> old = *this;
+    *this = next;
+    return old;
+  }
 
   friend detail::Value value_of(const Variable& variable) { return variable.recording_->load(variable.place_); }
 

@@ -154,7 +154,7 @@ Target& update(std::remove_reference_t<Target>& target, const Expr<T>& result) {
   constexpr bool is_const = std::is_const_v<std::remove_reference_t<Target>>;
   constexpr bool is_assignable = (stores && !is_const) || std::same_as<Target, Expr<Own>&>;
   report<unless(stores || std::is_reference_v<Target>, Mistake::assigned_element) |
-         unless(is_assignable, Mistake::assigned_symbol)>();
+         unless(is_assignable, stores ? Mistake::const_variable : Mistake::assigned_symbol)>();
   // Operands that do not mix have been reported already.
   if constexpr (is_assignable && (std::same_as<T, Own> || mixing_mistake<Expr<Own>, B>() == Mistake::none))
     static_cast<Target&&>(target) = result;

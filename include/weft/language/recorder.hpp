@@ -44,12 +44,14 @@ public:
 /// Shares a recorder, so that a handle which outlives its procedure can say so.
 class Recording {
 public:
+  Recording() = default;
   explicit Recording(Recorder* recorder) : owner_(recorder), recorder_(recorder) {}
+  explicit operator bool() const { return recorder_ != nullptr; }
   Recorder* operator->() const { return recorder_; }
 
 private:
   Ref<Recorder> owner_;
-  Recorder* recorder_;
+  Recorder* recorder_ = nullptr;
 };
 
 struct Recorded {

@@ -126,11 +126,17 @@ private:
     Values known = definition.axes;
     const auto check = [&](const Values& values) {
       for (const Value& value : values)
-        for (const Value& stray : locals_outside(value, known))
+        for (const Value& stray : locals_outside(value, known)) {
+          if (subject<Symbol>(stray).role == SymbolRole::loaded)
+            fail(where_,
+                 "'{}' uses '{}', which has no value outside the statements of its procedure.\n"
+                 "Read the tensor that procedure returns, or work this out in a loop of the procedure.",
+                 {name_, name_of(stray)});
           fail(where_,
                "'{}' uses '{}' where it has no value: it is a reduction axis outside its reduction, or it belongs to "
                "another lambda.\nReduce over it, as in sum(e, k), or use this lambda's own indices.",
                {name_, name_of(stray)});
+        }
     };
     if (!definition.reduction) return check(definition.values);
     const Reducer& reducer = definition.reduction->reducer;

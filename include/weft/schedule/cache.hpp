@@ -77,6 +77,10 @@ inline TensorHandle make_read_cache(TensorHandle tensor, Scope scope, const List
 
 inline std::pair<TensorHandle, TensorHandle> make_write_cache(const TensorHandle& tensor, const Location& where) {
   const Ref<Stage>& stage = tensor.stage;
+  if (stage->source == Source::result)
+    fail(where,
+         "cannot cache the writes of '{}': a procedure or a scatter makes them. Use a local array in a procedure.",
+         {stage->name});
   if (!stage->is_computed())
     fail(where, "cannot cache the writes of '{}': it is not computed. Use cache_read to make a copy of it.",
          {stage->name});
