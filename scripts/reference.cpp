@@ -29,12 +29,13 @@ struct Row {
   std::size_t arity;
   std::string operands;
   std::string meaning;
+  const Expansions* expansions = nullptr;
 };
 
 template <class... Ts> List<Type> types_of(Types<Ts...>) { return {type_of<Ts>...}; }
 
 template <class Tag> Row about(Tag, const char* operands, const char* meaning) {
-  return {Tag::name, types_of(typename Tag::Accepted{}), Tag::Positions::size(), operands, meaning};
+  return {Tag::name, types_of(typename Tag::Accepted{}), Tag::Positions::size(), operands, meaning, &Tag::expansions};
 }
 
 template <class... Ts> List<Row> saturating_casts(Types<Ts...>) {
@@ -56,7 +57,7 @@ List<Row> integer_rows() {
                  about(op::rounding_average, "a, b", "⌊(a + b + 1) / 2⌋, without overflow"),
                  about(op::absolute_difference, "a, b", "the larger less the smaller, unsigned"),
                  {Dp4a::name, types_of(Types<std::int32_t, std::uint32_t>{}), 3, "a, b, c",
-                  "c + a · b, for `Vec`s of four bytes with the sign of `c`; wraps"}};
+                  "c + a · b, for `Vec`s of four bytes with the sign of `c`; wraps", &Dp4a::expansions}};
   append(rows, saturating_casts(Integers{}));
   return rows;
 }
@@ -167,10 +168,11 @@ std::string type_names(List<Type> types) {
 std::string lowering(const Row& row, Type type, const List<Rule>& rules) {
   Values operands;
   while (operands.size() < row.arity) operands.push_back(variable("x", type));
-  const Value node = call(share(Operation(row.name, Linkage::intrinsic)), type, operands);
+  const Value node =
+      call(share(Operation(row.name, Linkage::intrinsic, Effect::none, nullptr, row.expansions)), type, operands);
   const Rule* const own = find_rule(rules, node);
   if (row.name.starts_with("atomic_")) return own ? "native" : "loop";
-  if (!own && !find_rule(portable_rules(), node)) fail("nothing lowers '{}' for {}.", {row.name, to_string(type)});
+  if (!own && !expanded(node)) fail("nothing lowers '{}' for {}.", {row.name, to_string(type)});
   if (!own) return "portable";
   Strings natives;
   for (const Value& inner : collect(own->expand(operands), Feature::call, Kind::call))
@@ -242,12 +244,16 @@ std::string table(const List<Row>& rows, const List<Column>& targets, const std:
 }
 
 /// Keeps a new operation from being left off the page. Only weft calls those that are known from the start.
-void require_all_described(List<Column> targets) {
-  Strings known{Rarely::name,    math::mul_add_step,    math::residual_step,    math::quotient_step,
-                math::root_step, halves::to_float_name, halves::from_float_name};
+void require_all_described(const List<Column>& targets) {
+  Strings known{Rarely::name,
+                math::MulAdd::name,
+                math::Residual::name,
+                math::RoundedQuotient::name,
+                math::RoundedRoot::name,
+                halves::to_float_name,
+                halves::from_float_name};
   for (const List<Row>& rows : {integer_rows(), exact_rows(), rounded_rows(), atomic_rows()})
     for (const Row& row : rows) known.push_back(row.name);
-  targets.push_back({"the portable expansions", portable_rules()});
   for (const Column& column : targets)
     for (const Rule& rule : column.rules)
       if (!contains(known, rule.operation))

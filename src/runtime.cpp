@@ -1,4 +1,5 @@
 // Defines the entry points that every target shares, for WEFT_COMPILE_ONCE.
+#include "weft/intrinsics/portable.hpp"
 #include "weft/language/compute_stage.hpp"
 #include "weft/language/record_procedure.hpp"
 #include "weft/language/require_stage.hpp"

@@ -59,7 +59,8 @@ TEST_CASE("dispatch: a target's rule wins, inside an expansion too") {
 
 TEST_CASE("dispatch: an operation is known by its name") {
   const Value copy = call(share(Operation("popcount", Linkage::intrinsic)), type_of<int>, {literal(7U)});
-  CHECK(Evaluator()(lowered(as_expr<int>(copy))) == 3);
+  const Rules by_name = rule(op::popcount, [](Expr<std::uint32_t> x) { return cast<int>(x) + 1; });
+  CHECK(Evaluator()(lowered(as_expr<int>(copy), rules_of(by_name))) == 8);
 }
 
 TEST_CASE("dispatch: an operation that nothing implements throws") {

@@ -6,6 +6,7 @@
 
 #include <doctest/doctest.h>
 
+#include <array>
 #include <string>
 
 #ifdef __SSE__
@@ -94,18 +95,27 @@ TEST_CASE_TEMPLATE("fma rounds once on a processor that has no instruction for i
   for (const int lanes : {1, 4}) CHECK(same(wanted, points.through(build_map(formula, lanes, LesserCpu{extensions}))));
 }
 
+template <class... Tags> auto operations_of(Tags...) { return std::array{weft::detail::operation_of<Tags>()...}; }
+
 TEST_CASE("float functions need no 64-bit arithmetic and no memory") {
+  using namespace weft;
   using namespace weft::detail;
   const Value x = variable("x", type_of<float>);
-  for (const std::span<const math::Expansion> table :
-       {std::span<const math::Expansion>(math::long_functions), {math::short_functions}, {math::approximations}})
-    for (const math::Expansion& expansion : table) {
-      INFO(std::string(expansion.name));
+  for (const Ref<Operation>& operation :
+       operations_of(op::exp, op::exp2, op::exp10, op::expm1, op::log, op::log2, op::log10, op::log1p, op::pow,
+                     op::cbrt, op::hypot, op::sin, op::cos, op::tan, op::asin, op::acos, op::atan, op::atan2, op::sinh,
+                     op::cosh, op::tanh, op::asinh, op::acosh, op::atanh, op::erf, op::erfc, op::sigmoid, op::rsqrt,
+                     op::floor, op::ceil, op::trunc, op::round, op::nearbyint, op::rint, op::fmod, op::fmin, op::fmax,
+                     op::abs, op::copysign, op::ldexp, op::nextafter, op::isnan, op::isinf, op::isfinite))
+    for (const Arithmetic arithmetic : {Arithmetic{}, Arithmetic{.is_fast = true}}) {
+      INFO(operation->name);
       int widest = 0;
-      walk(expansion({x, x, x}), [&](const Value& node) {
-        widest = std::max<int>(widest, node.type().bits);
-        return true;
-      });
+      ValueMap<Value> done;
+      walk(lower_intrinsics(call(operation, x.type(), {x, x}), square_root, "plain", done, arithmetic),
+           [&](const Value& node) {
+             widest = std::max<int>(widest, node.type().bits);
+             return true;
+           });
       CHECK(widest == 32);
     }
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "weft/analysis/simplify.hpp"
-#include "weft/intrinsics/math/rules.hpp"
+#include "weft/intrinsics/expansions.hpp"
 #include "weft/lower/pipeline.hpp"
 
 #include <algorithm>

@@ -20,6 +20,7 @@ struct Dp4a {
   using Positions = void;
 
   static constexpr const char* name = "dp4a";
+  static const Expansions expansions;
 
   template <class X>
   using Total = std::conditional_t<std::same_as<ElementOf<X>, Unsigned>, std::uint32_t, std::int32_t>;
@@ -34,7 +35,8 @@ struct Dp4a {
   }
 
   static Value apply(const Value& a, const Value& b, const Value& total) {
-    static const Ref<Operation> operation = share(Operation(name, Linkage::intrinsic, Effect::none, evaluate));
+    static const Ref<Operation> operation =
+        share(Operation(name, Linkage::intrinsic, Effect::none, evaluate, &expansions));
     return call(operation, total.type(), {a, b, total});
   }
 };

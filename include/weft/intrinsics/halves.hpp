@@ -4,8 +4,7 @@
 //   a + b   ->   float_to_half(half_to_float(a) + half_to_float(b))
 #pragma once
 
-#include "weft/intrinsics/operations.hpp"
-#include "weft/intrinsics/rule.hpp"
+#include "weft/intrinsics/expansions.hpp"
 #include "weft/ir/arithmetic.hpp"
 #include "weft/ir/traverse.hpp"
 
@@ -54,13 +53,19 @@ inline Value portable_from_float(const Value& x) {
   return convert(half_word, with(Kind::bit_or, result, with(Kind::shift_right, bits - magnitude, 16)));
 }
 
+inline Value expand_to_float(const Value& node) { return portable_to_float(node[0]); }
+inline Value expand_from_float(const Value& node) { return portable_from_float(node[0]); }
+inline constexpr Expansions to_float_expansions{.integers = expand_to_float};
+inline constexpr Expansions from_float_expansions{.floats = expand_from_float};
+
 inline Value to_float(const Value& x) {
   if (!x.type().is_half()) return x;
   if (x.is(Kind::constant)) return from_pattern(single, apply_cast(single, x.type(), x->payload));
   const Value pattern = x.is(Kind::bit_cast) ? reinterpret(half_word, x[0]) : reinterpret(half_word, x);
   if (x.type() == type_of<bf16>) return reinterpret(single, with(Kind::shift_left, convert(word, pattern), 16));
   constexpr auto meaning = [](Type, std::span<const Bits> bits) { return apply_cast(single, type_of<f16>, bits[0]); };
-  static const Ref<Operation> operation = share(Operation(to_float_name, Linkage::intrinsic, Effect::none, meaning));
+  static const Ref<Operation> operation =
+      share(Operation(to_float_name, Linkage::intrinsic, Effect::none, meaning, &to_float_expansions));
   return call(operation, single, {pattern});
 }
 
@@ -75,7 +80,8 @@ inline Value from_float(Type type, const Value& x) {
     return reinterpret(type, convert(half_word, choose(is_nan(x), quiet, shifted_to_nearest(bits, 16))));
   }
   constexpr auto meaning = [](Type, std::span<const Bits> bits) { return apply_cast(type_of<f16>, single, bits[0]); };
-  static const Ref<Operation> operation = share(Operation(from_float_name, Linkage::intrinsic, Effect::none, meaning));
+  static const Ref<Operation> operation =
+      share(Operation(from_float_name, Linkage::intrinsic, Effect::none, meaning, &from_float_expansions));
   return reinterpret(type, call(operation, half_word, {x}));
 }
 
@@ -115,15 +121,17 @@ inline Value arithmetic(const Value& node) {
 inline Value magnitude_of(const Value& x) { return with(Kind::bit_and, reinterpret(half_word, x), 0x7FFF); }
 inline Value sign_of(const Value& x) { return with(Kind::bit_and, reinterpret(half_word, x), HalfFormat::sign_bit); }
 
-inline Value abs(const Values& x) { return reinterpret(x[0].type(), magnitude_of(x[0])); }
+// The calls that `through_float` would get wrong or compute slowly.
 
-inline Value copysign(const Values& x) {
-  return reinterpret(x[0].type(), with(Kind::bit_or, magnitude_of(x[0]), sign_of(x[1])));
+inline Value abs(const Value& node) { return reinterpret(node.type(), magnitude_of(node[0])); }
+
+inline Value copysign(const Value& node) {
+  return reinterpret(node.type(), with(Kind::bit_or, magnitude_of(node[0]), sign_of(node[1])));
 }
 
-inline Value nextafter(const Values& operands) {
-  const Value& x = operands[0];
-  const Value& toward = operands[1];
+inline Value nextafter(const Value& node) {
+  const Value& x = node[0];
+  const Value& toward = node[1];
   const Value bits = reinterpret(half_word, x);
   const Value neighbour = choose(eq(lt(x, toward), eq(sign_of(x), 0)), bits + 1, bits - 1);
   const Value moved = reinterpret(x.type(), choose(eq(magnitude_of(x), 0), sign_of(toward) + 1, neighbour));
@@ -140,7 +148,8 @@ inline Value sum_to_odd(const Value& product, const Value& addend) {
 
 /// A product of bf16 can leave the range of float. A large one is computed at a quarter of its size, and cannot
 /// cancel an infinity. Of one that underflows only the sign counts.
-inline Value fma(const Values& x) {
+inline Value fma(const Value& node) {
+  const Values& x = node->operands;
   const Type type = x[0].type();
   const Value a = to_float(x[0]), b = to_float(x[1]), c = to_float(x[2]);
   if (type == type_of<f16>) return from_float(type, sum_to_odd(a * b, c));
@@ -159,16 +168,6 @@ inline Value through_float(const Value& node) {
   const Type type = node.type();
   const Value result = make(Kind::call, type.is_half() ? single : type, all_to_float(node->operands), node->subject);
   return type.is_half() ? from_float(type, result) : result;
-}
-
-/// Adds the conversions, and the functions that `through_float` would get wrong or compute slowly.
-inline List<Rule> with_expansions(List<Rule> rules) {
-  rules.push_back(untyped_rule(to_float_name, half_word, [](const Values& x) { return portable_to_float(x[0]); }));
-  rules.push_back(untyped_rule(from_float_name, single, [](const Values& x) { return portable_from_float(x[0]); }));
-  for (const Type type : {type_of<f16>, type_of<bf16>})
-    append(rules, {untyped_rule(Abs::name, type, &abs), untyped_rule(Copysign::name, type, &copysign),
-                   untyped_rule(Nextafter::name, type, &nextafter), untyped_rule(Fma::name, type, &fma)});
-  return rules;
 }
 
 } // namespace weft::detail::halves

@@ -1,7 +1,8 @@
 // How an intrinsic is described, and how a call to one is built.
 //
-// A tag derives from `Uniform`, which lists the types that it accepts. It adds a `name`, and a
-// `meaning` on C++ scalars, whose return type is the operation's. `declare.hpp` has the form for whole signatures.
+// A tag derives from `Uniform`, which lists the types that it accepts. It adds a `name`, a `meaning` on C++ scalars,
+// whose return type is the operation's, and its `expansions`, which `portable.hpp` defines. `declare.hpp` has the form
+// for whole signatures.
 #pragma once
 
 #include "weft/intrinsics/half_meaning.hpp"
@@ -68,7 +69,7 @@ template <class Tag, class T> using ResultOf = typename ResultTrait<Tag, T>::typ
 /// Each shared library may have its own copy, so operations are told apart by name, not by address.
 template <IntrinsicTag Tag> const Ref<Operation>& operation_of() {
   static const Ref<Operation> operation =
-      share(Operation(Tag::name, Linkage::intrinsic, Effect::none, &Tag::template evaluate<Tag>));
+      share(Operation(Tag::name, Linkage::intrinsic, Effect::none, &Tag::template evaluate<Tag>, &Tag::expansions));
   return operation;
 }
 

@@ -16,6 +16,7 @@
   namespace detail {                                                                                                   \
   struct Tag : Uniform<Accepted, arity> {                                                                              \
     static constexpr const char* name = #function;                                                                     \
+    static const Expansions expansions;                                                                                \
     static auto meaning(auto... x) { return reference; }                                                               \
   };                                                                                                                   \
   }                                                                                                                    \
@@ -109,12 +110,17 @@ namespace detail {
 /// The exponent arrives in the type of `x`, as the operands of an intrinsic share one type.
 struct Ldexp : Uniform<Floats, 2> {
   static constexpr const char* name = "ldexp";
+  static const Expansions expansions;
   template <class T> static T meaning(T x, T n) {
     return std::ldexp(x, static_cast<int>(std::clamp<T>(n, -9999, 9999)));
   }
 };
 
-template <Integer U> struct SaturatingCast : Uniform<Integers> {
+struct SaturatingCasts : Uniform<Integers> {
+  static const Expansions expansions;
+};
+
+template <Integer U> struct SaturatingCast : SaturatingCasts {
   static constexpr const char* name = saturating_cast_name(type_of<U>);
   static U meaning(Wide x) { return saturated<U>(x); }
 };
@@ -122,6 +128,7 @@ template <Integer U> struct SaturatingCast : Uniform<Integers> {
 /// Marks the condition of a select as seldom true. A target may then branch around the select's first side.
 struct Rarely : Uniform<Types<bool>> {
   static constexpr const char* name = "rarely";
+  static const Expansions expansions;
   static bool meaning(bool condition) { return condition; }
 };
 } // namespace detail

@@ -16,7 +16,8 @@ inline constexpr const char* dot_of_halves_name = "dp2a";    ///< signed 16-bit 
 /// Any of the three, on words.
 inline Value packed_dot(const char* name, const Value& a, const Value& b, const Value& total) {
   const Type word = total.type();
-  return call(share(Operation(name, Linkage::intrinsic)), word, {reinterpret(word, a), reinterpret(word, b), total});
+  const Ref<Operation> operation = share(Operation(name, Linkage::intrinsic, Effect::none, nullptr, &Dp4a::expansions));
+  return call(operation, word, {reinterpret(word, a), reinterpret(word, b), total});
 }
 
 inline Value packed_dp4a(const Values& x) { return packed_dot(Dp4a::name, x[0], x[1], x[2]); }
@@ -45,13 +46,12 @@ inline Value portable_dp4a(const Values& x) {
   return x[2] + ((product(0) + product(1)) + (product(2) + product(3)));
 }
 
-inline List<Rule> with_dp4a(List<Rule> rules) {
-  for (const Type bytes : {type_of<Dp4a::Signed>, type_of<Dp4a::Unsigned>})
-    append(rules, {untyped_rule(Dp4a::name, bytes, &packed_dp4a),
-                   untyped_rule(Dp4a::name, Dp4a::total_for(bytes), &portable_dp4a)});
-  append(rules, {untyped_rule(mixed_dp4a_name, type_of<std::int32_t>, &mixed_dp4a_by_signed),
-                 untyped_rule(dot_of_halves_name, type_of<std::int32_t>, &portable_dot_of_halves)});
-  return rules;
+/// The expansion of any of the three.
+inline Value expand_dot_product(const Value& node) {
+  const Values& x = node->operands;
+  if (name_of(node) == mixed_dp4a_name) return mixed_dp4a_by_signed(x);
+  if (name_of(node) == dot_of_halves_name) return portable_dot_of_halves(x);
+  return x[0].type().is_vector() ? packed_dp4a(x) : portable_dp4a(x);
 }
 
 } // namespace weft::detail

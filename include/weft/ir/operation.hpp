@@ -33,16 +33,21 @@ struct Callable : Counted {
   virtual void run(std::byte* frame) const = 0;
 };
 
+struct Expansions;
+
 struct Operation : Entity {
   /// The reference meaning, given the type of the first operand.
   using Meaning = Bits (*)(Type, std::span<const Bits>);
 
-  Operation(std::string label, Linkage how, Effect does = Effect::none, Meaning reference = nullptr)
-      : Entity(std::move(label)), linkage(how), effect(does), meaning(reference) {}
+  Operation(std::string label, Linkage how, Effect does = Effect::none, Meaning reference = nullptr,
+            const Expansions* portable = nullptr)
+      : Entity(std::move(label)), linkage(how), effect(does), meaning(reference), expansions(portable) {}
 
   Linkage linkage;
   Effect effect;
   Meaning meaning;
+  /// For a built-in intrinsic, what it becomes on a target that has no rule for it.
+  const Expansions* expansions;
   /// The text around the operands of the native call `print_name`.
   List<std::string> pieces;
   /// If not null, an external call runs this, and the name is only a label.

@@ -8,7 +8,6 @@
 #include "weft/lower/atomics/setting.hpp"
 #include "weft/lower/check_accesses.hpp"
 #include "weft/lower/check_directives.hpp"
-#include "weft/lower/choose_rules.hpp"
 #include "weft/lower/extract_checks.hpp"
 #include "weft/lower/find_in_place.hpp"
 #include "weft/lower/fuse_dot_products.hpp"
@@ -108,13 +107,12 @@ public:
     if ((machine_.fused_multiply_add || machine_.loose_multiply_add) && options_.math != Math::strict)
       pass("fuse_multiply_adds", [&](Block& body) { fuse_multiply_adds(body); });
     pass("fuse_dot_products", [&](Block& body) { fuse_dot_products(body); });
-    const List<Rule> rules = choose_rules(machine_, options_.math, target_rules);
-    pass("lower_intrinsics", [&](Block& body) { apply_rules(body, rules); });
+    pass("lower_intrinsics", [&](Block& body) { apply_rules(body, target_rules); });
     pass("vectorize_loops", [&](Block& body) { vectorize_loops(body, machine_, facts); });
     for (const Ref<UserPass>& own : program_.passes) {
       pass(own->name, [&](Block& body) {
         own->run(body);
-        apply_rules(body, rules);
+        apply_rules(body, target_rules);
       });
     }
     if (options_.math == Math::fast) pass("assume_numbers", [&](Block& body) { assume_numbers(body); });
@@ -132,10 +130,12 @@ private:
   }
 
   void apply_rules(Block& body, const List<Rule>& rules) const {
+    const Arithmetic arithmetic{machine_.fused_multiply_add, machine_.rounded_division, options_.math == Math::fast};
     ValueMap<Value> done;
     for_each_statement(body, [&](Statement& statement) {
       if (!is_for_host(statement))
-        for_each_value(statement, [&](Value& value) { value = lower_intrinsics(value, rules, machine_.name, done); });
+        for_each_value(statement,
+                       [&](Value& value) { value = lower_intrinsics(value, rules, machine_.name, done, arithmetic); });
     });
   }
 

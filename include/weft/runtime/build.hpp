@@ -103,6 +103,7 @@ AnyKernel build(const detail::TargetFor<Extras...>& target, const Erased& argume
 } // namespace weft
 
 #ifndef WEFT_COMPILE_ONCE
+#include "weft/intrinsics/portable.hpp"
 #include "weft/lower/atomics/lower_atomics.hpp"
 #include "weft/lower/run_threads_in_turn.hpp"
 #endif

@@ -113,29 +113,40 @@ inline Term copysign(Side magnitude, const Term& sign) {
 }
 
 // Steps that cost one instruction where arithmetic is correctly rounded and fused, and have expansions elsewhere.
-inline constexpr char mul_add_step[] = "mul_add";
-inline constexpr char residual_step[] = "residual";
-inline constexpr char quotient_step[] = "rounded_quotient";
-inline constexpr char root_step[] = "rounded_root";
+struct MulAdd {
+  static constexpr const char* name = "mul_add";
+  static const Expansions expansions;
+};
+struct Residual {
+  static constexpr const char* name = "residual";
+  static const Expansions expansions;
+};
+struct RoundedQuotient {
+  static constexpr const char* name = "rounded_quotient";
+  static const Expansions expansions;
+};
+struct RoundedRoot {
+  static constexpr const char* name = "rounded_root";
+  static const Expansions expansions;
+};
 
-template <const char* Name> Term step(const Values& operands) {
-  static const Ref<Operation> operation = share(Operation(Name, Linkage::intrinsic));
+template <class Tag> Term step(const Values& operands) {
+  static const Ref<Operation> operation =
+      share(Operation(Tag::name, Linkage::intrinsic, Effect::none, nullptr, &Tag::expansions));
   return Term(call(operation, operands[0].type(), operands));
 }
 
 /// a * b + c, rounded once or twice.
 inline Term mul_add(const Term& a, Side b, Side c) {
-  return b.is(1) ? a + c : step<mul_add_step>({a.value(), b.beside(a), c.beside(a)});
+  return b.is(1) ? a + c : step<MulAdd>({a.value(), b.beside(a), c.beside(a)});
 }
 
 /// a * b + c, where the terms cancel, so that the product must not be rounded first. All three are finite.
-inline Term residual(const Term& a, Side b, Side c) {
-  return step<residual_step>({a.value(), b.beside(a), c.beside(a)});
-}
+inline Term residual(const Term& a, Side b, Side c) { return step<Residual>({a.value(), b.beside(a), c.beside(a)}); }
 
 /// The plain `/` and `sqrt` may be 4 ULP off on a GPU. These are within little more than a half.
-inline Term rounded_quotient(const Term& a, const Term& b) { return step<quotient_step>({a.value(), b.value()}); }
-inline Term rounded_root(const Term& x) { return step<root_step>({x.value()}); }
+inline Term rounded_quotient(const Term& a, const Term& b) { return step<RoundedQuotient>({a.value(), b.value()}); }
+inline Term rounded_root(const Term& x) { return step<RoundedRoot>({x.value()}); }
 
 inline Term isnan(const Term& x) { return !equal(x, x); }
 inline Term isinf(const Term& x) { return equal(abs(x), infinity); }

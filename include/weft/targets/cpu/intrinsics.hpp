@@ -2,7 +2,7 @@
 #pragma once
 
 #include "weft/intrinsics/atomic_operations.hpp"
-#include "weft/intrinsics/math/rules.hpp"
+#include "weft/intrinsics/math/integers.hpp"
 #include "weft/targets/cpu/dot_products.hpp"
 #include "weft/targets/cpu/halves.hpp"
 
@@ -10,9 +10,14 @@
 
 namespace weft::detail::cpu {
 
+inline constexpr Type integer_types[] = {type_of<std::int8_t>,   type_of<std::int16_t>, type_of<std::int32_t>,
+                                         type_of<std::int64_t>,  type_of<std::uint8_t>, type_of<std::uint16_t>,
+                                         type_of<std::uint32_t>, type_of<std::uint64_t>};
+
 /// The form in which LLVM recognises an averaging instruction.
-inline math::Term average_by_widening(const math::Term& a, const math::Term& b) {
-  return converted(a.type(), (widened(a) + widened(b) + 1) >> 1);
+inline Value average_by_widening(const Values& operands) {
+  const math::Term a(operands[0]), b(operands[1]);
+  return converted(a.type(), (widened(a) + widened(b) + 1) >> 1).value();
 }
 
 /// The other integer intrinsics need no rule: LLVM finds the instruction in the portable expansion.
@@ -39,7 +44,7 @@ inline List<Rule> native_rules() {
     rules.push_back(untyped_rule(
         name, type, [=](const Values& x) { return convert(type_of<std::int32_t>, call(operation, type, x)); }));
   };
-  for (const Type type : math::integer_types) {
+  for (const Type type : integer_types) {
     add_count(Clz::name, type, "ctlz");
     add_count(Ctz::name, type, "cttz");
     add_count(Popcount::name, type, "ctpop");
@@ -50,8 +55,7 @@ inline List<Rule> native_rules() {
     add(MultiplyHigh::name, type, type.is_signed() ? "smulh" : "umulh");
     add(SaturatingAdd::name, type, type.is_signed() ? "sadd.sat" : "uadd.sat");
     add(SaturatingSub::name, type, type.is_signed() ? "ssub.sat" : "usub.sat");
-    const math::Expansion average{RoundingAverage::name, nullptr, average_by_widening};
-    if (type.bits <= 16) rules.push_back(untyped_rule(average.name, type, average));
+    if (type.bits <= 16) rules.push_back(untyped_rule(RoundingAverage::name, type, &average_by_widening));
   }
   add(Rarely::name, bool_type, Rarely::name);
   return rules;
