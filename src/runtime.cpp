@@ -1,9 +1,12 @@
 // Defines the entry points that every target shares, for WEFT_COMPILE_ONCE.
+#include "weft/autoschedule/reduction_passes.hpp"
 #include "weft/intrinsics/portable.hpp"
 #include "weft/language/compute_stage.hpp"
 #include "weft/language/record_procedure.hpp"
 #include "weft/language/require_stage.hpp"
 #include "weft/lower/atomics/lower_atomics.hpp"
+#include "weft/lower/pack_operands.hpp"
+#include "weft/lower/procedure_passes.hpp"
 #include "weft/lower/run_threads_in_turn.hpp"
 #include "weft/runtime/call.hpp"
 #include "weft/runtime/device_data.hpp"

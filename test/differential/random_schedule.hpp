@@ -218,7 +218,7 @@ private:
     if (tensor->is_computed()) return;
     const LoopId loop = random_.pick(plan.order);
     const std::int64_t distance = random_.between(0, 9);
-    plan.prefetches.push_back({tensor, loop, distance, here(), distance % 2 == 0 ? Fetch::copy : Fetch::hint});
+    plan.prefetches.push_back({tensor, loop, distance, here(), distance % 2 == 0 ? pack_operand : nullptr});
   }
 
   Plan own_loops_of(const Ref<Stage>& stage) {

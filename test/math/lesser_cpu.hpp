@@ -7,8 +7,6 @@
 #include "weft/targets/cpu/executable.hpp"
 #include "weft/targets/cpu/intrinsics.hpp"
 
-#include <memory>
-
 namespace weft::detail {
 
 struct LesserCpu {
@@ -62,7 +60,7 @@ template <> struct Backend<LesserCpu> {
       if (target.lack == rounding) disturb_rounding(lowered.module.functions.front().body);
       compiled.signature = make_signature(program, lowered);
       compiled.executable =
-          std::make_unique<cpu::HostExecutable>(std::move(lowered.module), "lesser", 1, program.where, processor);
+          Ref<Executable>(new cpu::HostExecutable(std::move(lowered.module), "lesser", 1, program.where, processor));
     });
     return compiled;
   }

@@ -101,6 +101,7 @@ TEST_CASE("float functions need no 64-bit arithmetic and no memory") {
   using namespace weft;
   using namespace weft::detail;
   const Value x = variable("x", type_of<float>);
+  const List<Rule> square_root{untyped_rule(Sqrt::name, x.type(), [](const Values& operands) { return operands[0]; })};
   for (const Ref<Operation>& operation :
        operations_of(op::exp, op::exp2, op::exp10, op::expm1, op::log, op::log2, op::log10, op::log1p, op::pow,
                      op::cbrt, op::hypot, op::sin, op::cos, op::tan, op::asin, op::acos, op::atan, op::atan2, op::sinh,

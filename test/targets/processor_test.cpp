@@ -56,7 +56,7 @@ template <> struct Backend<Processor> {
                  object[machine_field] == (processor.triple == neon.triple ? '\xB7' : '\x3E'),
              "an object file for the processor");
       compiled = {make_signature(program, lowered),
-                  std::make_unique<Listing>(generate(lowered.module, processor, LLVMAssemblyFile))};
+                  Ref<Executable>(new Listing(generate(lowered.module, processor, LLVMAssemblyFile)))};
     });
     return compiled;
   }

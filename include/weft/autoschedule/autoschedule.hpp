@@ -4,9 +4,8 @@
 #include "weft/autoschedule/choose_loops.hpp"
 #include "weft/autoschedule/choose_placement.hpp"
 #include "weft/autoschedule/grains.hpp"
-#include "weft/autoschedule/schedule_contractions.hpp"
 #include "weft/autoschedule/schedule_group.hpp"
-#include "weft/autoschedule/split_long_reductions.hpp"
+#include "weft/ir/reduction_passes.hpp"
 #include "weft/lower/check_sites.hpp"
 #include "weft/lower/inline_stages.hpp"
 
@@ -91,8 +90,9 @@ inline void autoschedule(Pipeline& pipeline, const Machine& machine, Math math) 
     if (placement == Placement::root) return {};
     return LoopChooser(pipeline, step, lengths_of(step), machine, math).inside();
   });
-  schedule_contractions(pipeline, machine, math);
-  split_long_reductions(pipeline, machine, math);
+  const Step* const reducing = detail::find_if(pipeline.steps.begin(), pipeline.steps.end(),
+                                               [](const Step& step) { return step.definition.reduction.has_value(); });
+  if (reducing != pipeline.steps.end()) reducing->definition.reduction->passes->schedule(pipeline, machine, math);
   for (const Group& group : find_groups(pipeline)) GroupScheduler(pipeline, group, machine, math).schedule();
   choose_grains(pipeline);
 }

@@ -63,7 +63,7 @@ public:
   void share(LoopId loop) { plan.loops[loop].style = {LoopKind::parallel, Distribution::adaptive}; }
 
   void pack(const Stages& tensors, LoopId loop) {
-    for (const Ref<Stage>& tensor : tensors) plan.prefetches.push_back({tensor, loop, 0, plan.where, Fetch::copy});
+    for (const Ref<Stage>& tensor : tensors) plan.prefetches.push_back({tensor, loop, 0, plan.where, pack_operand});
   }
 
   void prefetch(const Stages& tensors, LoopId loop) {

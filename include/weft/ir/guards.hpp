@@ -12,7 +12,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <utility>
 
 namespace weft::detail {
@@ -32,7 +31,7 @@ public:
       fail("a stage's reads run under more than {} combinations of conditions. Split it into stages.",
            {limits::guards});
     contexts_open_.emplace_back();
-    for (const auto& [depth, node] : certain_nodes(roots)) {
+    for (const Value& node : certain_nodes(roots)) {
       Value result = rebuild(node, guard);
       contexts_open_.back().emplace(node, std::move(result));
     }
@@ -96,16 +95,17 @@ private:
 
   /// What runs whenever `roots` do and is not rewritten yet. Shallow nodes come first, so each is
   /// ready before any branch asks for it.
-  std::multimap<std::uint32_t, Value> certain_nodes(const Values& roots) {
-    std::multimap<std::uint32_t, Value> found;
+  Values certain_nodes(const Values& roots) {
+    Values found;
     ValueSet seen;
     for (Values pending(roots.rbegin(), roots.rend()); !pending.empty();) {
       const Value node = std::move(pending.back());
       pending.pop_back();
       if (!seen.insert(node) || result_for(node)) continue;
-      found.emplace(node->depth, node);
+      found.push_back(node);
       pending.insert(pending.end(), summary(node).certain.rbegin(), summary(node).certain.rend());
     }
+    sort_stably(found, [](const Value& a, const Value& b) { return a->depth < b->depth; });
     return found;
   }
 

@@ -24,6 +24,17 @@ struct LocalArray {
 };
 
 class Facts;
+class Prologue;
+struct Machine;
+struct Step;
+
+/// What lowering does only with procedures. It is reached through a procedure, so a user's file that has none does not
+/// compile it.
+struct ProcedurePasses {
+  void (*check)(Step&, Facts&, Prologue&);
+  Block (*place)(const Step&, const Machine&, Facts&);
+};
+extern const ProcedurePasses procedure_passes;
 
 /// Turns block and thread loops into loops for a CPU.
 using ThreadLowering = void (*)(Block& body, bool is_threaded, Facts& facts);
@@ -35,6 +46,7 @@ struct ProcedureBody final : Statements {
   List<LocalArray> arrays;
   /// Null unless it has such loops, shared arrays or barriers.
   ThreadLowering run_threads = nullptr;
+  const ProcedurePasses* passes = &procedure_passes;
 
   Ref<Statements> transformed(Transform change) const override {
     ProcedureBody copy = *this;

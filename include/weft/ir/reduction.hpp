@@ -40,6 +40,12 @@ struct Reducer {
   }
 };
 
+struct ReductionPasses;
+
+/// The parts of the compiler that only reductions need. They are reached through a reduction, so a user's file that
+/// makes none does not compile them.
+extern const ReductionPasses reduction_passes;
+
 struct Reduction {
   /// Outermost first. The bounds of an axis may use those before it.
   List<Span> axes;
@@ -48,6 +54,7 @@ struct Reduction {
   Value where = always();
   /// Unless void, the type that the total is rounded to, once: a sum of 16-bit floats folds floats.
   Type rounding = void_type;
+  const ReductionPasses* passes = &reduction_passes;
 
   Type result_for(const Value& folded) const { return rounding == void_type ? folded.type() : rounding; }
 };
@@ -61,6 +68,7 @@ struct Binder : Entity {
   Values right;
   Order order = Order::fixed;
   Type rounding;
+  const ReductionPasses* passes = &reduction_passes;
 };
 
 /// One `reduce` node for each member of the tuple `values`. The axes are renamed, so that a user's
@@ -108,6 +116,13 @@ inline std::pair<Reduction, Values> unpack_reduction(const Value& node) {
 /// The first member of the tuple that `node` belongs to, which stands for them all.
 inline Value whole_reduction(const Value& node) {
   return node->payload == 0 ? node : make(Kind::reduce, node[0].type(), node->operands, node->subject);
+}
+
+/// Whether `values` are all members of the same reduction.
+inline bool is_one_reduction(const Values& values) {
+  return all_of(values, [&](const Value& value) {
+    return value.is(Kind::reduce) && whole_reduction(value) == whole_reduction(values[0]);
+  });
 }
 
 /// The variables in `root` that no reduction in it binds.

@@ -19,6 +19,42 @@
 
 namespace weft::detail {
 
+inline Values locals_outside(const Value& value, const Values& known) {
+  Values locals = variables_in(value);
+  erase_if(locals, [&](const Value& used) { return is_known_at_call(used) || contains(known, used); });
+  return locals;
+}
+
+inline void check_variables(const Definition& definition, const std::string& name, const Location& where) {
+  Values known = definition.axes;
+  const auto check = [&](const Values& values) {
+    for (const Value& value : values)
+      for (const Value& stray : locals_outside(value, known)) {
+        if (subject<Symbol>(stray).role == SymbolRole::loaded)
+          fail(where,
+               "'{}' uses '{}', which has no value outside the statements of its procedure.\n"
+               "Read the tensor that procedure returns, or work this out in a loop of the procedure.",
+               {name, name_of(stray)});
+        fail(where,
+             "'{}' uses '{}' where it has no value: it is a reduction axis outside its reduction, or it belongs to "
+             "another lambda.\nReduce over it, as in sum(e, k), or use this lambda's own indices.",
+             {name, name_of(stray)});
+      }
+  };
+  if (!definition.reduction) return check(definition.values);
+  const Reducer& reducer = definition.reduction->reducer;
+  check(reducer.identity);
+  for (const Span& axis : definition.reduction->axes) {
+    check({axis.begin, axis.end});
+    known.push_back(axis.variable);
+  }
+  check(definition.values);
+  known = definition.axes;
+  append(known, reducer.left);
+  append(known, reducer.right);
+  check(reducer.combined);
+}
+
 class Stager {
 public:
   /// The indices that an expression may use, outermost first.
@@ -29,7 +65,7 @@ public:
 
   Definition define_elements(const Indices& indices, const Values& values) {
     Definition definition{variables_of(indices), replace_reductions(values, {indices, {}}), std::nullopt};
-    check_variables(definition);
+    check_variables(definition, name_, where_);
     return definition;
   }
 
@@ -53,7 +89,7 @@ public:
     auto next = replaced.begin();
     definition.transform([&](const Value&) { return *next++; });
     definition.guard = guard;
-    check_variables(definition);
+    check_variables(definition, name_, where_);
     return definition;
   }
 
@@ -114,42 +150,6 @@ private:
     for (const Span& span : indices) append(parts, {span.variable, span.begin, span.end});
     parts.push_back(value);
     return bundle(std::move(parts));
-  }
-
-  static Values locals_outside(const Value& value, const Values& known) {
-    Values locals = variables_in(value);
-    erase_if(locals, [&](const Value& used) { return is_known_at_call(used) || contains(known, used); });
-    return locals;
-  }
-
-  void check_variables(const Definition& definition) const {
-    Values known = definition.axes;
-    const auto check = [&](const Values& values) {
-      for (const Value& value : values)
-        for (const Value& stray : locals_outside(value, known)) {
-          if (subject<Symbol>(stray).role == SymbolRole::loaded)
-            fail(where_,
-                 "'{}' uses '{}', which has no value outside the statements of its procedure.\n"
-                 "Read the tensor that procedure returns, or work this out in a loop of the procedure.",
-                 {name_, name_of(stray)});
-          fail(where_,
-               "'{}' uses '{}' where it has no value: it is a reduction axis outside its reduction, or it belongs to "
-               "another lambda.\nReduce over it, as in sum(e, k), or use this lambda's own indices.",
-               {name_, name_of(stray)});
-        }
-    };
-    if (!definition.reduction) return check(definition.values);
-    const Reducer& reducer = definition.reduction->reducer;
-    check(reducer.identity);
-    for (const Span& axis : definition.reduction->axes) {
-      check({axis.begin, axis.end});
-      known.push_back(axis.variable);
-    }
-    check(definition.values);
-    known = definition.axes;
-    append(known, reducer.left);
-    append(known, reducer.right);
-    check(reducer.combined);
   }
 
   /// Replaces the outermost reductions in `values` with reads of their stages.
@@ -313,5 +313,12 @@ private:
   HashMap<std::string, int> uses_;
   std::size_t stages_ = 0;
 };
+
+inline Definition define_with_reductions(const List<Span>& indices, const Values& values, const std::string& name,
+                                         const Location& where) {
+  Stager stager(name, where);
+  return is_one_reduction(values) ? stager.define_reduction(indices, values[0])
+                                  : stager.define_elements(indices, values);
+}
 
 } // namespace weft::detail

@@ -4,9 +4,8 @@
 //   for j: allocate acc;  acc[lanes] = 0;  for k: acc[lanes] += A(k) * B(k, j + lanes);  C(j + lanes) = acc[lanes]
 #pragma once
 
+#include "weft/lower/build_loops.hpp"
 #include "weft/lower/gpu/reduce_across_threads.hpp"
-#include "weft/lower/layout.hpp"
-#include "weft/lower/plan_loops.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -16,12 +15,11 @@
 
 namespace weft::detail {
 
-class NestBuilder {
+class NestBuilder : protected LoopBuilder {
 public:
   NestBuilder(const PlannedNest& nest, Layouts layouts, std::string name, const Machine& machine, Facts& facts)
-      : nest_(nest), element_(nest.definition.axes), layouts_(std::move(layouts)), name_(std::move(name)),
-        machine_(machine), facts_(facts) {
-    while (first_reduction_ < count() && is_spatial(first_reduction_)) ++first_reduction_;
+      : LoopBuilder(nest, facts), element_(nest.definition.axes), layouts_(std::move(layouts)), name_(std::move(name)),
+        machine_(machine) {
     for (std::size_t i = count(); i-- > first_reduction_ && (!is_spatial(i) || loop(i).width > 0);)
       if (!is_spatial(i)) first_accumulated_ = i;
   }
@@ -39,13 +37,8 @@ public:
   }
 
 protected:
-  using Body = FunctionRef<Block()>;
-  enum class Part : std::uint8_t { all, spatial };
-
   // The parts of a nest that a microkernel takes over.
-  virtual Block compute_elements() {
-    return loops(0, count(), Part::all, [&] { return store_tuple(layouts_, element_, nest_.definition.values); });
-  }
+  virtual Block compute_elements() { return store_elements(layouts_); }
 
   virtual Block reset_tile(const Layouts& tile, const Values& indices) {
     return fill_tile(tile, indices, reducer().identity);
@@ -60,9 +53,6 @@ protected:
     return NestBuilder(inner, layouts, name_, machine_, facts_).build();
   }
 
-  std::size_t count() const { return nest_.loops.size(); }
-  const Loop& loop(std::size_t i) const { return nest_.loops[i].loop; }
-  bool is_spatial(std::size_t i) const { return nest_.loops[i].role == LoopRole::spatial; }
   const Reducer& reducer() const { return nest_.definition.reduction->reducer; }
   bool is_accumulated_whole() const { return first_accumulated_ == first_reduction_ && first_accumulated_ < count(); }
 
@@ -89,65 +79,6 @@ protected:
                     return constraint.role == LoopRole::reduction && owner(constraint) + 1 == count();
                   }) &&
            loop(count() - 1).style.kind == LoopKind::vectorized;
-  }
-
-  /// A constraint belongs to the innermost loop that it mentions, and one on the reduction lies inside it.
-  std::size_t owner(const LoopSpace::Constraint& constraint) const {
-    const std::size_t outermost = constraint.role == LoopRole::reduction ? first_reduction_ : 0;
-    if (outermost == count()) return count(); // rfactor can leave a reduction with no loops
-    std::size_t i = count() - 1;
-    while (i > outermost && !depends_on(constraint.condition, loop(i).variable)) --i;
-    return i;
-  }
-
-  /// What a constraint of an inner loop requires of loop `outer`, so that it does not run on with
-  /// nothing to do; or null. The inner loops only add to the left side, so it must hold with them at 0.
-  Value implied(const LoopSpace::Constraint& constraint, std::size_t outer) const {
-    const Value& condition = constraint.condition;
-    if (constraint.role != nest_.loops[outer].role || !condition.is(Kind::less) || condition[0].type() != index_type)
-      return {};
-    Values inner;
-    for (std::size_t i = outer + 1; i < count(); ++i) inner.push_back(loop(i).variable);
-    Linear left = modular_form(condition[0]);
-    erase_if(left.terms, [&](const Term& term) { return term.coefficient > 0 && contains(inner, term.atom); });
-    const Value result = lt(left.value(), condition[1]);
-    return depends_on_any(result, inner) || reads_memory(condition[0]) ? Value() : result;
-  }
-
-  Value simplified_in(const Span& span, const Value& value) const {
-    const Facts::Scope scope(facts_);
-    facts_.enter(span);
-    return simplify(value, facts_);
-  }
-
-  /// The loops in [from, to) around `body`. Constraints narrow their bounds where they can.
-  Block loops(std::size_t from, std::size_t to, Part part, Body body) {
-    if (from == to) return body();
-    if (part == Part::spatial && !is_spatial(from)) return loops(from + 1, to, part, body);
-    Loop result = loop(from);
-    Span span{result.variable, result.begin, simplify(result.end, facts_)};
-    Value guard = always();
-    result.may_overrun = is_spatial(from);
-    for (const LoopSpace::Constraint& constraint : nest_.constraints) {
-      if (owner(constraint) < from || (part == Part::spatial && constraint.role != LoopRole::spatial)) continue;
-      const bool is_own = owner(constraint) == from;
-      const Value condition = is_own ? constraint.condition : implied(constraint, from);
-      if (!condition) continue;
-      Span narrowed = span;
-      if (narrow(narrowed, simplified_in(span, condition), facts_) &&
-          (!result.has_width() || narrowed.begin == span.begin))
-        span = narrowed;
-      else if (is_own) guard = both(guard, condition);
-      result.may_overrun = result.may_overrun && constraint.role == LoopRole::spatial;
-    }
-    result.begin = span.begin = simplify(span.begin, facts_);
-    result.end = span.end = simplify(span.end, facts_);
-    const Facts::Scope scope(facts_);
-    facts_.enter(span);
-    guard = simplify(guard, facts_);
-    result.body = loops(from + 1, to, part, body);
-    if (!is_true(guard)) result.body = block_of(If{guard, std::move(result.body), {}});
-    return block_of(std::move(result));
   }
 
   /// Gives the loops of `block` variables of their own, so that compute_at finds only the main nest.
@@ -301,13 +232,10 @@ protected:
     return block;
   }
 
-  const PlannedNest& nest_;
   Values element_;
   Layouts layouts_;
   std::string name_;
   const Machine& machine_;
-  Facts& facts_;
-  std::size_t first_reduction_ = 0;
   /// The outermost reduction loop with no serial or parallel spatial loop inside, or `count()`.
   std::size_t first_accumulated_ = count();
 };

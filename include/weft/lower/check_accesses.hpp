@@ -7,7 +7,9 @@
 // and any part of a stage's shape may be computed, under any schedule.
 #pragma once
 
-#include "weft/lower/check_procedure.hpp"
+#include "weft/ir/procedure.hpp"
+#include "weft/lower/access_checker.hpp"
+#include "weft/lower/guard_calls.hpp"
 
 #include <utility>
 
@@ -30,7 +32,7 @@ inline Block check_accesses(Pipeline& pipeline) {
   Facts facts = pipeline.facts_at_call();
   Prologue prologue(facts);
   for (Step& step : pipeline.steps) {
-    if (step.definition.statements) ProcedureChecker::check(step, facts, prologue);
+    if (step.definition.statements) body_of(step.definition).passes->check(step, facts, prologue);
     if (!step.stage->is_computed()) continue;
     if (const auto& [condition, message, first, second] = step.stage->precondition; condition)
       prologue.block.push_back(Check{condition, share(Failure(message, step.stage->where)), first, second});

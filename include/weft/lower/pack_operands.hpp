@@ -6,6 +6,7 @@
 #pragma once
 
 #include "weft/lower/fill_pack.hpp"
+#include "weft/support/entry.hpp"
 #include "weft/support/optional.hpp"
 
 #include <cstddef>
@@ -166,5 +167,11 @@ private:
   List<Level> levels_;
   Block filling_;
 };
+
+// NOLINTNEXTLINE(misc-definitions-in-headers): where this is not inline, only src/runtime.cpp includes it
+WEFT_ENTRY void pack_operand(Loop& site, const Ref<Buffer>& source, Buffers& packs, const Machine& machine,
+                             const Facts& facts) {
+  OperandPacker(site, source, packs, machine, facts).pack();
+}
 
 } // namespace weft::detail

@@ -2,15 +2,14 @@
 // where it is computed, over the region that the rest of that block reads; then those reads become loads.
 #pragma once
 
-#include "weft/lower/build_nest.hpp"
+#include "weft/ir/reduction_passes.hpp"
+#include "weft/lower/build_loops.hpp"
 #include "weft/lower/check_sites.hpp"
 #include "weft/lower/form.hpp"
 #include "weft/lower/gpu/share_stage.hpp"
 #include "weft/lower/insert_prefetch.hpp"
 #include "weft/lower/known_regions.hpp"
-#include "weft/lower/pack_operands.hpp"
 #include "weft/lower/place_procedure.hpp"
-#include "weft/lower/search_positions.hpp"
 #include "weft/lower/slide_window.hpp"
 #include "weft/lower/tensorizer.hpp"
 #include "weft/support/optional.hpp"
@@ -34,7 +33,8 @@ public:
       if (step.is_inlined() || (readers_[i].empty() && !step.is_output && !step.is_wanted_whole())) continue;
       if (step.stage->is_computed()) place(step);
       else if (step.definition.form) prepend(root_, nest_of(step, {}, {}));
-      else if (step.definition.statements) prepend(root_, place_procedure(step, machine_, facts_));
+      else if (step.definition.statements)
+        prepend(root_, body_of(step.definition).passes->place(step, machine_, facts_));
       else if (step.stage->source == Source::result) read_from_storage(step);
       else if (step.stage->source != Source::array) bind_reads(step, {layout_of(step, 0, {}, Scope::global)}, root_);
       for (const Ref<Stage>& producer : producers_of(step.definition))
@@ -82,6 +82,7 @@ private:
   struct Pack {
     Ref<Buffer> source;
     Value loop;
+    Packer packer;
     bool operator==(const Pack&) const = default;
   };
 
@@ -210,9 +211,9 @@ private:
     const std::string& name = step.stage->name;
     if (const Tensorizer* tensorizer = tensorizer_of(*step.plan))
       return tensorizer->build(nest, layouts, name, machine_, facts_);
-    if (!machine_.is_gpu && finds_position(step.definition))
-      return PositionSearchBuilder(nest, layouts, name, machine_, facts_).build();
-    return NestBuilder(nest, layouts, name, machine_, facts_).build();
+    if (const Optional<Reduction>& reduction = nest.definition.reduction)
+      return reduction->passes->build(nest, layouts, name, machine_, facts_);
+    return LoopBuilder(nest, facts_).store_elements(layouts);
   }
 
   /// On a GPU, storage stays inside the kernel, and stays where it is computed if threads share it.
@@ -320,7 +321,7 @@ private:
     for (std::size_t i = 0; i < packs_.size() && !machine_.is_gpu; ++i) {
       Facts facts = pipeline_.facts_at_call();
       Loop& loop = enter_site(packs_[i].loop, facts);
-      OperandPacker(loop, packs_[i].source, made, machine_, facts).pack();
+      packs_[i].packer(loop, packs_[i].source, made, machine_, facts);
     }
   }
 
@@ -328,9 +329,10 @@ private:
     erase_if(requests_, [&](const Request& request) {
       Path inside;
       if (request.prefetch.tensor != step.stage || !find(block, request.loop, inside)) return false;
-      if (request.prefetch.kind == Fetch::copy) {
+      if (request.prefetch.packer) {
         for (const Layout& layout : layouts)
-          if (const Pack pack{layout.buffer, request.loop}; !contains(packs_, pack)) packs_.push_back(pack);
+          if (const Pack pack{layout.buffer, request.loop, request.prefetch.packer}; !contains(packs_, pack))
+            packs_.push_back(pack);
         return true;
       }
       Facts facts = pipeline_.facts_at_call();

@@ -103,7 +103,10 @@ AnyKernel build(const detail::TargetFor<Extras...>& target, const Erased& argume
 } // namespace weft
 
 #ifndef WEFT_COMPILE_ONCE
+#include "weft/autoschedule/reduction_passes.hpp"
 #include "weft/intrinsics/portable.hpp"
 #include "weft/lower/atomics/lower_atomics.hpp"
+#include "weft/lower/pack_operands.hpp"
+#include "weft/lower/procedure_passes.hpp"
 #include "weft/lower/run_threads_in_turn.hpp"
 #endif

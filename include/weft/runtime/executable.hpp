@@ -3,7 +3,6 @@
 
 #include "weft/runtime/signature.hpp"
 
-#include <memory>
 #include <string>
 
 namespace weft::detail {
@@ -11,12 +10,11 @@ namespace weft::detail {
 class DeviceExecutable;
 
 /// Machine code, ready to run. Any number of threads may use it at once.
-class Executable {
+class Executable : public Counted {
 public:
   Executable() = default;
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
-  virtual ~Executable() = default;
 
   /// `words` are those that `Signature::entry` lists, with tensors in host memory. Returns when the work is done.
   /// Throws `Error` if a check or an allocation fails.
@@ -29,7 +27,7 @@ public:
 
 struct Compiled {
   Signature signature;
-  std::unique_ptr<Executable> executable;
+  Ref<Executable> executable;
 };
 
 } // namespace weft::detail

@@ -7,13 +7,13 @@
 #include "weft/ir/loop_style.hpp"
 #include "weft/runtime/thread_support.hpp"
 #include "weft/support/limits.hpp"
+#include "weft/support/owned.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <new>
 #include <span>
 #include <utility>
@@ -136,9 +136,9 @@ class Worker {
 public:
   /// A new worker, already hired, or null if the system refuses.
   static Worker* start() noexcept {
-    std::unique_ptr<Worker> worker(new (std::nothrow) Worker);
+    OwnedObject<Worker> worker(new (std::nothrow) Worker);
     const auto run = [](void* self) -> void* { static_cast<Worker*>(self)->serve(); };
-    return worker && start_background_thread(worker->thread_, run, worker.get()) ? worker.release() : nullptr;
+    return worker && start_background_thread(worker.get()->thread_, run, worker.get()) ? worker.release() : nullptr;
   }
 
   bool hire() { return !hired_.load(std::memory_order_relaxed) && !hired_.exchange(true, std::memory_order_acquire); }
@@ -250,7 +250,7 @@ inline int run_on_team(std::span<const Task> tasks, void* context, int threads, 
   constexpr int most_on_stack = 32;
   Cursor few[most_on_stack];
   const auto count = static_cast<std::size_t>(size);
-  const std::unique_ptr<Cursor[]> many(size > most_on_stack ? new (std::nothrow) Cursor[count] : nullptr);
+  const OwnedArray<Cursor> many(size > most_on_stack ? new (std::nothrow) Cursor[count] : nullptr);
   const std::span<Cursor> cursors(many ? many.get() : few, many ? count : std::min(count, std::size(few)));
 
   Job job(tasks, context, cursors, allowed / size);

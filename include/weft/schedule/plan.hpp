@@ -43,19 +43,26 @@ struct Site {
   Location where;
 };
 
-enum class Fetch : std::uint8_t {
-  hint, ///< `prefetch`: asks the caches for a later iteration's part of a tensor
-  copy, ///< `pack`: copies this iteration's part
-};
+class Facts;
+struct Buffer;
+struct Loop;
+struct Machine;
 
+/// Carries out `pack`. It is reached through the directive, so a user's file that has none does not compile it.
+void pack_operand(Loop& site, const Ref<Buffer>& source, List<Ref<Buffer>>& packs, const Machine& machine,
+                  const Facts& facts);
+using Packer = decltype(&pack_operand);
+
+/// `prefetch` asks the caches for a later iteration's part of a tensor, and `pack` copies this iteration's part.
 struct Prefetch {
   Ref<Stage> tensor;
   LoopId loop = 0;
   std::int64_t distance = 1;
   Location where;
-  Fetch kind = Fetch::hint;
+  /// Null for `prefetch`.
+  Packer packer = nullptr;
 
-  const char* directive() const { return kind == Fetch::hint ? "prefetch" : "pack"; }
+  const char* directive() const { return packer ? "pack" : "prefetch"; }
 };
 
 /// Makes `readers`, or every stage if there are none, read `replacement` in place of `original`.

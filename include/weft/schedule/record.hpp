@@ -37,7 +37,7 @@ inline LoopId consumable_loop(const Plan& plan, const std::string& name, const L
   for (const Prefetch& prefetch : plan.prefetches)
     if (prefetch.loop == loop)
       fail(where, "cannot split or fuse loop '{}' of '{}': it {} '{}'. Do that at one of the resulting loops.",
-           {name, plan.stage->name, prefetch.kind == Fetch::hint ? "prefetches" : "packs", prefetch.tensor->name});
+           {name, plan.stage->name, prefetch.packer ? "packs" : "prefetches", prefetch.tensor->name});
   return loop;
 }
 
@@ -115,7 +115,7 @@ inline Plan record_storage(Plan plan, Optional<Site> site) {
 }
 
 inline Plan record_pack(Plan plan, const Ref<Stage>& tensor, const std::string& loop, const Location& where) {
-  plan.prefetches.push_back({tensor, loop_named(plan, loop), 0, where, Fetch::copy});
+  plan.prefetches.push_back({tensor, loop_named(plan, loop), 0, where, pack_operand});
   return plan;
 }
 

@@ -180,15 +180,19 @@ template <class T> void append(List<T>& list, std::type_identity_t<List<T>> more
   for (T& element : more) list.push_back(static_cast<T&&>(element));
 }
 
-/// A stable insertion sort, for the short lists that weft has to order.
+/// A merge sort.
 template <class T, class Precedes> void sort_stably(List<T>& list, const Precedes& comes_before) {
-  List<T> sorted;
+  if (list.size() < 2) return;
+  List<T> first, second;
+  for (T& element : list) (first.size() < list.size() / 2 ? first : second).push_back(static_cast<T&&>(element));
+  sort_stably(first, comes_before);
+  sort_stably(second, comes_before);
+  T* left = first.begin();
+  T* right = second.begin();
   for (T& element : list) {
-    const T* place = sorted.end();
-    while (place != sorted.begin() && comes_before(element, place[-1])) --place;
-    sorted.insert(place, static_cast<T&&>(element));
+    const bool takes_right = left == first.end() || (right != second.end() && comes_before(*right, *left));
+    element = static_cast<T&&>(takes_right ? *right++ : *left++);
   }
-  list = static_cast<List<T>&&>(sorted);
 }
 
 } // namespace weft::detail

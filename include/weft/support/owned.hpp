@@ -1,4 +1,4 @@
-// Sole ownership of a C library's handle.
+// Sole ownership of a C library's handle, or of an object on the heap.
 #pragma once
 
 #include <cstdio>
@@ -34,6 +34,11 @@ public:
 private:
   Handle handle_ = nullptr;
 };
+
+template <class T> void delete_object(T* object) { delete object; }
+template <class T> void delete_array(T* array) { delete[] array; }
+template <class T> using OwnedObject = Owned<T*, delete_object<T>>;
+template <class T> using OwnedArray = Owned<T*, delete_array<T>>;
 
 inline void close_file(std::FILE* file) { std::fclose(file); }
 using OwnedFile = Owned<std::FILE*, close_file>;

@@ -168,8 +168,7 @@ private:
     if (plan.tensorization)
       for (const LoopId id : plan.tensorization->inside) digest_.add({"tensorized", id});
     for (const Prefetch& fetch : plan.prefetches)
-      digest_.add(
-          {fetch.kind == Fetch::hint ? "prefetch" : "pack", position_of(fetch.tensor), fetch.loop, fetch.distance});
+      digest_.add({fetch.directive(), position_of(fetch.tensor), fetch.loop, fetch.distance});
   }
 
   /// A later release can add such a word, and leave alone the keys of all that do without it.

@@ -236,7 +236,7 @@ private:
     if (plan.tensor_cores) calls.push_back(call_of("tensorize", {axis(plan.tensor_cores->loop), "weft::tensor_cores"}));
     for (const Prefetch& fetch : plan.prefetches) {
       List<std::string> operands{tensor(fetch.tensor), axis(plan.loops[fetch.loop].name)};
-      if (fetch.kind == Fetch::hint) operands.push_back(std::to_string(fetch.distance));
+      if (!fetch.packer) operands.push_back(std::to_string(fetch.distance));
       calls.push_back(call_of(fetch.directive(), operands));
     }
     if (plan.placement == Placement::inlined) calls.emplace_back("compute_inline()");

@@ -21,11 +21,11 @@ struct Template {
 };
 
 /// What `position` gains with each step of `variable`, or null unless it is linear in that.
-inline Value slope_of(const Value& position, const Value& variable) {
+inline Value symbolic_slope(const Value& position, const Value& variable) {
   if (!depends_on(position, variable)) return index(0);
   if (position == variable) return index(1);
   if (!position.is(Kind::add) && !position.is(Kind::sub) && !position.is(Kind::mul)) return {};
-  const Value left = slope_of(position[0], variable), right = slope_of(position[1], variable);
+  const Value left = symbolic_slope(position[0], variable), right = symbolic_slope(position[1], variable);
   if (!left || !right) return {};
   if (!position.is(Kind::mul)) return binary(position->kind, left, right);
   return is_zero(right) ? left * position[1] : is_zero(left) ? position[0] * right : Value();
@@ -82,7 +82,7 @@ private:
       return simplify(Layout::dense(tile.formal, tile.shape).dimensions[axis].stride, facts_);
     const Facts::Scope scope(facts_);
     for (std::size_t i = 0; i < coordinates.size(); ++i) facts_.enter({coordinates[i], index(0), tile.shape[i]});
-    const Value step = slope_of(simplify(element[0], facts_), coordinates[axis]);
+    const Value step = symbolic_slope(simplify(element[0], facts_), coordinates[axis]);
     return !step || depends_on_any(step, coordinates) ? Value() : simplify(step, facts_);
   }
 

@@ -10,7 +10,6 @@
 #include "weft/targets/cpu/intrinsics.hpp"
 #include "weft/targets/cpu/processor.hpp"
 
-#include <memory>
 #include <utility>
 
 namespace weft::detail {
@@ -25,8 +24,8 @@ WEFT_ENTRY Compiled compile_for_cpu(const Cpu& target, const Program& program) {
     Lowered lowered = lower(program, machine, cpu::native_rules(cpu::host_processor()), autoschedule);
     compiled.signature = make_signature(program, lowered);
     compiled.executable =
-        std::make_unique<cpu::HostExecutable>(std::move(lowered.module), program.options.name, target.threads,
-                                              program.where, cpu::host_processor(), program.imports);
+        Ref<Executable>(new cpu::HostExecutable(std::move(lowered.module), program.options.name, target.threads,
+                                                program.where, cpu::host_processor(), program.imports));
   };
   at_location(program.where, [&] { on_large_stack(compile); });
   return compiled;

@@ -13,9 +13,9 @@
 #include <llvm-c/Transforms/PassBuilder.h>
 
 #include <cstdint>
-#include <list>
 #include <mutex>
 #include <string>
+#include <utility>
 
 namespace weft::detail::cpu {
 
@@ -25,40 +25,43 @@ public:
   explicit MachineLease(const Processor& processor) {
     {
       const std::lock_guard lock(pool_.mutex);
-      for (auto entry = pool_.idle.begin(); entry != pool_.idle.end(); ++entry)
-        if (entry->processor == processor) {
-          held_.splice(held_.end(), pool_.idle, entry);
+      for (Entry** place = &pool_.idle; *place; place = &(*place)->next)
+        if ((*place)->processor == processor) {
+          held_.reset(std::exchange(*place, (*place)->next));
           return;
         }
     }
-    held_.push_back({processor, create(processor)});
+    held_.reset(new Entry{processor, create(processor)});
   }
 
   MachineLease(const MachineLease&) = delete;
   MachineLease& operator=(const MachineLease&) = delete;
 
   ~MachineLease() {
+    if (!held_) return;
     const std::lock_guard lock(pool_.mutex);
-    pool_.idle.splice(pool_.idle.begin(), held_);
+    held_.get()->next = pool_.idle;
+    pool_.idle = held_.release();
   }
 
-  LLVMTargetMachineRef get() const { return held_.front().machine.get(); }
+  LLVMTargetMachineRef get() const { return held_.get()->machine.get(); }
 
   /// Keeps the machine from being used or destroyed.
   void abandon() {
-    held_.front().machine.release();
-    held_.clear();
+    held_.get()->machine.release();
+    held_.reset();
   }
 
 private:
   struct Entry {
     Processor processor;
     OwnedMachine machine;
+    Entry* next = nullptr;
   };
 
   struct Pool {
     std::mutex mutex;
-    std::list<Entry> idle;
+    Entry* idle = nullptr;
   };
 
   static OwnedMachine create(const Processor& processor) {
@@ -72,7 +75,7 @@ private:
   }
 
   Pool& pool_ = immortal<Pool>();
-  std::list<Entry> held_;
+  OwnedObject<Entry> held_;
 };
 
 /// Only a reader needs the names of local values, and they take time.

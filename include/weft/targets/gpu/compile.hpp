@@ -8,7 +8,6 @@
 #include "weft/targets/gpu/driver.hpp"
 #include "weft/targets/gpu/executable.hpp"
 
-#include <memory>
 #include <utility>
 
 namespace weft::detail::gpu {
@@ -20,7 +19,7 @@ WEFT_ENTRY Compiled compile_for_gpu(const Ref<Driver>& driver, const Program& pr
     LaunchPlan plan =
         lower_for_gpu(program, driver->machine(), driver->limits(), driver->rules(program.options.math), autoschedule);
     Signature& signature = compiled.signature = make_signature(program, plan.host);
-    compiled.executable = std::make_unique<PlanExecutable>(driver, std::move(plan), signature);
+    compiled.executable = Ref<Executable>(new PlanExecutable(driver, std::move(plan), signature));
     // Copying tensors in and out takes their extents too, so the executable gets every word.
     signature.entry.clear();
     for (Word word = 0; word < signature.total_words; ++word) signature.entry.push_back(word);
