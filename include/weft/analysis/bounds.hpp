@@ -6,7 +6,6 @@
 #include "weft/analysis/simplify.hpp"
 
 #include <cstddef>
-#include <span>
 #include <utility>
 
 namespace weft::detail {
@@ -124,15 +123,16 @@ private:
   ValueMap<Interval> done_;
 };
 
-/// The bounds of `value` over `loops`, outermost first, whose facts have not been entered.
-inline Interval bounds_over(const Value& value, std::span<const Span> loops, Facts& facts) {
-  if (loops.empty()) return BoundsOver(facts, nullptr)(simplify(value, facts));
+/// The bounds of `value` over `loops`, outermost first, whose facts have not been entered. It skips those before
+/// `from`.
+inline Interval bounds_over(const Value& value, const List<Span>& loops, Facts& facts, std::size_t from = 0) {
+  if (from == loops.size()) return BoundsOver(facts, nullptr)(simplify(value, facts));
   Interval outer;
   {
     const Facts::Scope scope(facts);
-    facts.enter(loops.front());
-    const Interval inner = bounds_over(value, loops.subspan(1), facts);
-    BoundsOver bounds(facts, &loops.front());
+    facts.enter(loops[from]);
+    const Interval inner = bounds_over(value, loops, facts, from + 1);
+    BoundsOver bounds(facts, &loops[from]);
     outer = {bounds(inner.low).low, bounds(inner.high).high};
   }
   Simplifier simplifier(facts);

@@ -27,9 +27,11 @@ inline Range intersection(const Range& a, const Range& b) { return {std::max(a.l
 
 /// For an operation that is monotonic in each operand.
 inline Range over_corners(const Range& a, const Range& b, FunctionRef<Wide(Wide, Wide)> apply) {
-  const auto [low, high] =
-      std::minmax({apply(a.low, b.low), apply(a.low, b.high), apply(a.high, b.low), apply(a.high, b.high)});
-  return {low, high};
+  const Wide first = apply(a.low, b.low);
+  Range result{first, first};
+  for (const Wide corner : {apply(a.low, b.high), apply(a.high, b.low), apply(a.high, b.high)})
+    result = {std::min(result.low, corner), std::max(result.high, corner)};
+  return result;
 }
 
 inline Range product_range(const Range& a, const Range& b) {

@@ -26,10 +26,11 @@ constexpr bool covers(RuleDomain domain, Type type) {
 enum class Wildcard : std::uint8_t { x, y, z, c, d, p };
 using Bindings = std::array<Value, 6>;
 
+/// The table of rules is never destroyed, so a pattern need not free its operands, and costs far less to compile.
 struct Pattern {
   Pattern(int literal) : number(literal) {}
   Pattern(Wildcard name) : kind(Kind::variable), number(static_cast<int>(name)) {}
-  Pattern(Kind operation, List<Pattern> parts) : kind(operation), operands(std::move(parts)) {}
+  Pattern(Kind operation, List<Pattern> parts) : kind(operation), operands(new List<Pattern>(std::move(parts))) {}
 
   bool match(const Value& value, Bindings& bindings) const {
     if (kind == Kind::constant) return as_integer(value) == number;
@@ -41,8 +42,8 @@ struct Pattern {
       return bound == value;
     }
     if (!value.is(kind)) return false;
-    for (std::size_t i = 0; i < operands.size(); ++i)
-      if (!operands[i].match(value[i], bindings)) return false;
+    for (std::size_t i = 0; i < operands->size(); ++i)
+      if (!(*operands)[i].match(value[i], bindings)) return false;
     return true;
   }
 
@@ -51,15 +52,15 @@ struct Pattern {
     if (kind == Kind::constant) return integer(type, number);
     if (kind == Kind::variable) return bindings.at(static_cast<std::size_t>(number));
     const auto part = [&](std::size_t which) {
-      return operands[which].build(bindings, is_comparison(kind) ? bindings[0].type() : type);
+      return (*operands)[which].build(bindings, is_comparison(kind) ? bindings[0].type() : type);
     };
-    if (kind == Kind::select) return choose(operands[0].build(bindings, bool_type), part(1), part(2));
-    return operands.size() == 1 ? unary(kind, part(0)) : binary(kind, part(0), part(1));
+    if (kind == Kind::select) return choose((*operands)[0].build(bindings, bool_type), part(1), part(2));
+    return operands->size() == 1 ? unary(kind, part(0)) : binary(kind, part(0), part(1));
   }
 
   Kind kind = Kind::constant;
   int number = 0;
-  List<Pattern> operands;
+  const List<Pattern>* operands = nullptr;
 };
 
 struct RewriteRule {

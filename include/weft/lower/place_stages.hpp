@@ -15,7 +15,6 @@
 #include "weft/support/optional.hpp"
 
 #include <cstddef>
-#include <span>
 #include <utility>
 
 namespace weft::detail {
@@ -222,7 +221,7 @@ private:
     List<Loop*> around = gpu::loops_in_force(path.loops);
     const bool is_shared = gpu::is_for_whole_block(step, around, block);
     stored_at = std::max<std::size_t>(stored_at, 1);
-    if (is_shared || !gpu::stays_in_one_thread(step, std::span(path.loops).subspan(stored_at), block))
+    if (is_shared || !gpu::stays_in_one_thread(step, {path.loops.begin() + stored_at, path.loops.end()}, block))
       stored_at = depth;
     Position position{{}, path.spans(stored_at, depth)};
     around.resize(around.size() - position.between.size());

@@ -10,7 +10,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <span>
 
 namespace weft::detail {
 
@@ -29,7 +28,7 @@ struct Slide {
 };
 
 /// A region slides along the innermost loop that moves it, if that moves one dimension, and forwards.
-inline std::optional<Slide> find_slide(const Region& region, std::span<const Span> loops, Facts& facts) {
+inline std::optional<Slide> find_slide(const Region& region, const List<Span>& loops, Facts& facts) {
   for (std::size_t i = loops.size(); i-- > 0;) {
     const Value& moving = loops[i].variable;
     const auto moves = [&](const Span& span) { return depends_on(span.end - span.begin, moving); };
@@ -49,7 +48,7 @@ inline std::optional<Slide> find_slide(const Region& region, std::span<const Spa
 
 /// Where the part of `needed` begins that the iteration of `loop` before this one has not computed. Each case is
 /// simplified apart, so that the tests of the readers' windows do not pile up.
-inline Value first_fresh(const Span& needed, const Span& loop, std::span<const Span> loops, Facts& facts) {
+inline Value first_fresh(const Span& needed, const Span& loop, const List<Span>& loops, Facts& facts) {
   const Facts::Scope scope(facts);
   for (const Span& around : loops) facts.enter(around);
   const Value at_first = simplify(substitute(needed.begin, loop.variable, loop.begin), facts);
@@ -59,7 +58,7 @@ inline Value first_fresh(const Span& needed, const Span& loop, std::span<const S
 }
 
 /// `loops` lie between the storage, where `facts` hold, and the computation.
-inline Window slide_window(const Region& region, std::span<const Span> loops, std::optional<Slide> slide,
+inline Window slide_window(const Region& region, const List<Span>& loops, std::optional<Slide> slide,
                            bool may_fold_rows, Facts& facts) {
   // A constant extent gives constant strides, and lets small buffers live on the stack or in registers.
   // Large tiles are sized at run time, so that a small problem takes little memory.

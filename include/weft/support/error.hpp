@@ -5,11 +5,13 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <initializer_list>
 #include <source_location>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 namespace weft {
@@ -30,14 +32,27 @@ public:
   using Error::Error;
 };
 
-/// One argument of `text`.
-struct Piece {
-  Piece(std::string string) : characters(std::move(string)) {}
-  Piece(std::string_view string) : characters(string) {}
-  Piece(const char* string) : characters(string) {}
-  template <std::integral T> Piece(T number) : characters(std::to_string(number)) {}
+/// One argument of `text`. It only refers to a string, so the many calls that might fail have nothing to destroy.
+class Piece {
+public:
+  Piece(const std::string& string) : characters_(string) {}
+  Piece(std::string_view string) : characters_(string) {}
+  Piece(const char* string) : characters_(string) {}
+  template <std::integral T>
+  Piece(T number)
+      : bits_(static_cast<unsigned long long>(number)), form_(std::is_signed_v<T> ? Form::integer : Form::natural) {}
 
-  std::string characters;
+  std::string spelling() const {
+    if (form_ == Form::string) return std::string(characters_);
+    return form_ == Form::integer ? std::to_string(static_cast<long long>(bits_)) : std::to_string(bits_);
+  }
+
+private:
+  enum class Form : std::uint8_t { string, integer, natural };
+
+  std::string_view characters_;
+  unsigned long long bits_ = 0;
+  Form form_ = Form::string;
 };
 
 /// Replaces each `{}` in `pattern` with the next piece.
@@ -45,7 +60,7 @@ inline std::string text(std::string_view pattern, std::initializer_list<Piece> p
   std::string result;
   for (const Piece& piece : pieces) {
     const std::size_t hole = pattern.find("{}");
-    result.append(pattern.substr(0, hole)).append(piece.characters);
+    result.append(pattern.substr(0, hole)).append(piece.spelling());
     pattern.remove_prefix(hole + 2);
   }
   return result.append(pattern);

@@ -7,11 +7,30 @@
 #include <concepts>
 #include <cstddef>
 #include <initializer_list>
-#include <iterator>
 #include <new>
 #include <stdexcept>
+#include <type_traits>
 
 namespace weft::detail {
+
+/// All that a list asks of an iterator. `std::input_iterator` instantiates dozens of traits for each type that it
+/// tests.
+template <class T>
+concept Steppable = requires(T iterator) { *++iterator; };
+
+/// Walks an array from its end.
+template <class T> struct Backwards {
+  T* after;
+
+  T& operator*() const { return after[-1]; }
+  T* operator->() const { return after - 1; }
+  Backwards& operator++() {
+    --after;
+    return *this;
+  }
+  std::ptrdiff_t operator-(Backwards other) const { return other.after - after; }
+  bool operator==(const Backwards&) const = default;
+};
 
 /// `T` may be incomplete until a member is used, and moving it must not throw.
 template <class T> class List {
@@ -23,11 +42,11 @@ public:
   List(std::size_t count, const T& value) : List() {
     for (reserve(count); size_ < count;) push_back(value);
   }
-  template <std::input_iterator Iterator> List(Iterator first, Iterator last) : List() {
+  template <Steppable Iterator> List(Iterator first, Iterator last) : List() {
     if constexpr (std::is_pointer_v<Iterator>) reserve(static_cast<std::size_t>(last - first));
     for (; first != last; ++first) push_back(static_cast<T>(*first));
   }
-  List(std::initializer_list<T> values) : List(values.begin(), values.end()) {}
+  List(std::initializer_list<T> values) : List(values.begin(), values.begin() + values.size()) {}
   List(const List& other) : List(other.begin(), other.end()) {}
   List(List&& other) noexcept : data_(other.data_), size_(other.size_), capacity_(other.capacity_) {
     other.data_ = nullptr;
@@ -53,10 +72,10 @@ public:
   const T* begin() const { return data_; }
   T* end() { return data_ + size_; }
   const T* end() const { return data_ + size_; }
-  auto rbegin() { return std::reverse_iterator(end()); }
-  auto rbegin() const { return std::reverse_iterator(end()); }
-  auto rend() { return std::reverse_iterator(begin()); }
-  auto rend() const { return std::reverse_iterator(begin()); }
+  Backwards<T> rbegin() { return {data_ + size_}; }
+  Backwards<const T> rbegin() const { return {data_ + size_}; }
+  Backwards<T> rend() { return {data_}; }
+  Backwards<const T> rend() const { return {data_}; }
   T& operator[](std::size_t i) { return data_[i]; }
   const T& operator[](std::size_t i) const { return data_[i]; }
   T& front() { return data_[0]; }
@@ -107,7 +126,7 @@ public:
     data_[position] = static_cast<T&&>(moved);
     return data_ + position;
   }
-  template <std::input_iterator Iterator> void insert(const T* place, Iterator first, Iterator last) {
+  template <Steppable Iterator> void insert(const T* place, Iterator first, Iterator last) {
     for (; first != last; ++first) place = insert(place, *first) + 1;
   }
   void erase(const T* first, const T* last) {

@@ -22,7 +22,7 @@ class Digest {
 public:
   void add(std::initializer_list<Piece> words) {
     for (const Piece& word : words)
-      for (const char c : word.characters + ' ') state_ = (state_ ^ static_cast<unsigned char>(c)) * 0x100'0000'01B3U;
+      for (const char c : word.spelling() + ' ') state_ = (state_ ^ static_cast<unsigned char>(c)) * 0x100'0000'01B3U;
   }
 
   /// It starts with a letter, so that no spreadsheet takes it for a number.

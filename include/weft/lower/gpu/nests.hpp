@@ -6,7 +6,6 @@
 #include "weft/lower/gpu/launch_plan.hpp"
 
 #include <algorithm>
-#include <span>
 #include <string>
 #include <utility>
 
@@ -167,7 +166,7 @@ inline void shift_accesses(Statement& root, const Ref<Buffer>& buffer, const Val
 
 /// Lets `loop` run over a range that is the same in all the iterations of `around`, and gives the condition under
 /// which one of its iterations is real. `facts` hold outside `around`.
-inline Value widen_over(Loop& loop, std::span<const Span> around, Facts& facts) {
+inline Value widen_over(Loop& loop, const List<Span>& around, Facts& facts) {
   const Value real = inside(loop.span());
   const Value begin = bounds_over(loop.begin, around, facts).low;
   const Value end = loop.has_width() ? index(loop.width) : bounds_over(loop.end, around, facts).high;

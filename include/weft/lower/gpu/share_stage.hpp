@@ -68,7 +68,7 @@ inline Block over_threads(const List<Span>& threads, Block block) {
 
 /// Whether one thread alone would use a stage that is stored around `between` and computed at the top of `block`.
 /// Only then can storage outlive an iteration with no barriers of its own.
-inline bool stays_in_one_thread(const Step& step, std::span<Loop* const> between, Block& block) {
+inline bool stays_in_one_thread(const Step& step, const List<Loop*>& between, Block& block) {
   const Plan& plan = *step.plan;
   return !any_of(between, [](const Loop* loop) { return loop->style.is_for_gpu(); }) &&
          !any_of(plan.order, [&](LoopId id) { return plan.loops[id].style.is_for_gpu(); }) &&
