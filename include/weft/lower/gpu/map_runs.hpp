@@ -24,8 +24,22 @@ public:
   }
 
 private:
+  /// Idle threads take part in shuffles and votes, and it is undefined to load what they have never stored.
+  static void clear_operands(Block& block) {
+    Buffers operands;
+    for (Statement& statement : block)
+      if (is_shuffle(statement)) append(operands, buffers_used(statement));
+    expand(block, [&](Statement& statement, Block& output) {
+      const Ref<Buffer> buffer = statement.as<Allocate>() ? statement.as<Allocate>()->tenants.front() : Ref<Buffer>();
+      output.push_back(std::move(statement));
+      if (contains(operands, buffer))
+        output.push_back(Store{buffer, buffer->element_at(index(0)), zero(buffer->held())});
+    });
+  }
+
   /// `conditions` come outermost first, since one may load what only those before it make safe.
   void visit(Block& block, const std::array<bool, 3>& taken, const Values& conditions) {
+    clear_operands(block);
     expand(block, [&](Statement& statement, Block& output) {
       Loop* loop = statement.as<Loop>();
       if (is_run(statement)) return append(output, guarded(std::move(loop->body), taken, conditions));
