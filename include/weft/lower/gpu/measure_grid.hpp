@@ -114,10 +114,10 @@ private:
     const auto [x, y, z] = grid_.threads;
     const auto [most_x, most_y, most_z] = limits_.threads;
     if (written_at_.line() > 0 && (x > most_x || y > most_y || z > most_z || x * y * z > limits_.threads_in_block))
-      fail(
-          written_at_,
-          "this block has {} x {} x {} threads, but the device allows {} x {} x {}, and {} in all.\nUse shorter thread loops, and more blocks.",
-          {x, y, z, most_x, most_y, most_z, limits_.threads_in_block});
+      fail(written_at_,
+           "this block has {} x {} x {} threads, but the device allows {} x {} x {}, and {} in all.\n"
+           "Use shorter thread loops, and more blocks.",
+           {x, y, z, most_x, most_y, most_z, limits_.threads_in_block});
     for (std::size_t axis = 0; axis < 3; ++axis)
       if (grid_.threads[axis] > limits_.threads[axis])
         fail("'{}' needs {} threads along {}, but the device allows {}. Bind a shorter loop.",
