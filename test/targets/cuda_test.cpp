@@ -150,6 +150,14 @@ TEST_CASE("a tiled matrix product loads 16 bytes at a time, and keeps its tile i
   CHECK_MESSAGE(report.keeps_to_registers(), report.log);
 }
 
+TEST_CASE("totals that pass through memory leave shared memory to the tiles that ask for it") {
+  const auto A = placeholder<std::int8_t>({65'536, 256}, "A"), B = placeholder<std::int8_t>({64, 256}, "B");
+  const auto r = reduce_axis(256);
+  const auto C = compute({65'536, 64}, [&](auto y, auto x) { return sum(cast<int>(A(y, r)) * cast<int>(B(x, r)), r); });
+  const auto padded = compute({65'538, 64}, [&](auto y, auto x) { return constant_exterior(C, 0)(y, x); });
+  CHECK(has_all(build(hopper, args(A, B, padded)).loops(), {"A.shared", "B.shared", "matrix_product"}));
+}
+
 TEST_CASE("a product on tensor cores feeds them by ldmatrix and cp.async, and keeps its totals in registers") {
   const Report report(example::build_tensor_core_gemm(Cuda{.arch = "compute_90"}).source());
   CHECK(count(report.ptx, "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32") >= 64);

@@ -50,6 +50,9 @@ public:
     advice_ = any_of(body, starts_procedure) ? "Use smaller shared arrays."
                                              : "Compute it at a loop further in, or use smaller tiles.";
     if (any_statement(body, is_check)) shared_bytes_ = failure_flag_bytes;
+    for_each_statement(body, [&](Statement& statement) {
+      if (const Allocate* allocate = statement.as<Allocate>()) promised_bytes_ += demand_of(*allocate);
+    });
     visit(body, {});
     return std::move(memory_);
   }
@@ -62,6 +65,13 @@ private:
     LoopKind kind;
   };
   using Copies = List<Copy>;
+
+  /// The shared memory without which it cannot do.
+  static Wide demand_of(const Allocate& allocate) {
+    const Buffer& buffer = *allocate.tenants.front();
+    const Wide bytes = buffer.scope == Scope::shared ? as_integer(allocate.bytes).value_or(0) : 0;
+    return ceil_quotient(bytes, buffer.alignment) * buffer.alignment;
+  }
 
   void visit(Block& block, const Copies& around) {
     for (std::size_t i = 0; i < block.size(); ++i) {
@@ -127,6 +137,7 @@ private:
     (is_team ? memory_.team : memory_.own).push_back(buffer);
     erase_if(copies,
              [&](const Copy& copy) { return asks_for_shared || (!is_team && copy.kind != LoopKind::gpu_virtual); });
+    promised_bytes_ -= demand_of(allocate);
     allocate.bytes = fixed_size(allocate.bytes);
     multiply(allocate, users, copies);
 
@@ -134,7 +145,7 @@ private:
     const Wide aligned = ceil_quotient(bytes, buffer->alignment) * buffer->alignment;
     allocate.memory = Memory::stack;
     if (!is_team && bytes <= limits::private_buffer) return;
-    if (is_team && shared_bytes_ + aligned <= limits_.shared_bytes) {
+    if (is_team && shared_bytes_ + aligned + (asks_for_shared ? 0 : promised_bytes_) <= limits_.shared_bytes) {
       shared_bytes_ += aligned;
       memory_.shared.push_back(allocate);
     } else if (asks_for_shared && allocate.bytes.is(Kind::constant)) {
@@ -156,6 +167,8 @@ private:
   List<Span> loops_;
   KernelMemory memory_;
   Wide shared_bytes_ = 0;
+  /// For the buffers that ask for shared memory, and have yet to be placed. The others can make do with global memory.
+  Wide promised_bytes_ = 0;
   const char* advice_ = "";
 };
 
