@@ -209,14 +209,14 @@ private:
 
   void cut_depth() {
     // With few rows the time goes in packing, which likes long runs of memory; with many, in resuming the tiles.
-    constexpr std::int64_t many_rows = 256, shallow = 192, deep = 384, of_dot_products = 8192;
+    constexpr std::int64_t many_rows = 256, shallow = 256, deep = 384, of_dot_products = 8192;
     // The hardware follows only so many rows that are read in place.
     constexpr std::int64_t streamed = 8;
     const bool is_tall = volume(rows_) >= many_rows && volume(rows_) != unknown_length;
-    const std::int64_t deepest = made_.tile.depth_lanes > 0                     ? of_dot_products
-                                 : made_.streams                                ? streamed
-                                 : is_tall || !is_dense(columns_, made_.column) ? deep
-                                                                                : shallow;
+    const std::int64_t deepest = made_.tile.depth_lanes > 0 ? of_dot_products
+                                 : made_.streams            ? streamed
+                                 : is_tall                  ? deep
+                                                            : shallow;
     const bool fits_whole = points() <= (is_tall ? 3 * deepest : 3 * deepest / 2);
     const std::int64_t whole = length(made_.depth), most = deepest / points_across_depth();
     const std::int64_t unit = most >= lanes_ ? lanes_ : 1;
