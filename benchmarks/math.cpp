@@ -16,7 +16,7 @@ namespace {
 
 template <class T> using Loop = void (*)(const accuracy::Points<T>&, std::vector<T>&);
 
-struct Peer {
+struct Sleef {
   const char* name;
   Loop<float> of_float;
   Loop<double> of_double;
@@ -36,7 +36,7 @@ struct Peer {
   {#name, LOOP(float, ps, Sleef_##name##f8_u10avx2, __VA_ARGS__),                                                      \
    LOOP(double, pd, Sleef_##name##d4_u10avx2, __VA_ARGS__)}
 
-constexpr Peer peers[] = {PEER(exp, x),  PEER(log, x), PEER(sin, x),   PEER(cos, x),
+constexpr Sleef peers[] = {PEER(exp, x),  PEER(log, x), PEER(sin, x),   PEER(cos, x),
                           PEER(tanh, x), PEER(erf, x), PEER(pow, x, y)};
 
 /// Gives the speedup.
@@ -44,7 +44,7 @@ template <class T>
 double time_function(Report& report, const std::string& row, const char* name, Loop<T> peer,
                      std::optional<double> target) {
   constexpr int count = 4096;
-  const accuracy::Function& function = accuracy::function_named(name);
+  const accuracy::Sleef& function = accuracy::function_named(name);
   std::mt19937_64 random(1);
   const auto draw = [&] { return accuracy::uniform(random, function.low, function.high); };
   accuracy::Points<T> points;
@@ -65,10 +65,10 @@ double time_function(Report& report, const std::string& row, const char* name, L
 }
 
 template <class T>
-void time_type(Report& report, const std::string& type, Loop<T> Peer::* loop, std::optional<double> each, double mean) {
+void time_type(Report& report, const std::string& type, Loop<T> Sleef::* loop, std::optional<double> each, double mean) {
   double product = 1;
   std::size_t timed = 0;
-  for (const Peer& peer : peers) {
+  for (const Sleef& peer : peers) {
     const std::string row = type + " " + peer.name;
     if (!report.wants("math " + row)) continue;
     product *= time_function(report, row, peer.name, peer.*loop, each);
@@ -81,8 +81,8 @@ void time_type(Report& report, const std::string& type, Loop<T> Peer::* loop, st
 } // namespace
 
 void time_math(Report& report) {
-  time_type<float>(report, "float", &Peer::of_float, 1.2, 2);
-  time_type<double>(report, "double", &Peer::of_double, std::nullopt, 1);
+  time_type<float>(report, "float", &Sleef::of_float, 1.2, 2);
+  time_type<double>(report, "double", &Sleef::of_double, std::nullopt, 1);
 }
 
 } // namespace bench
