@@ -44,7 +44,7 @@ template <class T>
 double time_function(Report& report, const std::string& row, const char* name, Loop<T> peer,
                      std::optional<double> target) {
   constexpr int count = 4096;
-  const accuracy::Sleef& function = accuracy::function_named(name);
+  const accuracy::Function& function = accuracy::function_named(name);
   std::mt19937_64 random(1);
   const auto draw = [&] { return accuracy::uniform(random, function.low, function.high); };
   accuracy::Points<T> points;
