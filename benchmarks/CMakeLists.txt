@@ -51,7 +51,8 @@ if(NOT halide_version)
 endif()
 weft_read_version(eigen_version "EIGEN_(MAJOR|MINOR|PATCH)_VERSION" "${eigen_include_dir}/Eigen/Version")
 if(NOT eigen_version)
-  weft_read_version(eigen_version "EIGEN_(WORLD|MAJOR|MINOR)_VERSION" "${eigen_include_dir}/Eigen/src/Core/util/Macros.h")
+  weft_read_version(eigen_version "EIGEN_(WORLD|MAJOR|MINOR)_VERSION"
+                    "${eigen_include_dir}/Eigen/src/Core/util/Macros.h")
 endif()
 
 # Halide loads an LLVM of its own, so it gets a process of its own.
@@ -66,7 +67,8 @@ target_compile_options(halide_peer PRIVATE -O2)
 weft_add_program(benchmark main.cpp allocations.cpp compiling.cpp contractions.cpp eigen.cpp fusions.cpp histogram.cpp
                  int8_gemm.cpp kernels.cpp onednn.cpp transformer.cpp tuning.cpp)
 target_include_directories(benchmark PRIVATE ../examples "${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(benchmark PRIVATE weft_peer_openblas weft_peer_onednn weft_peer_eigen gomp) # it sets oneDNN's threads
+# OpenMP's library sets oneDNN's threads.
+target_link_libraries(benchmark PRIVATE weft_peer_openblas weft_peer_onednn weft_peer_eigen gomp)
 target_compile_options(benchmark PRIVATE -O2)
 # Eigen picks its instructions when it is compiled.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

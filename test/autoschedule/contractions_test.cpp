@@ -248,6 +248,12 @@ TEST_CASE_FIXTURE(Contractions, "a tensor on both sides is packed once for each"
   CHECK(occurrences(loops, "= fma(broadcast<") > 0);
 }
 
+TEST_CASE_FIXTURE(Contractions, "a product that a procedure starts from is packed too") {
+  const auto C = ops::matmul(input("A", 20, 30), input("B", 30, 41));
+  const auto marked = procedure(C, [&](Builder&, auto c) { c(3, 4) = c(5, 6) + 1; });
+  CHECK(occurrences(check(marked), "allocate B.packed") > 0);
+}
+
 TEST_CASE_FIXTURE(Contractions, "two products share the blocks of the stage that reads both") {
   const auto X = input("X", 50, 40);
   const auto gated = ops::multiply(ops::matmul(X, input("G", 40, 530)), ops::matmul(X, input("U", 40, 530)));

@@ -44,16 +44,17 @@ private:
     Optional<Blocking> blocking{};
   };
 
-  static bool is_free(const Step& step) {
-    return step.stage->is_computed() && !step.plan && !step.has_effects && !step.is_addressed;
-  }
+  static bool can_plan(const Step& step) { return step.stage->is_computed() && !step.plan && !step.has_effects; }
+
+  /// Whether it may also be part of a group. A stage that is addressed stays whole, and where it is.
+  static bool is_free(const Step& step) { return can_plan(step) && !step.is_addressed; }
 
   Optional<Blocking> blocking_of(const Step& step) {
-    return is_free(step) ? choose_blocking(pipeline_, step, machine_, math_, facts_) : Optional<Blocking>();
+    return can_plan(step) ? choose_blocking(pipeline_, step, machine_, math_, facts_) : Optional<Blocking>();
   }
 
-  /// None if `stage` cannot wait for its readers: it is an output, a schedule fetches it, or a procedure on the way
-  /// might change what it reads.
+  /// None if `stage` cannot wait for its readers: it is an output or addressed, a schedule fetches it, or a procedure
+  /// on the way might change what it reads.
   List<const Step*> readers_of(const Ref<Stage>& stage) const {
     List<const Step*> readers;
     bool is_past_procedure = false;
@@ -66,7 +67,7 @@ private:
       if (is_past_procedure) return {};
       readers.push_back(&step);
     }
-    return pipeline_[stage].is_output ? List<const Step*>() : readers;
+    return pipeline_[stage].is_output || pipeline_[stage].is_addressed ? List<const Step*>() : readers;
   }
 
   /// Whether `producer` is best computed as `product` packs it. Unless it is cheap, that must be once for each element
@@ -194,7 +195,7 @@ private:
     List<Guest> group = with_epilogue(product, blocking);
     const List<Guest> alone{{product, own_alignment(*product), blocking}};
     List<Guest> chain;
-    if (blocking.has_rows() && !blocking.packed_for_columns.empty())
+    if (is_free(pipeline_[product]) && blocking.has_rows() && !blocking.packed_for_columns.empty())
       chain = chain_before(group.empty() ? alone : group, blocking);
     if (!chain.empty() && knob(pipeline_, product, "chains", 1, {0}) == 0) chain = {};
     if (group.empty() && chain.empty()) {
