@@ -37,7 +37,7 @@ struct Sleef {
    LOOP(double, pd, Sleef_##name##d4_u10avx2, __VA_ARGS__)}
 
 constexpr Sleef peers[] = {PEER(exp, x),  PEER(log, x), PEER(sin, x),   PEER(cos, x),
-                          PEER(tanh, x), PEER(erf, x), PEER(pow, x, y)};
+                           PEER(tanh, x), PEER(erf, x), PEER(pow, x, y)};
 
 /// Gives the speedup.
 template <class T>
@@ -65,7 +65,8 @@ double time_function(Report& report, const std::string& row, const char* name, L
 }
 
 template <class T>
-void time_type(Report& report, const std::string& type, Loop<T> Sleef::* loop, std::optional<double> each, double mean) {
+void time_type(Report& report, const std::string& type, Loop<T> Sleef::* loop, std::optional<double> each,
+               double mean) {
   double product = 1;
   std::size_t timed = 0;
   for (const Sleef& peer : peers) {

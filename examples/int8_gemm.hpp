@@ -22,7 +22,7 @@ struct Int8Blocking {
   int lanes = lanes_for_host(); ///< totals in one register
   int tile_rows = 6;
   int tile_vectors = 2;
-  int step = 16;///< the products that a tile adds in one pass of its loop
+  int step = 16; ///< the products that a tile adds in one pass of its loop
   int block_depth = 1024;
   int block_columns = 128;
 };

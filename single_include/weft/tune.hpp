@@ -788,7 +788,7 @@ class Digest {
 public:
   void add(std::initializer_list<Piece> words) {
     for (const Piece& word : words)
-      for (const char c : word.characters + ' ') state_ = (state_ ^ static_cast<unsigned char>(c)) * 0x100'0000'01B3U;
+      for (const char c : word.spelling() + ' ') state_ = (state_ ^ static_cast<unsigned char>(c)) * 0x100'0000'01B3U;
   }
 
   /// It starts with a letter, so that no spreadsheet takes it for a number.
@@ -934,8 +934,7 @@ private:
     if (plan.tensorization)
       for (const LoopId id : plan.tensorization->inside) digest_.add({"tensorized", id});
     for (const Prefetch& fetch : plan.prefetches)
-      digest_.add(
-          {fetch.kind == Fetch::hint ? "prefetch" : "pack", position_of(fetch.tensor), fetch.loop, fetch.distance});
+      digest_.add({fetch.directive(), position_of(fetch.tensor), fetch.loop, fetch.distance});
   }
 
   /// A later release can add such a word, and leave alone the keys of all that do without it.
@@ -1765,7 +1764,7 @@ private:
     if (plan.tensor_cores) calls.push_back(call_of("tensorize", {axis(plan.tensor_cores->loop), "weft::tensor_cores"}));
     for (const Prefetch& fetch : plan.prefetches) {
       List<std::string> operands{tensor(fetch.tensor), axis(plan.loops[fetch.loop].name)};
-      if (fetch.kind == Fetch::hint) operands.push_back(std::to_string(fetch.distance));
+      if (!fetch.packer) operands.push_back(std::to_string(fetch.distance));
       calls.push_back(call_of(fetch.directive(), operands));
     }
     if (plan.placement == Placement::inlined) calls.emplace_back("compute_inline()");

@@ -395,11 +395,30 @@ inline std::string to_string(Type type) {
 #include <concepts>
 #include <cstddef>
 #include <initializer_list>
-#include <iterator>
 #include <new>
 #include <stdexcept>
+#include <type_traits>
 
 namespace weft::detail {
+
+/// All that a list asks of an iterator. `std::input_iterator` instantiates dozens of traits for each type that it
+/// tests.
+template <class T>
+concept Steppable = requires(T iterator) { *++iterator; };
+
+/// Walks an array from its end.
+template <class T> struct Backwards {
+  T* after;
+
+  T& operator*() const { return after[-1]; }
+  T* operator->() const { return after - 1; }
+  Backwards& operator++() {
+    --after;
+    return *this;
+  }
+  std::ptrdiff_t operator-(Backwards other) const { return other.after - after; }
+  bool operator==(const Backwards&) const = default;
+};
 
 /// `T` may be incomplete until a member is used, and moving it must not throw.
 template <class T> class List {
@@ -411,11 +430,11 @@ public:
   List(std::size_t count, const T& value) : List() {
     for (reserve(count); size_ < count;) push_back(value);
   }
-  template <std::input_iterator Iterator> List(Iterator first, Iterator last) : List() {
+  template <Steppable Iterator> List(Iterator first, Iterator last) : List() {
     if constexpr (std::is_pointer_v<Iterator>) reserve(static_cast<std::size_t>(last - first));
     for (; first != last; ++first) push_back(static_cast<T>(*first));
   }
-  List(std::initializer_list<T> values) : List(values.begin(), values.end()) {}
+  List(std::initializer_list<T> values) : List(values.begin(), values.begin() + values.size()) {}
   List(const List& other) : List(other.begin(), other.end()) {}
   List(List&& other) noexcept : data_(other.data_), size_(other.size_), capacity_(other.capacity_) {
     other.data_ = nullptr;
@@ -441,10 +460,10 @@ public:
   const T* begin() const { return data_; }
   T* end() { return data_ + size_; }
   const T* end() const { return data_ + size_; }
-  auto rbegin() { return std::reverse_iterator(end()); }
-  auto rbegin() const { return std::reverse_iterator(end()); }
-  auto rend() { return std::reverse_iterator(begin()); }
-  auto rend() const { return std::reverse_iterator(begin()); }
+  Backwards<T> rbegin() { return {data_ + size_}; }
+  Backwards<const T> rbegin() const { return {data_ + size_}; }
+  Backwards<T> rend() { return {data_}; }
+  Backwards<const T> rend() const { return {data_}; }
   T& operator[](std::size_t i) { return data_[i]; }
   const T& operator[](std::size_t i) const { return data_[i]; }
   T& front() { return data_[0]; }
@@ -495,7 +514,7 @@ public:
     data_[position] = static_cast<T&&>(moved);
     return data_ + position;
   }
-  template <std::input_iterator Iterator> void insert(const T* place, Iterator first, Iterator last) {
+  template <Steppable Iterator> void insert(const T* place, Iterator first, Iterator last) {
     for (; first != last; ++first) place = insert(place, *first) + 1;
   }
   void erase(const T* first, const T* last) {
@@ -568,26 +587,32 @@ template <class T> void append(List<T>& list, std::type_identity_t<List<T>> more
   for (T& element : more) list.push_back(static_cast<T&&>(element));
 }
 
-/// A stable insertion sort, for the short lists that weft has to order.
+/// A merge sort.
 template <class T, class Precedes> void sort_stably(List<T>& list, const Precedes& comes_before) {
-  List<T> sorted;
+  if (list.size() < 2) return;
+  List<T> first, second;
+  for (T& element : list) (first.size() < list.size() / 2 ? first : second).push_back(static_cast<T&&>(element));
+  sort_stably(first, comes_before);
+  sort_stably(second, comes_before);
+  T* left = first.begin();
+  T* right = second.begin();
   for (T& element : list) {
-    const T* place = sorted.end();
-    while (place != sorted.begin() && comes_before(element, place[-1])) --place;
-    sorted.insert(place, static_cast<T&&>(element));
+    const bool takes_right = left == first.end() || (right != second.end() && comes_before(*right, *left));
+    element = static_cast<T&&>(takes_right ? *right++ : *left++);
   }
-  list = static_cast<List<T>&&>(sorted);
 }
 
 } // namespace weft::detail
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <initializer_list>
 #include <source_location>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 
 namespace weft {
@@ -608,14 +633,27 @@ public:
   using Error::Error;
 };
 
-/// One argument of `text`.
-struct Piece {
-  Piece(std::string string) : characters(std::move(string)) {}
-  Piece(std::string_view string) : characters(string) {}
-  Piece(const char* string) : characters(string) {}
-  template <std::integral T> Piece(T number) : characters(std::to_string(number)) {}
+/// One argument of `text`. It only refers to a string, so the many calls that might fail have nothing to destroy.
+class Piece {
+public:
+  Piece(const std::string& string) : characters_(string) {}
+  Piece(std::string_view string) : characters_(string) {}
+  Piece(const char* string) : characters_(string) {}
+  template <std::integral T>
+  Piece(T number)
+      : bits_(static_cast<unsigned long long>(number)), form_(std::is_signed_v<T> ? Form::integer : Form::natural) {}
 
-  std::string characters;
+  std::string spelling() const {
+    if (form_ == Form::string) return std::string(characters_);
+    return form_ == Form::integer ? std::to_string(static_cast<long long>(bits_)) : std::to_string(bits_);
+  }
+
+private:
+  enum class Form : std::uint8_t { string, integer, natural };
+
+  std::string_view characters_;
+  unsigned long long bits_ = 0;
+  Form form_ = Form::string;
 };
 
 /// Replaces each `{}` in `pattern` with the next piece.
@@ -623,7 +661,7 @@ inline std::string text(std::string_view pattern, std::initializer_list<Piece> p
   std::string result;
   for (const Piece& piece : pieces) {
     const std::size_t hole = pattern.find("{}");
-    result.append(pattern.substr(0, hole)).append(piece.characters);
+    result.append(pattern.substr(0, hole)).append(piece.spelling());
     pattern.remove_prefix(hole + 2);
   }
   return result.append(pattern);
@@ -1330,16 +1368,21 @@ struct Callable : Counted {
   virtual void run(std::byte* frame) const = 0;
 };
 
+struct Expansions;
+
 struct Operation : Entity {
   /// The reference meaning, given the type of the first operand.
   using Meaning = Bits (*)(Type, std::span<const Bits>);
 
-  Operation(std::string label, Linkage how, Effect does = Effect::none, Meaning reference = nullptr)
-      : Entity(std::move(label)), linkage(how), effect(does), meaning(reference) {}
+  Operation(std::string label, Linkage how, Effect does = Effect::none, Meaning reference = nullptr,
+            const Expansions* portable = nullptr)
+      : Entity(std::move(label)), linkage(how), effect(does), meaning(reference), expansions(portable) {}
 
   Linkage linkage;
   Effect effect;
   Meaning meaning;
+  /// For a built-in intrinsic, what it becomes on a target that has no rule for it.
+  const Expansions* expansions;
   /// The text around the operands of the native call `print_name`.
   List<std::string> pieces;
   /// If not null, an external call runs this, and the name is only a label.
@@ -1765,6 +1808,7 @@ enum class Mistake : std::uint8_t {
   assigned_element,
   assigned_symbol,
   assigned_copy,
+  const_variable,
   subscript_type,
   index_count,
   size_type,
@@ -1824,6 +1868,8 @@ template <Mistake found> void report() {
                                           "Copy it into an Index or an Expr<T> first.");
   static_assert(found != assigned_copy, "weft: this is only the value that an element had. To store, assign to h[i] "
                                         "itself; for a value that changes, use b.variable(h[i]).");
+  static_assert(found != const_variable, "weft: this is const, as whatever a lambda captures by value is. "
+                                         "To change a variable, capture it by reference, with [&].");
   static_assert(found != subscript_type,
                 "weft: a subscript must be an integer. Convert it with cast<std::int64_t>(e).");
   static_assert(found != index_count,
@@ -2238,7 +2284,7 @@ Target& update(std::remove_reference_t<Target>& target, const Expr<T>& result) {
   constexpr bool is_const = std::is_const_v<std::remove_reference_t<Target>>;
   constexpr bool is_assignable = (stores && !is_const) || std::same_as<Target, Expr<Own>&>;
   report<unless(stores || std::is_reference_v<Target>, Mistake::assigned_element) |
-         unless(is_assignable, Mistake::assigned_symbol)>();
+         unless(is_assignable, stores ? Mistake::const_variable : Mistake::assigned_symbol)>();
   // Operands that do not mix have been reported already.
   if constexpr (is_assignable && (std::same_as<T, Own> || mixing_mistake<Expr<Own>, B>() == Mistake::none))
     static_cast<Target&&>(target) = result;
@@ -2559,6 +2605,12 @@ struct Reducer {
   }
 };
 
+struct ReductionPasses;
+
+/// The parts of the compiler that only reductions need. They are reached through a reduction, so a user's file that
+/// makes none does not compile them.
+extern const ReductionPasses reduction_passes;
+
 struct Reduction {
   /// Outermost first. The bounds of an axis may use those before it.
   List<Span> axes;
@@ -2567,6 +2619,7 @@ struct Reduction {
   Value where = always();
   /// Unless void, the type that the total is rounded to, once: a sum of 16-bit floats folds floats.
   Type rounding = void_type;
+  const ReductionPasses* passes = &reduction_passes;
 
   Type result_for(const Value& folded) const { return rounding == void_type ? folded.type() : rounding; }
 };
@@ -2580,6 +2633,7 @@ struct Binder : Entity {
   Values right;
   Order order = Order::fixed;
   Type rounding;
+  const ReductionPasses* passes = &reduction_passes;
 };
 
 /// One `reduce` node for each member of the tuple `values`. The axes are renamed, so that a user's
@@ -2627,6 +2681,13 @@ inline std::pair<Reduction, Values> unpack_reduction(const Value& node) {
 /// The first member of the tuple that `node` belongs to, which stands for them all.
 inline Value whole_reduction(const Value& node) {
   return node->payload == 0 ? node : make(Kind::reduce, node[0].type(), node->operands, node->subject);
+}
+
+/// Whether `values` are all members of the same reduction.
+inline bool is_one_reduction(const Values& values) {
+  return all_of(values, [&](const Value& value) {
+    return value.is(Kind::reduce) && whole_reduction(value) == whole_reduction(values[0]);
+  });
 }
 
 /// The variables in `root` that no reduction in it binds.
@@ -3707,918 +3768,8 @@ auto compute(detail::NoExtents, Lambda&& lambda, const std::string& name = "tens
 // ---- weft/language/compute_stage.hpp
 // The plain function behind `compute`: checks the shape, runs the lambda, and makes the stages.
 
-// ---- weft/language/staging.hpp
-// Turns the expressions that a lambda returned into stages, with one for each inner reduction.
-//
-//   C(i, j) = A(i, j) / sum(A(i, k), k)   ->   sum(i) = fold of A(i, k);   C(i, j) = A(i, j) / sum(i)
-//
-// Expressions keep their own variables until their stage is finished, so a reduction that appears
-// at several depths is recognised, and computed once.
-
-// ---- weft/ir/guards.hpp
-// Finds the conditions under which `select`, `&&` and `||` let a subexpression run.
-//
-//   select(c, f(x), y) && z      x runs under c, y under !c, and z under the select's result
-//
-// With a `Vec` for a condition, a side runs if any lane takes it.
-
-#include <algorithm>
-#include <array>
-#include <cstddef>
-#include <cstdint>
-#include <map>
-#include <utility>
-
-namespace weft::detail {
-
-/// Rewrites the nodes that `is_sensitive` picks, telling `transform` the guard of each. A node that
-/// runs on every path is rewritten once, with the weaker guard, so sharing survives. It recurses to
-/// the depth of the expression.
-class GuardedRewriter {
-public:
-  using Guarded = FunctionRef<Value(const Value& node, const Value& guard)>;
-
-  GuardedRewriter(Filter is_sensitive, Guarded transform) : is_sensitive_(is_sensitive), transform_(transform) {}
-
-  /// Rewrites expressions that all run when `guard` holds.
-  Values operator()(const Values& roots, const Value& guard) {
-    if (++contexts_ > limits::guards)
-      fail("a stage's reads run under more than {} combinations of conditions. Split it into stages.",
-           {limits::guards});
-    contexts_open_.emplace_back();
-    for (const auto& [depth, node] : certain_nodes(roots)) {
-      Value result = rebuild(node, guard);
-      contexts_open_.back().emplace(node, std::move(result));
-    }
-    Values results = transformed(roots, [&](const Value& root) { return result_for(root); });
-    contexts_open_.pop_back();
-    return results;
-  }
-
-private:
-  struct Summary {
-    bool sensitive = false;
-    /// Nodes below that hold something sensitive, and run whenever this one does.
-    Values certain;
-  };
-
-  static bool is_lazy(const Value& node, std::size_t operand) {
-    return operand > 0 && (node.is(Kind::select) || node.is(Kind::logical_and) || node.is(Kind::logical_or));
-  }
-
-  static bool is_shallower(const Value& a, const Value& b) { return a->depth < b->depth; }
-
-  const Summary& summary(const Value& node) {
-    if (const auto* known = summaries_.find(node)) return known->second;
-    Summary result{is_sensitive_(node), {}};
-    for (std::size_t i = 0; i < node->operands.size(); ++i) {
-      if (!summary(node[i]).sensitive) continue;
-      result.sensitive = true;
-      if (!is_lazy(node, i)) result.certain.push_back(node[i]);
-    }
-    if (node.is(Kind::select) && summary(node[1]).sensitive && summary(node[2]).sensitive)
-      append(result.certain, certain_in_both(node[1], node[2]));
-    return summaries_.emplace(node, std::move(result)).first->second;
-  }
-
-  /// The outermost nodes that run whenever either of the two does. It descends both at once, deepest
-  /// node first, so that it stops where they meet.
-  Values certain_in_both(const Value& first, const Value& second) {
-    std::array<ValueSet, 2> reached;
-    reached[0].insert(first);
-    reached[1].insert(second);
-    std::array<Values, 2> heaps{Values{first}, Values{second}};
-    Values shared;
-    while (!heaps[0].empty() && !heaps[1].empty()) {
-      const std::size_t side = is_shallower(heaps[0].front(), heaps[1].front()) ? 1 : 0;
-      Values& heap = heaps[side];
-      std::pop_heap(heap.begin(), heap.end(), is_shallower);
-      const Value node = std::move(heap.back());
-      heap.pop_back();
-      if (reached[1 - side].contains(node)) {
-        if (side == 0) shared.push_back(node); // ties go to this side, so it meets each shared node first
-        continue;
-      }
-      for (const Value& part : summary(node).certain) {
-        if (!reached[side].insert(part)) continue;
-        heap.push_back(part);
-        std::push_heap(heap.begin(), heap.end(), is_shallower);
-      }
-    }
-    return shared;
-  }
-
-  /// What runs whenever `roots` do and is not rewritten yet. Shallow nodes come first, so each is
-  /// ready before any branch asks for it.
-  std::multimap<std::uint32_t, Value> certain_nodes(const Values& roots) {
-    std::multimap<std::uint32_t, Value> found;
-    ValueSet seen;
-    for (Values pending(roots.rbegin(), roots.rend()); !pending.empty();) {
-      const Value node = std::move(pending.back());
-      pending.pop_back();
-      if (!seen.insert(node) || result_for(node)) continue;
-      found.emplace(node->depth, node);
-      pending.insert(pending.end(), summary(node).certain.rbegin(), summary(node).certain.rend());
-    }
-    return found;
-  }
-
-  /// Null if `node` has yet to be rewritten.
-  Value result_for(const Value& node) {
-    if (!summary(node).sensitive) return node;
-    for (auto done = contexts_open_.rbegin(); done != contexts_open_.rend(); ++done)
-      if (const auto* known = done->find(node)) return known->second;
-    return {};
-  }
-
-  Value rebuild(const Value& node, const Value& guard) {
-    Values operands;
-    for (std::size_t i = 0; i < node->operands.size(); ++i) {
-      Value operand = result_for(node[i]);
-      if (!operand) {
-        const bool if_true = i == 1 && !node.is(Kind::logical_or);
-        operand = (*this)({node[i]}, both(guard, in_some_lane(operands[0], if_true)))[0];
-      }
-      operands.push_back(std::move(operand));
-    }
-    const Value result = with_operands(node, std::move(operands));
-    return is_sensitive_(node) ? transform_(result, guard) : result;
-  }
-
-  Filter is_sensitive_;
-  Guarded transform_;
-  ValueMap<Summary> summaries_;
-  /// The results under each guard that is in force, weakest first.
-  List<ValueMap<Value>> contexts_open_;
-  std::size_t contexts_ = 0;
-};
-
-} // namespace weft::detail
-
-#include <algorithm>
-#include <cstddef>
-#include <string>
-#include <utility>
-
-namespace weft::detail {
-
-class Stager {
-public:
-  /// The indices that an expression may use, outermost first.
-  using Indices = List<Span>;
-
-  /// `name` and `where` are those of the user's stage.
-  Stager(std::string name, const Location& where) : name_(std::move(name)), where_(where) {}
-
-  Definition define_elements(const Indices& indices, const Values& values) {
-    Definition definition{variables_of(indices), replace_reductions(values, {indices, {}}), std::nullopt};
-    check_variables(definition);
-    return definition;
-  }
-
-  /// The definition that has all the members of the `reduce` node `node` as its slots.
-  Definition define_reduction(Indices indices, const Value& node, const Value& guard = always()) {
-    auto [reduction, values] = unpack_reduction(node);
-    Definition definition{variables_of(indices), std::move(values), std::move(reduction)};
-    Context context{std::move(indices), conjuncts(guard)};
-    for (Span& axis : definition.reduction->axes) {
-      const Values bounds = replace_reductions({axis.begin, axis.end}, context);
-      axis = {axis.variable, bounds[0], bounds[1]};
-      // A rule may change what a call gives in a bound, and cannot do so in a shape.
-      const bool varies = !is_fixed(axis) || bundle(bounds).has(Feature::call);
-      if (varies && bundle(definition.expressions()).has(Feature::reduce)) {
-        count_from_zero(axis, definition);
-        open_axes_.insert(axis.variable);
-      }
-      context.indices.push_back(axis);
-    }
-    const Values replaced = replace_reductions(definition.expressions(), context);
-    auto next = replaced.begin();
-    definition.transform([&](const Value&) { return *next++; });
-    definition.guard = guard;
-    check_variables(definition);
-    return definition;
-  }
-
-private:
-  /// Conditions that all hold, in an order in which each guards the reads of those after it.
-  using Conditions = Values;
-
-  struct Context {
-    Indices indices;
-    Conditions guard;
-  };
-
-  /// A stage that has a reduction's value wherever one of `cases` holds.
-  struct Inner {
-    Ref<Stage> stage;
-    List<Conditions> cases;
-  };
-
-  /// Whether the length of `span` can be an extent of an inner stage.
-  bool is_fixed(const Span& span) const {
-    return is_known_at_call(span.begin) && is_known_at_call(span.end) && !open_axes_.contains(span.variable);
-  }
-
-  static Value position(const Span& span) { return offset_from(span.variable, span.begin); }
-  static Value length(const Span& span) { return offset_from(span.end, span.begin); }
-  static Value in_range(const Span& span) { return lt(position(span), length(span)); }
-
-  /// Gives an axis whose bounds vary a new variable that starts at 0. Inner stages are then indexed by
-  /// that alone, with no read of memory, and belong to this one loop.
-  static void count_from_zero(Span& axis, Definition& definition) {
-    const Span old = axis;
-    axis = {variable(name_of(old.variable)), index(0),
-            is_zero(old.begin) ? old.end : maximum(old.end, old.begin) - old.begin};
-    definition.transform(Substitution(old.variable, is_zero(old.begin) ? axis.variable : axis.variable + old.begin));
-  }
-
-  static bool implies(const Conditions& strong, const Conditions& weak) {
-    return all_of(weak, [&](const Value& condition) { return contains(strong, condition); });
-  }
-
-  static bool covers(const List<Conditions>& cases, const Conditions& wanted) {
-    return any_of(cases, [&](const Conditions& known) { return implies(wanted, known); });
-  }
-
-  /// Those of `indices` that `value` uses, itself or through the bounds of another.
-  static Indices indices_used(const Value& value, const Indices& indices) {
-    Indices used;
-    for (auto span = indices.rbegin(); span != indices.rend(); ++span) {
-      const auto in_bounds = [&](const Span& later) { return bounds_use(later, {span->variable}); };
-      if (depends_on(value, span->variable) || any_of(used, in_bounds)) used.insert(used.begin(), *span);
-    }
-    return used;
-  }
-
-  /// Tells apart uses of one expression whose indices have different ranges.
-  static Value key_of(const Value& value, const Indices& indices) {
-    Values parts;
-    for (const Span& span : indices) append(parts, {span.variable, span.begin, span.end});
-    parts.push_back(value);
-    return bundle(std::move(parts));
-  }
-
-  static Values locals_outside(const Value& value, const Values& known) {
-    Values locals = variables_in(value);
-    erase_if(locals, [&](const Value& used) { return is_known_at_call(used) || contains(known, used); });
-    return locals;
-  }
-
-  void check_variables(const Definition& definition) const {
-    Values known = definition.axes;
-    const auto check = [&](const Values& values) {
-      for (const Value& value : values)
-        for (const Value& stray : locals_outside(value, known))
-          fail(where_,
-               "'{}' uses '{}' where it has no value: it is a reduction axis outside its reduction, or it belongs to "
-               "another lambda.\nReduce over it, as in sum(e, k), or use this lambda's own indices.",
-               {name_, name_of(stray)});
-    };
-    if (!definition.reduction) return check(definition.values);
-    const Reducer& reducer = definition.reduction->reducer;
-    check(reducer.identity);
-    for (const Span& axis : definition.reduction->axes) {
-      check({axis.begin, axis.end});
-      known.push_back(axis.variable);
-    }
-    check(definition.values);
-    known = definition.axes;
-    append(known, reducer.left);
-    append(known, reducer.right);
-    check(reducer.combined);
-  }
-
-  /// Replaces the outermost reductions in `values` with reads of their stages.
-  Values replace_reductions(const Values& values, const Context& context) {
-    if (!bundle(values).has(Feature::reduce)) return values;
-    const HiddenReductions node_of(values);
-    const Values& outlines = node_of.outlines;
-    const auto is_stand_in = [&](const Value& node) { return node_of.is_stand_in(node); };
-
-    // One stage serves all the uses of a reduction, except those whose guard waits for another
-    // reduction: sharing with those could make two stages wait for each other.
-    ValueMap<Values> guards;
-    const auto note_guard = [&](const Value& stand_in, const Value& guard) {
-      const Values used = variables_in(guard);
-      if (!any_of(used, is_stand_in)) guards[whole_reduction(node_of[stand_in])].push_back(guard);
-      return stand_in;
-    };
-    GuardedRewriter(is_stand_in, note_guard)(outlines, always());
-
-    const auto replace = [&](const Value& stand_in, const Value& guard) {
-      const Value& node = node_of[stand_in];
-      return read_reduction(node, context, guard, guards[whole_reduction(node)]);
-    };
-    return GuardedRewriter(is_stand_in, replace)(outlines, always());
-  }
-
-  Value read_reduction(const Value& node, const Context& context, const Value& guard, const Values& other_guards) {
-    const Value whole = whole_reduction(node);
-    const Value guards = bundle({bundle(context.guard), guard, bundle(other_guards)});
-    const Indices used = has_effects(whole)
-                             ? context.indices
-                             : indices_used(bundle({whole, open_reads(guards, context.indices)}), context.indices);
-    List<Conditions> cases{conditions_for(whole, used, context, guard)};
-    List<Inner>& made = inner_[key_of(whole, used)];
-    for (const Inner& inner : made)
-      if (covers(inner.cases, cases[0])) return read_at(inner.stage, node->payload, used);
-    for (const Value& other_guard : other_guards) {
-      Conditions other = conditions_for(whole, used, context, other_guard);
-      if (covers(cases, other)) continue;
-      erase_if(cases, [&](const Conditions& known) { return implies(known, other); });
-      cases.push_back(std::move(other));
-    }
-    const Ref<Stage> stage = make_stage(whole, used, one_of(cases));
-    made.push_back({stage, std::move(cases)});
-    return read_at(stage, node->payload, used);
-  }
-
-  /// A stage with an open extent exists for one index at a time, so a guard that reads one cannot be
-  /// searched over those indices. The guarded stage takes them too.
-  static Value open_reads(const Value& guards, const Indices& indices) {
-    Values reads = collect(key_of(guards, indices_used(guards, indices)), Feature::read, Kind::read);
-    erase_if(reads, [](const Value& access) { return !contains(subject<Stage>(access).shape, index(open_extent)); });
-    return bundle(std::move(reads));
-  }
-
-  static Value read_at(const Ref<Stage>& stage, std::size_t slot, const Indices& indices) {
-    Values positions;
-    for (const Span& span : indices) positions.push_back(position(span));
-    return read(stage, slot, std::move(positions));
-  }
-
-  /// What the cases all start with comes first, where later passes can see it as a conjunct.
-  static Value one_of(const List<Conditions>& cases) {
-    Conditions shared = cases[0];
-    for (const Conditions& next : cases)
-      shared.erase(std::mismatch(shared.begin(), shared.end(), next.begin(), next.end()).first, shared.end());
-    Value rest = literal(false);
-    for (const Conditions& next : cases)
-      rest = either(rest, conjunction({next.begin() + static_cast<std::ptrdiff_t>(shared.size()), next.end()}));
-    return both(conjunction(shared), rest);
-  }
-
-  /// When an element of the stage for `whole` is needed, in terms of its own indices, `used`.
-  Conditions conditions_for(const Value& whole, const Indices& used, const Context& context, const Value& guard) {
-    const Values own = variables_of(used);
-    Conditions conditions = context.guard;
-    for (const Span& span : context.indices) {
-      if (is_fixed(span)) continue;
-      if (contains(own, span.variable)) conditions.push_back(in_range(span));
-      else erase(conditions, in_range(span));
-    }
-    conditions.push_back(guard);
-    conditions = conjuncts(conjunction(conditions));
-    // A condition inside a reducer may use its running values, which no other stage can see.
-    const Values visible = variables_of(context.indices);
-    erase_if(conditions, [&](const Value& condition) { return !locals_outside(condition, visible).empty(); });
-
-    const auto is_foreign = [&](const Value& condition) { return !locals_outside(condition, own).empty(); };
-    const auto first_foreign = detail::find_if(conditions.begin(), conditions.end(), is_foreign);
-    Conditions result(conditions.begin(), first_foreign);
-    if (first_foreign == conditions.end()) return result;
-    const bool reads = key_of(whole, used).has(Feature::read);
-    if (reads) result.push_back(holds_somewhere(conditions, own, {context.indices, result}));
-    for (auto later = first_foreign; later != conditions.end(); ++later)
-      if (!is_foreign(*later) && (reads || !later->has(Feature::read))) result.push_back(*later);
-    return result;
-  }
-
-  /// Whether `conditions` hold for some value of the indices that are not in `own`.
-  Value holds_somewhere(const Conditions& conditions, const Values& own, const Context& context) {
-    const Value condition = conjunction(conditions);
-    const Indices used = indices_used(condition, context.indices);
-    Indices others;
-    Values unbound = variables_of(used);
-    erase_if(unbound, [&](const Value& candidate) { return contains(own, candidate); });
-    for (Span span : used) {
-      if (contains(own, span.variable)) continue;
-      if (span.begin.has(Feature::read) || span.end.has(Feature::read)) {
-        // The bounds are read only under the conditions that were met before the axis began.
-        const auto inside = [&](const Value& candidate) { return depends_on_any(candidate, unbound); };
-        const Value reached =
-            conjunction({conditions.begin(), detail::find_if(conditions.begin(), conditions.end(), inside)});
-        span = {span.variable, choose(reached, span.begin, index(0)), choose(reached, span.end, index(0))};
-      }
-      erase(unbound, span.variable);
-      others.push_back(std::move(span));
-    }
-    Value& node = searches_[key_of(condition, others)];
-    if (!node) node = reduce_with("any", Kind::logical_or, condition, others);
-    return read_reduction(node, context, always(), {});
-  }
-
-  Ref<Stage> make_stage(const Value& whole, const Indices& indices, const Value& guard) {
-    if (++stages_ > limits::guards)
-      fail(where_, "'{}' has more than {} inner reductions. Split it into stages.", {name_, limits::guards});
-    const std::string& function = name_of(whole);
-    const int count = ++uses_[function];
-    Stage stage(count == 1 ? function : text("{}.{}", {function, count}), Source::inner, {}, where_);
-    Definition definition = define_reduction(indices, whole, guard);
-    definition.axes = fresh_axes(indices.size());
-    Substitution rename;
-    for (std::size_t i = 0; i < indices.size(); ++i) {
-      const Span& span = indices[i];
-      const Value& axis = definition.axes[i];
-      stage.shape.push_back(is_fixed(span) ? extent_of(span) : index(open_extent));
-      rename.bind(span.variable, is_zero(span.begin) ? axis : axis + rename(span.begin));
-      rename.bind(position(span), axis);
-    }
-    // Fresh axes, newer than the spatial ones, keep the stages that come from one node apart.
-    for (Span& axis : definition.reduction->axes) {
-      const Value fresh = variable(name_of(axis.variable));
-      rename.bind(std::exchange(axis.variable, fresh), fresh);
-    }
-    definition.transform(rename);
-    stage.define(std::move(definition));
-    return share(std::move(stage));
-  }
-
-  /// A reduction's range may be backwards, but a shape or a Dim is never negative.
-  static Value extent_of(const Span& span) {
-    const Value count = length(span);
-    const bool is_dim = count.is(Kind::variable) && subject<Symbol>(count).role == SymbolRole::dim;
-    return is_dim ? count : folded(maximum(count, 0));
-  }
-
-  std::string name_;
-  Location where_;
-  ValueMap<List<Inner>> inner_;
-  ValueMap<Value> searches_;
-  ValueSet open_axes_;
-  HashMap<std::string, int> uses_;
-  std::size_t stages_ = 0;
-};
-
-} // namespace weft::detail
-
-// ---- weft/support/stack.hpp
-// Runs recursive code on a stack that is large enough for the deepest legal expression.
-
-#include <cstddef>
-#include <exception>
-#include <pthread.h>
-
-namespace weft::detail {
-
-/// The caller's own stack may be small, so `action` runs on a thread of its own, and the caller
-/// waits. The stack is address space only: just the pages that it touches become memory.
-inline void on_large_stack(FunctionRef<void()> action) {
-  constexpr std::size_t bytes_per_level = 8'192;
-  struct Job {
-    FunctionRef<void()> action;
-    std::exception_ptr failure;
-  } job{action, nullptr};
-  const auto run = [](void* erased) -> void* {
-    Job& own = *static_cast<Job*>(erased);
-    try {
-      own.action();
-    } catch (...) {
-      own.failure = std::current_exception();
-    }
-    return nullptr;
-  };
-
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, limits::depth * bytes_per_level);
-  pthread_t thread{};
-  const int status = pthread_create(&thread, &attributes, run, &job);
-  pthread_attr_destroy(&attributes);
-  if (status != 0) fail("cannot start a thread to compile on: the process is out of memory or threads.");
-  pthread_join(thread, nullptr);
-  if (job.failure) std::rethrow_exception(job.failure);
-}
-
-/// Runs `action`, which recurses `depth` levels, here if that is safe on any stack.
-inline void with_stack_for(std::size_t depth, FunctionRef<void()> action) {
-  constexpr std::size_t shallow = 32;
-  if (depth <= shallow) action();
-  else on_large_stack(action);
-}
-
-} // namespace weft::detail
-
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <string>
-#include <utility>
-
-namespace weft::detail {
-
-// NOLINTNEXTLINE(misc-definitions-in-headers): where this is not inline, only src/runtime.cpp includes it
-WEFT_ENTRY List<TensorHandle> compute_stage(Values extents, FunctionRef<Values(const Values&)> body,
-                                            const std::string& name, const Location& where) {
-  Values shape = checked_shape(std::move(extents), name, where);
-  const Values axes = fresh_axes(shape.size());
-  const Values values = at_location(where, [&] { return body(axes); });
-  Stager::Indices indices;
-  for (std::size_t i = 0; i < axes.size(); ++i) indices.push_back({axes[i], index(0), shape[i]});
-
-  const bool is_reduction = all_of(values, [&](const Value& value) {
-    return value.is(Kind::reduce) && whole_reduction(value) == whole_reduction(values[0]);
-  });
-  std::uint32_t depth = 0;
-  for (const Value& value : values)
-    if (value.has(Feature::reduce)) depth = std::max(depth, value->depth);
-  Definition definition;
-  at_location(where, [&] {
-    with_stack_for(depth, [&] {
-      Stager stager(name, where);
-      definition = is_reduction ? stager.define_reduction(indices, values[0]) : stager.define_elements(indices, values);
-    });
-  });
-
-  Stage stage(name, Source::computed, std::move(shape), where);
-  stage.define(std::move(definition));
-  const Ref<Stage> shared = share(std::move(stage));
-  List<TensorHandle> tensors;
-  for (const Value& value : values) tensors.push_back({shared, is_reduction ? value->payload : tensors.size()});
-  return tensors;
-}
-
-} // namespace weft::detail
-#endif
-
-#include <cstddef>
-#include <cstdint>
-#include <string>
-#include <tuple>
-#include <type_traits>
-#include <utility>
-
-namespace weft {
-
-/// Where a scan runs. An axis of -1 is the last.
-struct Along {
-  std::int64_t axis = 0;
-  bool backward = false;
-};
-
-namespace detail {
-
-WEFT_ENTRY List<TensorHandle> scan_stage(Values extents, FunctionRef<Values(const Values& indices)> initial,
-                                         FunctionRef<Values(const Values& state, const Values& indices)> step,
-                                         Along along, const std::string& name, const Location& where);
-
-WEFT_ENTRY List<TensorHandle> prefix_stage(const List<TensorHandle>& inputs, const Reducer& reducer, Along along,
-                                           const std::string& name, const Location& where);
-
-template <std::size_t Rank> struct OfRank {
-  template <class T> using Of = Tensor<T, Rank>;
-};
-
-template <class X>
-concept ScanState = Members<X>::are_operands;
-
-/// `initial` as a lambda of the indices, if it is not one already.
-template <class Initial> auto as_lambda(const Initial& initial) {
-  if constexpr (ScanState<Initial>) return [&initial](const auto&...) { return initial; };
-  else return initial;
-}
-
-template <std::size_t Rank, class Initial, class Step, std::size_t... Is>
-auto make_scan(Values extents, Initial initial, Step& step, Along along, const std::string& name, const Location& where,
-               std::index_sequence<Is...>) {
-  using Start = Computation<Initial, Rank>;
-  using State = typename Start::Results::template As<Expr>;
-  constexpr bool starts = Body<Initial, Rank>::is_callable && Start::Results::are_operands;
-  constexpr bool steps = std::is_invocable_v<Step&, const State&, IndexAt<Is>...>;
-  static_assert(starts, "weft: a scan starts from a value, a std::tuple of values, or a lambda that takes one index "
-                        "for each dimension and returns those.");
-  static_assert(!starts || steps, "weft: a scan's step takes the state, and then one index for each dimension.");
-  if constexpr (starts && steps) {
-    using Next = std::remove_cvref_t<std::invoke_result_t<Step&, const State&, IndexAt<Is>...>>;
-    constexpr bool matches = Members<Next>::are_operands && Members<Next>::count == Members<State>::count;
-    static_assert(matches, "weft: a scan's step must return the next state: as many values as the scan starts from.");
-    if constexpr (matches) {
-      const auto first = [&](const Values& at) {
-        return Members<State>::values(Body<Initial, Rank>::call(initial, at));
-      };
-      const auto next = [&](const Values& state, const Values& at) {
-        return Members<State>::values(step(static_cast<const State&>(as_exprs<State>(state)),
-                                           static_cast<IndexAt<Is>>(as_expr<std::int64_t>(at[Is]))...));
-      };
-      return Start::Results::template wrap<Start::template TensorOf>(
-          scan_stage(std::move(extents), first, next, along, name, where));
-    } else {
-      return typename Start::Tensors{};
-    }
-  } else {
-    return typename Start::Tensors{};
-  }
-}
-
-} // namespace detail
-
-/// The tensor whose element at `(i...)` is `step(state, i...)`, where `state` is the element before it along one axis.
-/// The first has `initial` for that: a value, or a lambda of its indices. A tuple of values gives a tuple of tensors.
-template <std::size_t Rank, class Initial, class Step>
-auto scan(const Shape<Rank>& shape, const Initial& initial, Step&& step, Along along = {},
-          const std::string& name = "scan", detail::Location where = detail::Location::current()) {
-  return detail::make_scan<Rank>(detail::extents_of(shape), detail::as_lambda(initial), step, along, name, where,
-                                 std::make_index_sequence<Rank>{});
-}
-
-template <std::size_t Rank, class Initial, class Step>
-auto scan(const detail::Extent (&shape)[Rank], const Initial& initial, Step&& step, Along along = {},
-          const std::string& name = "scan", detail::Location where = detail::Location::current()) {
-  return scan(detail::as_shape<Rank>(detail::extents_of(shape)), initial, step, along, name, where);
-}
-
-/// Each element of `tensor`, combined with all those before it along one axis. The work can be shared out.
-template <class T, std::size_t Rank>
-Tensor<T, Rank> prefix_scan(const Tensor<T, Rank>& tensor, Combine combine, Along along = {},
-                            const std::string& name = "scan", detail::Location where = detail::Location::current()) {
-  using namespace detail;
-  if (combine == Combine::overwrite)
-    fail(where, "'{}' cannot scan with overwrite, which would change nothing.", {name});
-  const Reducer reducer = reducer_for(combine, type_of<T>, name, where);
-  return as_tensor<T, Rank>(prefix_stage({handle_of(tensor)}, reducer, along, name, where)[0]);
-}
-
-/// The same with your own `reducer`, which must be associative, and need not be commutative. For a reducer of tuples,
-/// pass a tuple of tensors. The results have the shape of the first.
-template <class... Tensors, class State>
-auto prefix_scan(const std::tuple<Tensors...>& tensors, const detail::UserReducer<State>& reducer, Along along = {},
-                 const std::string& name = "scan", detail::Location where = detail::Location::current()) {
-  using namespace detail;
-  constexpr std::size_t rank = std::tuple_element_t<0, std::tuple<Tensors...>>::rank;
-  static_assert(((Tensors::rank == rank) && ...), "weft: the tensors of one scan must have the same rank.");
-  UserReducer<State>::state_of(std::tuple<Expr<typename Tensors::value_type>...>{}); // checks the types
-  const auto handles = std::apply([](const auto&... each) { return List<TensorHandle>{handle_of(each)...}; }, tensors);
-  return Members<State>::template wrap<OfRank<rank>::template Of>(
-      prefix_stage(handles, reducer.erased(), along, name, where));
-}
-
-template <class T, std::size_t Rank, class State>
-auto prefix_scan(const Tensor<T, Rank>& tensor, const detail::UserReducer<State>& reducer, Along along = {},
-                 const std::string& name = "scan", detail::Location where = detail::Location::current()) {
-  return prefix_scan(std::tuple{tensor}, reducer, along, name, where);
-}
-
-} // namespace weft
-
-#if !defined(WEFT_COMPILE_ONCE)
-// ---- weft/forms/scan_stage.hpp
-// The plain code behind `scan` and `prefix_scan`. Where threads share a line, each starts from the steps before it:
-//
-//   S.totals(p) = fold of A(p * run + k);   S.carries = scan of S.totals;   at t = p * run, the state is S.carries(p -
-//   1)
-
-// ---- weft/forms/scan_nest.hpp
-// Builds the statements of a scan. Across the innermost loops the state stays in a tile of registers; further out, a
-// step finds it in the element before.
-//
-//   for x:  state[lanes] = initial;  for t:  state[lanes] = step(state[lanes]);  S(t, x + lanes) = state[lanes]
-
-// ---- weft/forms/plan_scan.hpp
-// The schedules of a scan: which are legal, where a legal one restarts the recurrence, and the automatic one.
-
-// ---- weft/forms/loop_families.hpp
-// What the plans of scans and scatters have in common: tracing loops through splits and fuses, and dealing them out.
-
-// ---- weft/lower/build_nest.hpp
-// Builds the statements that compute one stage. A reduction keeps a tile of accumulators across its
-// innermost reduction loops, small and constantly indexed, so that it ends up in registers.
-//
-//   for j: allocate acc;  acc[lanes] = 0;  for k: acc[lanes] += A(k) * B(k, j + lanes);  C(j + lanes) = acc[lanes]
-
-// ---- weft/lower/gpu/reduce_across_threads.hpp
-// Combines one partial result from each thread of a loop: by shuffles within a subgroup, and otherwise by a tree in
-// a buffer that the threads share. `map_threads` and `insert_barriers` then treat it like any other code.
-//
-//   thread t in [0, 4): own = ...   ->   thread t: partial[t] = own;   thread t < 2: partial[t] += partial[t + 2];  ...
-
-// ---- weft/lower/gpu/nests.hpp
-// The loops that mark work for a GPU, and the questions that several passes ask about them.
-
-// ---- weft/analysis/bounds.hpp
-// Symbolic bounds of an index over the iterations of loops.
-//
-//   io * 8 + ii - 1  over  ii in [0, min(n - io * 8, 8))   ->   [io * 8 - 1, min(n - 2, io * 8 + 6)]
-
-// ---- weft/analysis/simplify.hpp
-// Simplifies an expression with the facts at hand: folds constants, puts sums of indices in normal
-// form, decides comparisons, and applies the rule table. It never changes a value.
-//
-//   floordiv(io * 8 + ii, 8)  with 0 <= ii < 8   ->   io
-
-// ---- weft/analysis/facts.hpp
-// What is known about integers at one place in a program, and what follows from it.
-//
-// A fact is a linear form that is at most 0. To bound a form, its innermost atom is eliminated with
-// each fact that has the same atom innermost, in the manner of Fourier and Motzkin.
-
-// ---- weft/analysis/linear.hpp
-// Sums of multiples of atoms, the normal form of index arithmetic.
-
-#include <utility>
-
-namespace weft::detail {
-
-/// A total order that is the same on every run, and puts expressions of inner loops last.
-inline bool precedes(const Value& a, const Value& b) {
-  if (a->level != b->level) return a->level < b->level;
-  if (a->depth != b->depth) return a->depth < b->depth;
-  if (a->kind != b->kind) return a->kind < b->kind;
-  if (a->payload != b->payload) return a->payload < b->payload;
-  if (!have_one_subject(*a.get(), *b.get())) return a->subject->serial < b->subject->serial;
-  if (a.type().category != b.type().category) return a.type().category < b.type().category;
-  if (a.type().bits != b.type().bits) return a.type().bits < b.type().bits;
-  if (a.type().lanes != b.type().lanes) return a.type().lanes < b.type().lanes;
-  if (a->operands.size() != b->operands.size()) return a->operands.size() < b->operands.size();
-  for (std::size_t i = 0; i < a->operands.size(); ++i)
-    if (a[i] != b[i]) return precedes(a[i], b[i]);
-  return false;
-}
-
-constexpr Wide magnitude(Wide value) { return value < 0 ? -value : value; }
-
-struct Term {
-  Value atom;
-  Wide coefficient;
-};
-
-/// Terms are sorted by `precedes`, and none is zero.
-struct Linear {
-  List<Term> terms;
-  Wide constant = 0;
-
-  void add(const Value& atom, Wide coefficient) {
-    auto place = terms.begin();
-    while (place != terms.end() && precedes(place->atom, atom)) ++place;
-    if (place == terms.end() || place->atom != atom) place = terms.insert(place, {atom, 0});
-    place->coefficient += coefficient;
-    if (place->coefficient == 0) terms.erase(place);
-  }
-
-  void add(const Linear& other, Wide factor = 1) {
-    for (const Term& term : other.terms) add(term.atom, term.coefficient * factor);
-    constant += other.constant * factor;
-  }
-
-  Linear times(Wide factor) const {
-    Linear result;
-    result.add(*this, factor);
-    return result;
-  }
-
-  Linear without(const Term& term) const {
-    Linear result = *this;
-    result.add(term.atom, -term.coefficient);
-    return result;
-  }
-
-  Wide coefficient_of(const Value& atom) const {
-    for (const Term& term : terms)
-      if (term.atom == atom) return term.coefficient;
-    return 0;
-  }
-
-  /// An index expression. Arithmetic wraps, so it equals this form modulo 2^64.
-  Value value() const {
-    Value sum;
-    Wide rest = constant;
-    const auto scaled = [](const Value& atom, Wide factor) {
-      const Value widened = convert(index_type, atom);
-      return factor == 1 ? widened : widened * integer(index_type, factor);
-    };
-    for (const Term& term : terms)
-      if (term.coefficient > 0)
-        sum = sum ? sum + scaled(term.atom, term.coefficient) : scaled(term.atom, term.coefficient);
-    if (!sum) sum = integer(index_type, std::exchange(rest, 0));
-    for (const Term& term : terms)
-      if (term.coefficient < 0) sum = sum - scaled(term.atom, -term.coefficient);
-    return rest == 0 ? sum : rest > 0 ? sum + integer(index_type, rest) : sum - integer(index_type, -rest);
-  }
-};
-
-/// Opens sums and constant multiples, wherever `is_open` allows, and takes anything else as an atom.
-/// A long sum is opened only in part, which keeps the work for each node bounded.
-template <class Open> Linear linearize(const Value& root, const Open& is_open) {
-  constexpr Wide largest_factor = Wide{1} << 50;
-  Linear form;
-  int budget = 48;
-  const auto add = [&](const auto& self, const Value& value, Wide factor) -> void {
-    if (const auto known = as_integer(value)) {
-      form.constant += *known * factor;
-      return;
-    }
-    const bool is_multiple = value.is(Kind::mul) && as_integer(value[1]);
-    const Wide multiple = is_multiple ? as_integer(value[1]).value_or(1) : 1;
-    const bool is_sum = value.is(Kind::add) || value.is(Kind::sub);
-    const bool is_linear = is_sum || value.is(Kind::negate) || (value.is(Kind::cast) && value[0].type().is_integer()) ||
-                           (is_multiple && magnitude(multiple * factor) <= largest_factor);
-    if (!is_linear || --budget < 0 || !is_open(value)) {
-      form.add(value, factor);
-      return;
-    }
-    self(self, value[0], value.is(Kind::negate) ? -factor : factor * multiple);
-    if (is_sum) self(self, value[1], value.is(Kind::add) ? factor : -factor);
-  };
-  add(add, root, 1);
-  return form;
-}
-
-/// The form of an index expression modulo 2^64, which needs no knowledge of ranges.
-inline Linear modular_form(const Value& value) {
-  return linearize(value, [](const Value& node) { return !node.is(Kind::cast); });
-}
-
-} // namespace weft::detail
-
-// ---- weft/analysis/range.hpp
-// Interval arithmetic on constants.
-
-#include <algorithm>
-
-namespace weft::detail {
-
-/// Both ends are included.
-struct Range {
-  Wide low;
-  Wide high;
-
-  bool inside(const Range& other) const { return low >= other.low && high <= other.high; }
-  Wide largest_magnitude() const { return std::max(magnitude(low), magnitude(high)); }
-};
-
-inline Range range_of(Type type) { return {type.lowest(), type.highest()}; }
-inline constexpr Range size_range{0, limits::size - 1};
-inline constexpr Range unbounded_range{-(Wide{1} << 100), Wide{1} << 100};
-
-inline Range hull(const Range& a, const Range& b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
-inline Range intersection(const Range& a, const Range& b) { return {std::max(a.low, b.low), std::min(a.high, b.high)}; }
-
-/// For an operation that is monotonic in each operand.
-inline Range over_corners(const Range& a, const Range& b, FunctionRef<Wide(Wide, Wide)> apply) {
-  const auto [low, high] =
-      std::minmax({apply(a.low, b.low), apply(a.low, b.high), apply(a.high, b.low), apply(a.high, b.high)});
-  return {low, high};
-}
-
-inline Range product_range(const Range& a, const Range& b) {
-  constexpr Wide safe = Wide{1} << 63;
-  if (a.largest_magnitude() > safe || b.largest_magnitude() > safe) return unbounded_range;
-  return over_corners(a, b, [](Wide x, Wide y) { return x * y; });
-}
-
-/// The range of a binary integer operation before it wraps.
-inline Range binary_range(Kind kind, int width, const Range& a, const Range& b) {
-  const auto apply = [&](Wide x, Wide y) { return apply_integer(kind, width, x, y); };
-  const Wide largest_remainder = std::max<Wide>(b.largest_magnitude() - 1, 0);
-  const bool shifts = b.inside({0, width - 1});
-  switch (kind) {
-  case Kind::add:
-  case Kind::sub:
-  case Kind::min:
-  case Kind::max: return over_corners(a, b, apply);
-  case Kind::mul: return product_range(a, b);
-  case Kind::div:
-  case Kind::floor_div:
-  case Kind::ceil_div:
-    if (b.low > 0 || b.high < 0) return over_corners(a, b, apply);
-    return b.low == 0 ? hull(a, {0, 0}) : Range{-a.largest_magnitude(), a.largest_magnitude()};
-  case Kind::mod: return intersection(hull(a, {0, 0}), {-largest_remainder, largest_remainder});
-  case Kind::floor_mod: return {b.low < 0 ? -largest_remainder : 0, b.high > 0 ? largest_remainder : 0};
-  case Kind::bit_and:
-    if (a.low < 0 && b.low < 0) return unbounded_range;
-    return {0, a.low < 0 ? b.high : b.low < 0 ? a.high : std::min(a.high, b.high)};
-  case Kind::bit_or:
-  case Kind::bit_xor: return a.low < 0 || b.low < 0 ? unbounded_range : Range{0, a.high + b.high};
-  case Kind::shift_left: return shifts ? product_range(a, {Wide{1} << b.low, Wide{1} << b.high}) : unbounded_range;
-  case Kind::shift_right: return shifts ? over_corners(a, b, apply) : hull(a, {0, 0});
-  default: return unbounded_range;
-  }
-}
-
-/// The range of an integer node before it wraps, given those of its operands.
-inline Range node_range(const Value& node, FunctionRef<Range(const Value&)> range) {
-  if (const auto known = as_integer(node)) return {*known, *known};
-  if (node->kind >= Kind::add && node->kind <= Kind::shift_right)
-    return binary_range(node->kind, node.type().bits, range(node[0]), range(node[1]));
-  switch (node->kind) {
-  case Kind::variable: return subject<Symbol>(node).role == SymbolRole::dim ? size_range : range_of(node.type());
-  case Kind::cast: return node[0].type().is_float() ? range_of(node.type()) : range(node[0]);
-  case Kind::negate: return binary_range(Kind::sub, 0, {0, 0}, range(node[0]));
-  case Kind::select: return hull(range(node[1]), range(node[2]));
-  case Kind::broadcast: return range(node[0]);
-  case Kind::shuffle: {
-    Range all = range(node[0]);
-    for (const Value& operand : node->operands) all = hull(all, range(operand));
-    return all;
-  }
-  case Kind::ramp:
-    return binary_range(Kind::add, 0, range(node[0]), product_range(range(node[1]), {0, node.type().lanes - 1}));
-  case Kind::size: return intersection(range(node[0]), size_range);
-  default: return range_of(node.type());
-  }
-}
-
-} // namespace weft::detail
+// ---- weft/ir/reduction_passes.hpp
+// What later layers do only with reductions. `autoschedule/reduction_passes.hpp` fills it in.
 #endif
 
 // ---- weft/ir/statement.hpp
@@ -5053,6 +4204,965 @@ inline void expand(Block& block, FunctionRef<void(Statement&, Block& output)> re
 } // namespace weft::detail
 
 #if !defined(WEFT_COMPILE_ONCE)
+#include <cstdint>
+#include <string>
+
+namespace weft {
+
+enum class Math : std::uint8_t;
+
+namespace detail {
+
+class Facts;
+struct Layout;
+struct Machine;
+struct Pipeline;
+struct PlannedNest;
+
+struct ReductionPasses {
+  /// Defines a stage whose `values` have reductions in them, and makes a stage of each inner one.
+  Definition (*define)(const List<Span>& indices, const Values& values, const std::string& name, const Location& where);
+  /// Gives plans to the contractions and the long reductions that have none, on a CPU.
+  void (*schedule)(Pipeline&, const Machine&, Math);
+  /// The statements of a stage that is a reduction.
+  Block (*build)(const PlannedNest&, const List<Layout>&, const std::string& name, const Machine&, Facts&);
+};
+
+} // namespace detail
+} // namespace weft
+
+// ---- weft/language/staging.hpp
+// Turns the expressions that a lambda returned into stages, with one for each inner reduction.
+//
+//   C(i, j) = A(i, j) / sum(A(i, k), k)   ->   sum(i) = fold of A(i, k);   C(i, j) = A(i, j) / sum(i)
+//
+// Expressions keep their own variables until their stage is finished, so a reduction that appears
+// at several depths is recognised, and computed once.
+
+// ---- weft/ir/guards.hpp
+// Finds the conditions under which `select`, `&&` and `||` let a subexpression run.
+//
+//   select(c, f(x), y) && z      x runs under c, y under !c, and z under the select's result
+//
+// With a `Vec` for a condition, a side runs if any lane takes it.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace weft::detail {
+
+/// Rewrites the nodes that `is_sensitive` picks, telling `transform` the guard of each. A node that
+/// runs on every path is rewritten once, with the weaker guard, so sharing survives. It recurses to
+/// the depth of the expression.
+class GuardedRewriter {
+public:
+  using Guarded = FunctionRef<Value(const Value& node, const Value& guard)>;
+
+  GuardedRewriter(Filter is_sensitive, Guarded transform) : is_sensitive_(is_sensitive), transform_(transform) {}
+
+  /// Rewrites expressions that all run when `guard` holds.
+  Values operator()(const Values& roots, const Value& guard) {
+    if (++contexts_ > limits::guards)
+      fail("a stage's reads run under more than {} combinations of conditions. Split it into stages.",
+           {limits::guards});
+    contexts_open_.emplace_back();
+    for (const Value& node : certain_nodes(roots)) {
+      Value result = rebuild(node, guard);
+      contexts_open_.back().emplace(node, std::move(result));
+    }
+    Values results = transformed(roots, [&](const Value& root) { return result_for(root); });
+    contexts_open_.pop_back();
+    return results;
+  }
+
+private:
+  struct Summary {
+    bool sensitive = false;
+    /// Nodes below that hold something sensitive, and run whenever this one does.
+    Values certain;
+  };
+
+  static bool is_lazy(const Value& node, std::size_t operand) {
+    return operand > 0 && (node.is(Kind::select) || node.is(Kind::logical_and) || node.is(Kind::logical_or));
+  }
+
+  static bool is_shallower(const Value& a, const Value& b) { return a->depth < b->depth; }
+
+  const Summary& summary(const Value& node) {
+    if (const auto* known = summaries_.find(node)) return known->second;
+    Summary result{is_sensitive_(node), {}};
+    for (std::size_t i = 0; i < node->operands.size(); ++i) {
+      if (!summary(node[i]).sensitive) continue;
+      result.sensitive = true;
+      if (!is_lazy(node, i)) result.certain.push_back(node[i]);
+    }
+    if (node.is(Kind::select) && summary(node[1]).sensitive && summary(node[2]).sensitive)
+      append(result.certain, certain_in_both(node[1], node[2]));
+    return summaries_.emplace(node, std::move(result)).first->second;
+  }
+
+  /// The outermost nodes that run whenever either of the two does. It descends both at once, deepest
+  /// node first, so that it stops where they meet.
+  Values certain_in_both(const Value& first, const Value& second) {
+    std::array<ValueSet, 2> reached;
+    reached[0].insert(first);
+    reached[1].insert(second);
+    std::array<Values, 2> heaps{Values{first}, Values{second}};
+    Values shared;
+    while (!heaps[0].empty() && !heaps[1].empty()) {
+      const std::size_t side = is_shallower(heaps[0].front(), heaps[1].front()) ? 1 : 0;
+      Values& heap = heaps[side];
+      std::pop_heap(heap.begin(), heap.end(), is_shallower);
+      const Value node = std::move(heap.back());
+      heap.pop_back();
+      if (reached[1 - side].contains(node)) {
+        if (side == 0) shared.push_back(node); // ties go to this side, so it meets each shared node first
+        continue;
+      }
+      for (const Value& part : summary(node).certain) {
+        if (!reached[side].insert(part)) continue;
+        heap.push_back(part);
+        std::push_heap(heap.begin(), heap.end(), is_shallower);
+      }
+    }
+    return shared;
+  }
+
+  /// What runs whenever `roots` do and is not rewritten yet. Shallow nodes come first, so each is
+  /// ready before any branch asks for it.
+  Values certain_nodes(const Values& roots) {
+    Values found;
+    ValueSet seen;
+    for (Values pending(roots.rbegin(), roots.rend()); !pending.empty();) {
+      const Value node = std::move(pending.back());
+      pending.pop_back();
+      if (!seen.insert(node) || result_for(node)) continue;
+      found.push_back(node);
+      pending.insert(pending.end(), summary(node).certain.rbegin(), summary(node).certain.rend());
+    }
+    sort_stably(found, [](const Value& a, const Value& b) { return a->depth < b->depth; });
+    return found;
+  }
+
+  /// Null if `node` has yet to be rewritten.
+  Value result_for(const Value& node) {
+    if (!summary(node).sensitive) return node;
+    for (auto done = contexts_open_.rbegin(); done != contexts_open_.rend(); ++done)
+      if (const auto* known = done->find(node)) return known->second;
+    return {};
+  }
+
+  Value rebuild(const Value& node, const Value& guard) {
+    Values operands;
+    for (std::size_t i = 0; i < node->operands.size(); ++i) {
+      Value operand = result_for(node[i]);
+      if (!operand) {
+        const bool if_true = i == 1 && !node.is(Kind::logical_or);
+        operand = (*this)({node[i]}, both(guard, in_some_lane(operands[0], if_true)))[0];
+      }
+      operands.push_back(std::move(operand));
+    }
+    const Value result = with_operands(node, std::move(operands));
+    return is_sensitive_(node) ? transform_(result, guard) : result;
+  }
+
+  Filter is_sensitive_;
+  Guarded transform_;
+  ValueMap<Summary> summaries_;
+  /// The results under each guard that is in force, weakest first.
+  List<ValueMap<Value>> contexts_open_;
+  std::size_t contexts_ = 0;
+};
+
+} // namespace weft::detail
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <utility>
+
+namespace weft::detail {
+
+inline Values locals_outside(const Value& value, const Values& known) {
+  Values locals = variables_in(value);
+  erase_if(locals, [&](const Value& used) { return is_known_at_call(used) || contains(known, used); });
+  return locals;
+}
+
+inline void check_variables(const Definition& definition, const std::string& name, const Location& where) {
+  Values known = definition.axes;
+  const auto check = [&](const Values& values) {
+    for (const Value& value : values)
+      for (const Value& stray : locals_outside(value, known)) {
+        if (subject<Symbol>(stray).role == SymbolRole::loaded)
+          fail(where,
+               "'{}' uses '{}', which has no value outside the statements of its procedure.\n"
+               "Read the tensor that procedure returns, or work this out in a loop of the procedure.",
+               {name, name_of(stray)});
+        fail(where,
+             "'{}' uses '{}' where it has no value: it is a reduction axis outside its reduction, or it belongs to "
+             "another lambda.\nReduce over it, as in sum(e, k), or use this lambda's own indices.",
+             {name, name_of(stray)});
+      }
+  };
+  if (!definition.reduction) return check(definition.values);
+  const Reducer& reducer = definition.reduction->reducer;
+  check(reducer.identity);
+  for (const Span& axis : definition.reduction->axes) {
+    check({axis.begin, axis.end});
+    known.push_back(axis.variable);
+  }
+  check(definition.values);
+  known = definition.axes;
+  append(known, reducer.left);
+  append(known, reducer.right);
+  check(reducer.combined);
+}
+
+class Stager {
+public:
+  /// The indices that an expression may use, outermost first.
+  using Indices = List<Span>;
+
+  /// `name` and `where` are those of the user's stage.
+  Stager(std::string name, const Location& where) : name_(std::move(name)), where_(where) {}
+
+  Definition define_elements(const Indices& indices, const Values& values) {
+    Definition definition{variables_of(indices), replace_reductions(values, {indices, {}}), std::nullopt};
+    check_variables(definition, name_, where_);
+    return definition;
+  }
+
+  /// The definition that has all the members of the `reduce` node `node` as its slots.
+  Definition define_reduction(Indices indices, const Value& node, const Value& guard = always()) {
+    auto [reduction, values] = unpack_reduction(node);
+    Definition definition{variables_of(indices), std::move(values), std::move(reduction)};
+    Context context{std::move(indices), conjuncts(guard)};
+    for (Span& axis : definition.reduction->axes) {
+      const Values bounds = replace_reductions({axis.begin, axis.end}, context);
+      axis = {axis.variable, bounds[0], bounds[1]};
+      // A rule may change what a call gives in a bound, and cannot do so in a shape.
+      const bool varies = !is_fixed(axis) || bundle(bounds).has(Feature::call);
+      if (varies && bundle(definition.expressions()).has(Feature::reduce)) {
+        count_from_zero(axis, definition);
+        open_axes_.insert(axis.variable);
+      }
+      context.indices.push_back(axis);
+    }
+    const Values replaced = replace_reductions(definition.expressions(), context);
+    auto next = replaced.begin();
+    definition.transform([&](const Value&) { return *next++; });
+    definition.guard = guard;
+    check_variables(definition, name_, where_);
+    return definition;
+  }
+
+private:
+  /// Conditions that all hold, in an order in which each guards the reads of those after it.
+  using Conditions = Values;
+
+  struct Context {
+    Indices indices;
+    Conditions guard;
+  };
+
+  /// A stage that has a reduction's value wherever one of `cases` holds.
+  struct Inner {
+    Ref<Stage> stage;
+    List<Conditions> cases;
+  };
+
+  /// Whether the length of `span` can be an extent of an inner stage.
+  bool is_fixed(const Span& span) const {
+    return is_known_at_call(span.begin) && is_known_at_call(span.end) && !open_axes_.contains(span.variable);
+  }
+
+  static Value position(const Span& span) { return offset_from(span.variable, span.begin); }
+  static Value length(const Span& span) { return offset_from(span.end, span.begin); }
+  static Value in_range(const Span& span) { return lt(position(span), length(span)); }
+
+  /// Gives an axis whose bounds vary a new variable that starts at 0. Inner stages are then indexed by
+  /// that alone, with no read of memory, and belong to this one loop.
+  static void count_from_zero(Span& axis, Definition& definition) {
+    const Span old = axis;
+    axis = {variable(name_of(old.variable)), index(0),
+            is_zero(old.begin) ? old.end : maximum(old.end, old.begin) - old.begin};
+    definition.transform(Substitution(old.variable, is_zero(old.begin) ? axis.variable : axis.variable + old.begin));
+  }
+
+  static bool implies(const Conditions& strong, const Conditions& weak) {
+    return all_of(weak, [&](const Value& condition) { return contains(strong, condition); });
+  }
+
+  static bool covers(const List<Conditions>& cases, const Conditions& wanted) {
+    return any_of(cases, [&](const Conditions& known) { return implies(wanted, known); });
+  }
+
+  /// Those of `indices` that `value` uses, itself or through the bounds of another.
+  static Indices indices_used(const Value& value, const Indices& indices) {
+    Indices used;
+    for (auto span = indices.rbegin(); span != indices.rend(); ++span) {
+      const auto in_bounds = [&](const Span& later) { return bounds_use(later, {span->variable}); };
+      if (depends_on(value, span->variable) || any_of(used, in_bounds)) used.insert(used.begin(), *span);
+    }
+    return used;
+  }
+
+  /// Tells apart uses of one expression whose indices have different ranges.
+  static Value key_of(const Value& value, const Indices& indices) {
+    Values parts;
+    for (const Span& span : indices) append(parts, {span.variable, span.begin, span.end});
+    parts.push_back(value);
+    return bundle(std::move(parts));
+  }
+
+  /// Replaces the outermost reductions in `values` with reads of their stages.
+  Values replace_reductions(const Values& values, const Context& context) {
+    if (!bundle(values).has(Feature::reduce)) return values;
+    const HiddenReductions node_of(values);
+    const Values& outlines = node_of.outlines;
+    const auto is_stand_in = [&](const Value& node) { return node_of.is_stand_in(node); };
+
+    // One stage serves all the uses of a reduction, except those whose guard waits for another
+    // reduction: sharing with those could make two stages wait for each other.
+    ValueMap<Values> guards;
+    const auto note_guard = [&](const Value& stand_in, const Value& guard) {
+      const Values used = variables_in(guard);
+      if (!any_of(used, is_stand_in)) guards[whole_reduction(node_of[stand_in])].push_back(guard);
+      return stand_in;
+    };
+    GuardedRewriter(is_stand_in, note_guard)(outlines, always());
+
+    const auto replace = [&](const Value& stand_in, const Value& guard) {
+      const Value& node = node_of[stand_in];
+      return read_reduction(node, context, guard, guards[whole_reduction(node)]);
+    };
+    return GuardedRewriter(is_stand_in, replace)(outlines, always());
+  }
+
+  Value read_reduction(const Value& node, const Context& context, const Value& guard, const Values& other_guards) {
+    const Value whole = whole_reduction(node);
+    const Value guards = bundle({bundle(context.guard), guard, bundle(other_guards)});
+    const Indices used = has_effects(whole)
+                             ? context.indices
+                             : indices_used(bundle({whole, open_reads(guards, context.indices)}), context.indices);
+    List<Conditions> cases{conditions_for(whole, used, context, guard)};
+    List<Inner>& made = inner_[key_of(whole, used)];
+    for (const Inner& inner : made)
+      if (covers(inner.cases, cases[0])) return read_at(inner.stage, node->payload, used);
+    for (const Value& other_guard : other_guards) {
+      Conditions other = conditions_for(whole, used, context, other_guard);
+      if (covers(cases, other)) continue;
+      erase_if(cases, [&](const Conditions& known) { return implies(known, other); });
+      cases.push_back(std::move(other));
+    }
+    const Ref<Stage> stage = make_stage(whole, used, one_of(cases));
+    made.push_back({stage, std::move(cases)});
+    return read_at(stage, node->payload, used);
+  }
+
+  /// A stage with an open extent exists for one index at a time, so a guard that reads one cannot be
+  /// searched over those indices. The guarded stage takes them too.
+  static Value open_reads(const Value& guards, const Indices& indices) {
+    Values reads = collect(key_of(guards, indices_used(guards, indices)), Feature::read, Kind::read);
+    erase_if(reads, [](const Value& access) { return !contains(subject<Stage>(access).shape, index(open_extent)); });
+    return bundle(std::move(reads));
+  }
+
+  static Value read_at(const Ref<Stage>& stage, std::size_t slot, const Indices& indices) {
+    Values positions;
+    for (const Span& span : indices) positions.push_back(position(span));
+    return read(stage, slot, std::move(positions));
+  }
+
+  /// What the cases all start with comes first, where later passes can see it as a conjunct.
+  static Value one_of(const List<Conditions>& cases) {
+    Conditions shared = cases[0];
+    for (const Conditions& next : cases)
+      shared.erase(std::mismatch(shared.begin(), shared.end(), next.begin(), next.end()).first, shared.end());
+    Value rest = literal(false);
+    for (const Conditions& next : cases)
+      rest = either(rest, conjunction({next.begin() + static_cast<std::ptrdiff_t>(shared.size()), next.end()}));
+    return both(conjunction(shared), rest);
+  }
+
+  /// When an element of the stage for `whole` is needed, in terms of its own indices, `used`.
+  Conditions conditions_for(const Value& whole, const Indices& used, const Context& context, const Value& guard) {
+    const Values own = variables_of(used);
+    Conditions conditions = context.guard;
+    for (const Span& span : context.indices) {
+      if (is_fixed(span)) continue;
+      if (contains(own, span.variable)) conditions.push_back(in_range(span));
+      else erase(conditions, in_range(span));
+    }
+    conditions.push_back(guard);
+    conditions = conjuncts(conjunction(conditions));
+    // A condition inside a reducer may use its running values, which no other stage can see.
+    const Values visible = variables_of(context.indices);
+    erase_if(conditions, [&](const Value& condition) { return !locals_outside(condition, visible).empty(); });
+
+    const auto is_foreign = [&](const Value& condition) { return !locals_outside(condition, own).empty(); };
+    const auto first_foreign = detail::find_if(conditions.begin(), conditions.end(), is_foreign);
+    Conditions result(conditions.begin(), first_foreign);
+    if (first_foreign == conditions.end()) return result;
+    const bool reads = key_of(whole, used).has(Feature::read);
+    if (reads) result.push_back(holds_somewhere(conditions, own, {context.indices, result}));
+    for (auto later = first_foreign; later != conditions.end(); ++later)
+      if (!is_foreign(*later) && (reads || !later->has(Feature::read))) result.push_back(*later);
+    return result;
+  }
+
+  /// Whether `conditions` hold for some value of the indices that are not in `own`.
+  Value holds_somewhere(const Conditions& conditions, const Values& own, const Context& context) {
+    const Value condition = conjunction(conditions);
+    const Indices used = indices_used(condition, context.indices);
+    Indices others;
+    Values unbound = variables_of(used);
+    erase_if(unbound, [&](const Value& candidate) { return contains(own, candidate); });
+    for (Span span : used) {
+      if (contains(own, span.variable)) continue;
+      if (span.begin.has(Feature::read) || span.end.has(Feature::read)) {
+        // The bounds are read only under the conditions that were met before the axis began.
+        const auto inside = [&](const Value& candidate) { return depends_on_any(candidate, unbound); };
+        const Value reached =
+            conjunction({conditions.begin(), detail::find_if(conditions.begin(), conditions.end(), inside)});
+        span = {span.variable, choose(reached, span.begin, index(0)), choose(reached, span.end, index(0))};
+      }
+      erase(unbound, span.variable);
+      others.push_back(std::move(span));
+    }
+    Value& node = searches_[key_of(condition, others)];
+    if (!node) node = reduce_with("any", Kind::logical_or, condition, others);
+    return read_reduction(node, context, always(), {});
+  }
+
+  Ref<Stage> make_stage(const Value& whole, const Indices& indices, const Value& guard) {
+    if (++stages_ > limits::guards)
+      fail(where_, "'{}' has more than {} inner reductions. Split it into stages.", {name_, limits::guards});
+    const std::string& function = name_of(whole);
+    const int count = ++uses_[function];
+    Stage stage(count == 1 ? function : text("{}.{}", {function, count}), Source::inner, {}, where_);
+    Definition definition = define_reduction(indices, whole, guard);
+    definition.axes = fresh_axes(indices.size());
+    Substitution rename;
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+      const Span& span = indices[i];
+      const Value& axis = definition.axes[i];
+      stage.shape.push_back(is_fixed(span) ? extent_of(span) : index(open_extent));
+      rename.bind(span.variable, is_zero(span.begin) ? axis : axis + rename(span.begin));
+      rename.bind(position(span), axis);
+    }
+    // Fresh axes, newer than the spatial ones, keep the stages that come from one node apart.
+    for (Span& axis : definition.reduction->axes) {
+      const Value fresh = variable(name_of(axis.variable));
+      rename.bind(std::exchange(axis.variable, fresh), fresh);
+    }
+    definition.transform(rename);
+    stage.define(std::move(definition));
+    return share(std::move(stage));
+  }
+
+  /// A reduction's range may be backwards, but a shape or a Dim is never negative.
+  static Value extent_of(const Span& span) {
+    const Value count = length(span);
+    const bool is_dim = count.is(Kind::variable) && subject<Symbol>(count).role == SymbolRole::dim;
+    return is_dim ? count : folded(maximum(count, 0));
+  }
+
+  std::string name_;
+  Location where_;
+  ValueMap<List<Inner>> inner_;
+  ValueMap<Value> searches_;
+  ValueSet open_axes_;
+  HashMap<std::string, int> uses_;
+  std::size_t stages_ = 0;
+};
+
+inline Definition define_with_reductions(const List<Span>& indices, const Values& values, const std::string& name,
+                                         const Location& where) {
+  Stager stager(name, where);
+  return is_one_reduction(values) ? stager.define_reduction(indices, values[0])
+                                  : stager.define_elements(indices, values);
+}
+
+} // namespace weft::detail
+
+// ---- weft/support/stack.hpp
+// Runs recursive code on a stack that is large enough for the deepest legal expression.
+
+#include <cstddef>
+#include <exception>
+#include <pthread.h>
+
+namespace weft::detail {
+
+/// The caller's own stack may be small, so `action` runs on a thread of its own, and the caller
+/// waits. The stack is address space only: just the pages that it touches become memory.
+inline void on_large_stack(FunctionRef<void()> action) {
+  constexpr std::size_t bytes_per_level = 8'192;
+  struct Job {
+    FunctionRef<void()> action;
+    std::exception_ptr failure;
+  } job{action, nullptr};
+  const auto run = [](void* erased) -> void* {
+    Job& own = *static_cast<Job*>(erased);
+    try {
+      own.action();
+    } catch (...) {
+      own.failure = std::current_exception();
+    }
+    return nullptr;
+  };
+
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, limits::depth * bytes_per_level);
+  pthread_t thread{};
+  const int status = pthread_create(&thread, &attributes, run, &job);
+  pthread_attr_destroy(&attributes);
+  if (status != 0) fail("cannot start a thread to compile on: the process is out of memory or threads.");
+  pthread_join(thread, nullptr);
+  if (job.failure) std::rethrow_exception(job.failure);
+}
+
+/// Runs `action`, which recurses `depth` levels, here if that is safe on any stack.
+inline void with_stack_for(std::size_t depth, FunctionRef<void()> action) {
+  constexpr std::size_t shallow = 32;
+  if (depth <= shallow) action();
+  else on_large_stack(action);
+}
+
+} // namespace weft::detail
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+namespace weft::detail {
+
+/// `value` has one.
+inline const Value& some_reduction(const Value& value) {
+  const Value* node = &value;
+  while (!node->is(Kind::reduce)) {
+    const Values& operands = (*node)->operands;
+    node = detail::find_if(operands.begin(), operands.end(),
+                           [](const Value& operand) { return operand.has(Feature::reduce); });
+  }
+  return *node;
+}
+
+// NOLINTNEXTLINE(misc-definitions-in-headers): where this is not inline, only src/runtime.cpp includes it
+WEFT_ENTRY List<TensorHandle> compute_stage(Values extents, FunctionRef<Values(const Values&)> body,
+                                            const std::string& name, const Location& where) {
+  Values shape = checked_shape(std::move(extents), name, where);
+  const Values axes = fresh_axes(shape.size());
+  const Values values = at_location(where, [&] { return body(axes); });
+  Definition definition{axes, values, {}};
+  std::uint32_t depth = 0;
+  const ReductionPasses* passes = nullptr;
+  for (const Value& value : values) {
+    if (!value.has(Feature::reduce)) continue;
+    depth = std::max(depth, value->depth);
+    passes = subject<Binder>(some_reduction(value)).passes;
+  }
+  if (passes) {
+    List<Span> indices;
+    for (std::size_t i = 0; i < axes.size(); ++i) indices.push_back({axes[i], index(0), shape[i]});
+    at_location(where,
+                [&] { with_stack_for(depth, [&] { definition = passes->define(indices, values, name, where); }); });
+  } else {
+    check_variables(definition, name, where);
+  }
+  const bool is_reduction = is_one_reduction(values);
+
+  Stage stage(name, Source::computed, std::move(shape), where);
+  stage.define(std::move(definition));
+  const Ref<Stage> shared = share(std::move(stage));
+  List<TensorHandle> tensors;
+  for (const Value& value : values) tensors.push_back({shared, is_reduction ? value->payload : tensors.size()});
+  return tensors;
+}
+
+} // namespace weft::detail
+#endif
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+namespace weft {
+
+/// Where a scan runs. An axis of -1 is the last.
+struct Along {
+  std::int64_t axis = 0;
+  bool backward = false;
+};
+
+namespace detail {
+
+WEFT_ENTRY List<TensorHandle> scan_stage(Values extents, FunctionRef<Values(const Values& indices)> initial,
+                                         FunctionRef<Values(const Values& state, const Values& indices)> step,
+                                         Along along, const std::string& name, const Location& where);
+
+WEFT_ENTRY List<TensorHandle> prefix_stage(const List<TensorHandle>& inputs, const Reducer& reducer, Along along,
+                                           const std::string& name, const Location& where);
+
+template <std::size_t Rank> struct OfRank {
+  template <class T> using Of = Tensor<T, Rank>;
+};
+
+template <class X>
+concept ScanState = Members<X>::are_operands;
+
+/// `initial` as a lambda of the indices, if it is not one already.
+template <class Initial> auto as_lambda(const Initial& initial) {
+  if constexpr (ScanState<Initial>) return [&initial](const auto&...) { return initial; };
+  else return initial;
+}
+
+template <std::size_t Rank, class Initial, class Step, std::size_t... Is>
+auto make_scan(Values extents, Initial initial, Step& step, Along along, const std::string& name, const Location& where,
+               std::index_sequence<Is...>) {
+  using Start = Computation<Initial, Rank>;
+  using State = typename Start::Results::template As<Expr>;
+  constexpr bool starts = Body<Initial, Rank>::is_callable && Start::Results::are_operands;
+  constexpr bool steps = std::is_invocable_v<Step&, const State&, IndexAt<Is>...>;
+  static_assert(starts, "weft: a scan starts from a value, a std::tuple of values, or a lambda that takes one index "
+                        "for each dimension and returns those.");
+  static_assert(!starts || steps, "weft: a scan's step takes the state, and then one index for each dimension.");
+  if constexpr (starts && steps) {
+    using Next = std::remove_cvref_t<std::invoke_result_t<Step&, const State&, IndexAt<Is>...>>;
+    constexpr bool matches = Members<Next>::are_operands && Members<Next>::count == Members<State>::count;
+    static_assert(matches, "weft: a scan's step must return the next state: as many values as the scan starts from.");
+    if constexpr (matches) {
+      const auto first = [&](const Values& at) {
+        return Members<State>::values(Body<Initial, Rank>::call(initial, at));
+      };
+      const auto next = [&](const Values& state, const Values& at) {
+        return Members<State>::values(step(static_cast<const State&>(as_exprs<State>(state)),
+                                           static_cast<IndexAt<Is>>(as_expr<std::int64_t>(at[Is]))...));
+      };
+      return Start::Results::template wrap<Start::template TensorOf>(
+          scan_stage(std::move(extents), first, next, along, name, where));
+    } else {
+      return typename Start::Tensors{};
+    }
+  } else {
+    return typename Start::Tensors{};
+  }
+}
+
+} // namespace detail
+
+/// The tensor whose element at `(i...)` is `step(state, i...)`, where `state` is the element before it along one axis.
+/// The first has `initial` for that: a value, or a lambda of its indices. A tuple of values gives a tuple of tensors.
+template <std::size_t Rank, class Initial, class Step>
+auto scan(const Shape<Rank>& shape, const Initial& initial, Step&& step, Along along = {},
+          const std::string& name = "scan", detail::Location where = detail::Location::current()) {
+  return detail::make_scan<Rank>(detail::extents_of(shape), detail::as_lambda(initial), step, along, name, where,
+                                 std::make_index_sequence<Rank>{});
+}
+
+template <std::size_t Rank, class Initial, class Step>
+auto scan(const detail::Extent (&shape)[Rank], const Initial& initial, Step&& step, Along along = {},
+          const std::string& name = "scan", detail::Location where = detail::Location::current()) {
+  return scan(detail::as_shape<Rank>(detail::extents_of(shape)), initial, step, along, name, where);
+}
+
+/// Each element of `tensor`, combined with all those before it along one axis. The work can be shared out.
+template <class T, std::size_t Rank>
+Tensor<T, Rank> prefix_scan(const Tensor<T, Rank>& tensor, Combine combine, Along along = {},
+                            const std::string& name = "scan", detail::Location where = detail::Location::current()) {
+  using namespace detail;
+  if (combine == Combine::overwrite)
+    fail(where, "'{}' cannot scan with overwrite, which would change nothing.", {name});
+  const Reducer reducer = reducer_for(combine, type_of<T>, name, where);
+  return as_tensor<T, Rank>(prefix_stage({handle_of(tensor)}, reducer, along, name, where)[0]);
+}
+
+/// The same with your own `reducer`, which must be associative, and need not be commutative. For a reducer of tuples,
+/// pass a tuple of tensors. The results have the shape of the first.
+template <class... Tensors, class State>
+auto prefix_scan(const std::tuple<Tensors...>& tensors, const detail::UserReducer<State>& reducer, Along along = {},
+                 const std::string& name = "scan", detail::Location where = detail::Location::current()) {
+  using namespace detail;
+  constexpr std::size_t rank = std::tuple_element_t<0, std::tuple<Tensors...>>::rank;
+  static_assert(((Tensors::rank == rank) && ...), "weft: the tensors of one scan must have the same rank.");
+  UserReducer<State>::state_of(std::tuple<Expr<typename Tensors::value_type>...>{}); // checks the types
+  const auto handles = std::apply([](const auto&... each) { return List<TensorHandle>{handle_of(each)...}; }, tensors);
+  return Members<State>::template wrap<OfRank<rank>::template Of>(
+      prefix_stage(handles, reducer.erased(), along, name, where));
+}
+
+template <class T, std::size_t Rank, class State>
+auto prefix_scan(const Tensor<T, Rank>& tensor, const detail::UserReducer<State>& reducer, Along along = {},
+                 const std::string& name = "scan", detail::Location where = detail::Location::current()) {
+  return prefix_scan(std::tuple{tensor}, reducer, along, name, where);
+}
+
+} // namespace weft
+
+#if !defined(WEFT_COMPILE_ONCE)
+// ---- weft/forms/scan_stage.hpp
+// The plain code behind `scan` and `prefix_scan`. Where threads share a line, each starts from the steps before it:
+//
+//   S.totals(p) = fold of A(p * run + k);   S.carries = scan of S.totals;   at t = p * run, the state is S.carries(p -
+//   1)
+
+// ---- weft/forms/scan_nest.hpp
+// Builds the statements of a scan. Across the innermost loops the state stays in a tile of registers; further out, a
+// step finds it in the element before.
+//
+//   for x:  state[lanes] = initial;  for t:  state[lanes] = step(state[lanes]);  S(t, x + lanes) = state[lanes]
+
+// ---- weft/forms/plan_scan.hpp
+// The schedules of a scan: which are legal, where a legal one restarts the recurrence, and the automatic one.
+
+// ---- weft/forms/loop_families.hpp
+// What the plans of scans and scatters have in common: tracing loops through splits and fuses, and dealing them out.
+
+// ---- weft/lower/build_nest.hpp
+// Builds the statements that compute one stage. A reduction keeps a tile of accumulators across its
+// innermost reduction loops, small and constantly indexed, so that it ends up in registers.
+//
+//   for j: allocate acc;  acc[lanes] = 0;  for k: acc[lanes] += A(k) * B(k, j + lanes);  C(j + lanes) = acc[lanes]
+
+// ---- weft/lower/build_loops.hpp
+// Builds the loops of a planned nest, each as narrow as the nest's constraints make it.
+
+// ---- weft/lower/layout.hpp
+// Where each element of a tensor lies in its flat buffer.
+
+// ---- weft/analysis/simplify.hpp
+// Simplifies an expression with the facts at hand: folds constants, puts sums of indices in normal
+// form, decides comparisons, and applies the rule table. It never changes a value.
+//
+//   floordiv(io * 8 + ii, 8)  with 0 <= ii < 8   ->   io
+
+// ---- weft/analysis/facts.hpp
+// What is known about integers at one place in a program, and what follows from it.
+//
+// A fact is a linear form that is at most 0. To bound a form, its innermost atom is eliminated with
+// each fact that has the same atom innermost, in the manner of Fourier and Motzkin.
+
+// ---- weft/analysis/linear.hpp
+// Sums of multiples of atoms, the normal form of index arithmetic.
+
+#include <utility>
+
+namespace weft::detail {
+
+/// A total order that is the same on every run, and puts expressions of inner loops last.
+inline bool precedes(const Value& a, const Value& b) {
+  if (a->level != b->level) return a->level < b->level;
+  if (a->depth != b->depth) return a->depth < b->depth;
+  if (a->kind != b->kind) return a->kind < b->kind;
+  if (a->payload != b->payload) return a->payload < b->payload;
+  if (!have_one_subject(*a.get(), *b.get())) return a->subject->serial < b->subject->serial;
+  if (a.type().category != b.type().category) return a.type().category < b.type().category;
+  if (a.type().bits != b.type().bits) return a.type().bits < b.type().bits;
+  if (a.type().lanes != b.type().lanes) return a.type().lanes < b.type().lanes;
+  if (a->operands.size() != b->operands.size()) return a->operands.size() < b->operands.size();
+  for (std::size_t i = 0; i < a->operands.size(); ++i)
+    if (a[i] != b[i]) return precedes(a[i], b[i]);
+  return false;
+}
+
+constexpr Wide magnitude(Wide value) { return value < 0 ? -value : value; }
+
+struct Term {
+  Value atom;
+  Wide coefficient;
+};
+
+/// Terms are sorted by `precedes`, and none is zero.
+struct Linear {
+  List<Term> terms;
+  Wide constant = 0;
+
+  void add(const Value& atom, Wide coefficient) {
+    auto place = terms.begin();
+    while (place != terms.end() && precedes(place->atom, atom)) ++place;
+    if (place == terms.end() || place->atom != atom) place = terms.insert(place, {atom, 0});
+    place->coefficient += coefficient;
+    if (place->coefficient == 0) terms.erase(place);
+  }
+
+  void add(const Linear& other, Wide factor = 1) {
+    for (const Term& term : other.terms) add(term.atom, term.coefficient * factor);
+    constant += other.constant * factor;
+  }
+
+  Linear times(Wide factor) const {
+    Linear result;
+    result.add(*this, factor);
+    return result;
+  }
+
+  Linear without(const Term& term) const {
+    Linear result = *this;
+    result.add(term.atom, -term.coefficient);
+    return result;
+  }
+
+  Wide coefficient_of(const Value& atom) const {
+    for (const Term& term : terms)
+      if (term.atom == atom) return term.coefficient;
+    return 0;
+  }
+
+  /// An index expression. Arithmetic wraps, so it equals this form modulo 2^64.
+  Value value() const {
+    Value sum;
+    Wide rest = constant;
+    const auto scaled = [](const Value& atom, Wide factor) {
+      const Value widened = convert(index_type, atom);
+      return factor == 1 ? widened : widened * integer(index_type, factor);
+    };
+    for (const Term& term : terms)
+      if (term.coefficient > 0)
+        sum = sum ? sum + scaled(term.atom, term.coefficient) : scaled(term.atom, term.coefficient);
+    if (!sum) sum = integer(index_type, std::exchange(rest, 0));
+    for (const Term& term : terms)
+      if (term.coefficient < 0) sum = sum - scaled(term.atom, -term.coefficient);
+    return rest == 0 ? sum : rest > 0 ? sum + integer(index_type, rest) : sum - integer(index_type, -rest);
+  }
+};
+
+/// Opens sums and constant multiples, wherever `is_open` allows, and takes anything else as an atom.
+/// A long sum is opened only in part, which keeps the work for each node bounded.
+template <class Open> Linear linearize(const Value& root, const Open& is_open) {
+  constexpr Wide largest_factor = Wide{1} << 50;
+  Linear form;
+  int budget = 48;
+  const auto add = [&](const auto& self, const Value& value, Wide factor) -> void {
+    if (const auto known = as_integer(value)) {
+      form.constant += *known * factor;
+      return;
+    }
+    const bool is_multiple = value.is(Kind::mul) && as_integer(value[1]);
+    const Wide multiple = is_multiple ? as_integer(value[1]).value_or(1) : 1;
+    const bool is_sum = value.is(Kind::add) || value.is(Kind::sub);
+    const bool is_linear = is_sum || value.is(Kind::negate) || (value.is(Kind::cast) && value[0].type().is_integer()) ||
+                           (is_multiple && magnitude(multiple * factor) <= largest_factor);
+    if (!is_linear || --budget < 0 || !is_open(value)) {
+      form.add(value, factor);
+      return;
+    }
+    self(self, value[0], value.is(Kind::negate) ? -factor : factor * multiple);
+    if (is_sum) self(self, value[1], value.is(Kind::add) ? factor : -factor);
+  };
+  add(add, root, 1);
+  return form;
+}
+
+/// The form of an index expression modulo 2^64, which needs no knowledge of ranges.
+inline Linear modular_form(const Value& value) {
+  return linearize(value, [](const Value& node) { return !node.is(Kind::cast); });
+}
+
+} // namespace weft::detail
+
+// ---- weft/analysis/range.hpp
+// Interval arithmetic on constants.
+
+#include <algorithm>
+
+namespace weft::detail {
+
+/// Both ends are included.
+struct Range {
+  Wide low;
+  Wide high;
+
+  bool inside(const Range& other) const { return low >= other.low && high <= other.high; }
+  Wide largest_magnitude() const { return std::max(magnitude(low), magnitude(high)); }
+};
+
+inline Range range_of(Type type) { return {type.lowest(), type.highest()}; }
+inline constexpr Range size_range{0, limits::size - 1};
+inline constexpr Range unbounded_range{-(Wide{1} << 100), Wide{1} << 100};
+
+inline Range hull(const Range& a, const Range& b) { return {std::min(a.low, b.low), std::max(a.high, b.high)}; }
+inline Range intersection(const Range& a, const Range& b) { return {std::max(a.low, b.low), std::min(a.high, b.high)}; }
+
+/// For an operation that is monotonic in each operand.
+inline Range over_corners(const Range& a, const Range& b, FunctionRef<Wide(Wide, Wide)> apply) {
+  const Wide first = apply(a.low, b.low);
+  Range result{first, first};
+  for (const Wide corner : {apply(a.low, b.high), apply(a.high, b.low), apply(a.high, b.high)})
+    result = {std::min(result.low, corner), std::max(result.high, corner)};
+  return result;
+}
+
+inline Range product_range(const Range& a, const Range& b) {
+  constexpr Wide safe = Wide{1} << 63;
+  if (a.largest_magnitude() > safe || b.largest_magnitude() > safe) return unbounded_range;
+  return over_corners(a, b, [](Wide x, Wide y) { return x * y; });
+}
+
+/// The range of a binary integer operation before it wraps.
+inline Range binary_range(Kind kind, int width, const Range& a, const Range& b) {
+  const auto apply = [&](Wide x, Wide y) { return apply_integer(kind, width, x, y); };
+  const Wide largest_remainder = std::max<Wide>(b.largest_magnitude() - 1, 0);
+  const bool shifts = b.inside({0, width - 1});
+  switch (kind) {
+  case Kind::add:
+  case Kind::sub:
+  case Kind::min:
+  case Kind::max: return over_corners(a, b, apply);
+  case Kind::mul: return product_range(a, b);
+  case Kind::div:
+  case Kind::floor_div:
+  case Kind::ceil_div:
+    if (b.low > 0 || b.high < 0) return over_corners(a, b, apply);
+    return b.low == 0 ? hull(a, {0, 0}) : Range{-a.largest_magnitude(), a.largest_magnitude()};
+  case Kind::mod: return intersection(hull(a, {0, 0}), {-largest_remainder, largest_remainder});
+  case Kind::floor_mod: return {b.low < 0 ? -largest_remainder : 0, b.high > 0 ? largest_remainder : 0};
+  case Kind::bit_and:
+    if (a.low < 0 && b.low < 0) return unbounded_range;
+    return {0, a.low < 0 ? b.high : b.low < 0 ? a.high : std::min(a.high, b.high)};
+  case Kind::bit_or:
+  case Kind::bit_xor: return a.low < 0 || b.low < 0 ? unbounded_range : Range{0, a.high + b.high};
+  case Kind::shift_left: return shifts ? product_range(a, {Wide{1} << b.low, Wide{1} << b.high}) : unbounded_range;
+  case Kind::shift_right: return shifts ? over_corners(a, b, apply) : hull(a, {0, 0});
+  default: return unbounded_range;
+  }
+}
+
+/// The range of an integer node before it wraps, given those of its operands.
+inline Range node_range(const Value& node, FunctionRef<Range(const Value&)> range) {
+  if (const auto known = as_integer(node)) return {*known, *known};
+  if (node->kind >= Kind::add && node->kind <= Kind::shift_right)
+    return binary_range(node->kind, node.type().bits, range(node[0]), range(node[1]));
+  switch (node->kind) {
+  case Kind::variable: return subject<Symbol>(node).role == SymbolRole::dim ? size_range : range_of(node.type());
+  case Kind::cast: return node[0].type().is_float() ? range_of(node.type()) : range(node[0]);
+  case Kind::negate: return binary_range(Kind::sub, 0, {0, 0}, range(node[0]));
+  case Kind::select: return hull(range(node[1]), range(node[2]));
+  case Kind::broadcast: return range(node[0]);
+  case Kind::shuffle: {
+    Range all = range(node[0]);
+    for (const Value& operand : node->operands) all = hull(all, range(operand));
+    return all;
+  }
+  case Kind::ramp:
+    return binary_range(Kind::add, 0, range(node[0]), product_range(range(node[1]), {0, node.type().lanes - 1}));
+  case Kind::size: return intersection(range(node[0]), size_range);
+  default: return range_of(node.type());
+  }
+}
+
+} // namespace weft::detail
+
 #include <cstddef>
 #include <optional>
 #include <utility>
@@ -5366,10 +5476,11 @@ constexpr bool covers(RuleDomain domain, Type type) {
 enum class Wildcard : std::uint8_t { x, y, z, c, d, p };
 using Bindings = std::array<Value, 6>;
 
+/// The table of rules is never destroyed, so a pattern need not free its operands, and costs far less to compile.
 struct Pattern {
   Pattern(int literal) : number(literal) {}
   Pattern(Wildcard name) : kind(Kind::variable), number(static_cast<int>(name)) {}
-  Pattern(Kind operation, List<Pattern> parts) : kind(operation), operands(std::move(parts)) {}
+  Pattern(Kind operation, List<Pattern> parts) : kind(operation), operands(new List<Pattern>(std::move(parts))) {}
 
   bool match(const Value& value, Bindings& bindings) const {
     if (kind == Kind::constant) return as_integer(value) == number;
@@ -5381,8 +5492,8 @@ struct Pattern {
       return bound == value;
     }
     if (!value.is(kind)) return false;
-    for (std::size_t i = 0; i < operands.size(); ++i)
-      if (!operands[i].match(value[i], bindings)) return false;
+    for (std::size_t i = 0; i < operands->size(); ++i)
+      if (!(*operands)[i].match(value[i], bindings)) return false;
     return true;
   }
 
@@ -5391,15 +5502,15 @@ struct Pattern {
     if (kind == Kind::constant) return integer(type, number);
     if (kind == Kind::variable) return bindings.at(static_cast<std::size_t>(number));
     const auto part = [&](std::size_t which) {
-      return operands[which].build(bindings, is_comparison(kind) ? bindings[0].type() : type);
+      return (*operands)[which].build(bindings, is_comparison(kind) ? bindings[0].type() : type);
     };
-    if (kind == Kind::select) return choose(operands[0].build(bindings, bool_type), part(1), part(2));
-    return operands.size() == 1 ? unary(kind, part(0)) : binary(kind, part(0), part(1));
+    if (kind == Kind::select) return choose((*operands)[0].build(bindings, bool_type), part(1), part(2));
+    return operands->size() == 1 ? unary(kind, part(0)) : binary(kind, part(0), part(1));
   }
 
   Kind kind = Kind::constant;
   int number = 0;
-  List<Pattern> operands;
+  const List<Pattern>* operands = nullptr;
 };
 
 struct RewriteRule {
@@ -5698,7 +5809,98 @@ inline Value simplify(const Value& value, Facts& facts) { return Simplifier(fact
 } // namespace weft::detail
 
 #include <cstddef>
-#include <span>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+namespace weft::detail {
+
+struct Layout {
+  struct Dimension {
+    Value origin;
+    Value stride;
+    /// If not 0, only this many consecutive indices are kept, in a ring.
+    std::int64_t fold = 0;
+  };
+
+  Ref<Buffer> buffer;
+  List<Dimension> dimensions;
+
+  /// Row-major, with the first element at index 0.
+  static Layout dense(Ref<Buffer> storage, const Values& extents) {
+    Layout layout{std::move(storage), List<Dimension>(extents.size())};
+    Value stride = index(1);
+    for (std::size_t axis = extents.size(); axis-- > 0; stride = stride * extents[axis])
+      layout.dimensions[axis] = {index(0), stride};
+    return layout;
+  }
+
+  /// For a `Vec`, a ramp over its components.
+  Value position(const Values& indices) const {
+    Value sum = index(0);
+    for (std::size_t axis = 0; axis < dimensions.size(); ++axis) {
+      const auto& [origin, stride, fold] = dimensions[axis];
+      sum = sum + (fold ? floor_mod(indices[axis], fold) : indices[axis] - origin) * stride;
+    }
+    return buffer->components == 1 ? sum : buffer->element_at(sum * buffer->components);
+  }
+};
+
+/// One for each slot of a stage.
+using Layouts = List<Layout>;
+
+/// `extents` are not negative. A size that would wrap becomes one that no allocator can supply.
+inline Allocate allocation(const Ref<Buffer>& buffer, const Values& extents, Facts& facts) {
+  Value bytes = index(buffer->held().bytes());
+  Value estimate = literal(1.0);
+  for (const Value& extent : extents) {
+    bytes = bytes * extent;
+    estimate = estimate * convert(type_of<double>, extent);
+  }
+  if (!facts.range(bytes).inside({0, index_type.highest()}))
+    bytes = choose(lt(estimate, literal(static_cast<double>(limits::size))), bytes, index(limits::size << 10));
+  return {{buffer}, simplify(bytes, facts)};
+}
+
+/// Stores a tuple. All its values are computed before any is stored, since they may load what it replaces.
+/// A total that was accumulated in a wider type is rounded here.
+inline Block store_tuple(const Layouts& layouts, const Values& indices, Values values) {
+  Block block;
+  if (values.size() > 1) {
+    for (Value& value : values) {
+      const Value name = variable("value", value.type());
+      block.push_back(Let{name, std::exchange(value, name)});
+    }
+  }
+  for (std::size_t slot = 0; slot < values.size(); ++slot)
+    block.push_back(Store{layouts[slot].buffer, layouts[slot].position(indices),
+                          convert(layouts[slot].buffer->held(), values[slot])});
+  return block;
+}
+
+inline Values load_tuple(const Layouts& layouts, const Values& indices) {
+  Values values;
+  for (const Layout& layout : layouts) values.push_back(load(layout.buffer, layout.position(indices)));
+  return values;
+}
+
+} // namespace weft::detail
+
+// ---- weft/lower/plan_loops.hpp
+// Works out the loops that a stage's schedule asks for, over one region of the stage.
+//
+// The vectorized loop moves innermost, since its lanes run together anyway. A loop whose bounds depend
+// on one that the schedule puts inside it runs over their hull, and the true bounds become constraints.
+
+// ---- weft/analysis/region.hpp
+// The box of a stage's elements that a block of statements reads.
+
+// ---- weft/analysis/bounds.hpp
+// Symbolic bounds of an index over the iterations of loops.
+//
+//   io * 8 + ii - 1  over  ii in [0, min(n - io * 8, 8))   ->   [io * 8 - 1, min(n - 2, io * 8 + 6)]
+
+#include <cstddef>
 #include <utility>
 
 namespace weft::detail {
@@ -5816,15 +6018,16 @@ private:
   ValueMap<Interval> done_;
 };
 
-/// The bounds of `value` over `loops`, outermost first, whose facts have not been entered.
-inline Interval bounds_over(const Value& value, std::span<const Span> loops, Facts& facts) {
-  if (loops.empty()) return BoundsOver(facts, nullptr)(simplify(value, facts));
+/// The bounds of `value` over `loops`, outermost first, whose facts have not been entered. It skips those before
+/// `from`.
+inline Interval bounds_over(const Value& value, const List<Span>& loops, Facts& facts, std::size_t from = 0) {
+  if (from == loops.size()) return BoundsOver(facts, nullptr)(simplify(value, facts));
   Interval outer;
   {
     const Facts::Scope scope(facts);
-    facts.enter(loops.front());
-    const Interval inner = bounds_over(value, loops.subspan(1), facts);
-    BoundsOver bounds(facts, &loops.front());
+    facts.enter(loops[from]);
+    const Interval inner = bounds_over(value, loops, facts, from + 1);
+    BoundsOver bounds(facts, &loops[from]);
     outer = {bounds(inner.low).low, bounds(inner.high).high};
   }
   Simplifier simplifier(facts);
@@ -5853,8 +6056,108 @@ inline bool narrow(Span& loop, const Value& condition, Facts& facts) {
 
 } // namespace weft::detail
 
-// ---- weft/lower/gpu/launch_plan.hpp
-// What the lowering for GPUs needs to know of a device, and what it hands to the emitters and to the host.
+#include <cstddef>
+
+namespace weft::detail {
+
+/// The half-open range of each dimension; the spans have no variables.
+using Region = List<Span>;
+
+inline Region whole_region(const Stage& stage) {
+  Region region;
+  for (const Value& extent : stage.shape) region.push_back({{}, index(0), extent});
+  return region;
+}
+
+inline Values reads_of(Statement& statement, const Stage& stage) {
+  Values found;
+  for_each_value(statement, [&](Value& root) {
+    for (const Value& access : collect(root, Feature::read, Kind::read))
+      if (access->subject.get() == &stage) found.push_back(access);
+  });
+  return found;
+}
+
+/// For each dimension of a stage, the least and the greatest index of each of some reads.
+struct RegionEnds {
+  explicit RegionEnds(const Stage& stage) : lows(stage.shape.size()), highs(stage.shape.size()) {}
+
+  /// Their hull, inside the stage's shape.
+  Region region(const Stage& stage, Facts& facts) const {
+    Region region;
+    Simplifier simplifier(facts);
+    for (std::size_t axis = 0; axis < lows.size(); ++axis) {
+      if (lows[axis].empty()) return Region(lows.size(), {{}, index(0), index(0)});
+      Value low = lows[axis][0];
+      Value high = highs[axis][0];
+      for (const Value& other : lows[axis]) low = simplifier(minimum(low, other));
+      for (const Value& other : highs[axis]) high = simplifier(maximum(high, other));
+      // Ends that may be far outside the shape are pulled in, so that arithmetic on them cannot wrap.
+      if (facts.range(low).high > limits::size << 4) low = minimum(low, stage.shape[axis]);
+      if (facts.range(high).low < -(limits::size << 4)) high = maximum(high, -1);
+      const Value end =
+          facts.may_wrap(high + 1) ? minimum(high, stage.shape[axis] - 1) + 1 : minimum(high + 1, stage.shape[axis]);
+      region.push_back({{}, simplifier(maximum(low, 0)), simplifier(end)});
+    }
+    return region;
+  }
+
+  List<Values> lows;
+  List<Values> highs;
+};
+
+/// Covers every element of `stage` that `block` reads, and lies inside the stage's shape. Any such
+/// box can be computed safely, so it may be larger than needed. `facts` hold at the block's start.
+inline Region region_read(Block& block, const Stage& stage, Facts& facts) {
+  RegionEnds ends(stage);
+  List<Span> loops;
+  const auto visit = [&](const auto& self, Block& statements) -> void {
+    for (Statement& statement : statements) {
+      const Values reads = reads_of(statement, stage);
+      for (std::size_t axis = 0; axis < stage.shape.size(); ++axis) {
+        ValueSet seen;
+        for (const Value& access : reads) {
+          if (!seen.insert(access[axis])) continue;
+          const Interval interval = bounds_over(access[axis], loops, facts);
+          ends.lows[axis].push_back(interval.low);
+          ends.highs[axis].push_back(interval.high);
+        }
+      }
+      const Loop* loop = statement.as<Loop>();
+      if (loop) loops.push_back(loop->span());
+      for_each_block(statement, [&](Block& inner) { self(self, inner); });
+      if (loop) loops.pop_back();
+    }
+  };
+  visit(visit, block);
+
+  return ends.region(stage, facts);
+}
+
+/// The same, but the box may be in terms of the reads of memory in `evaluated`, which are known to be safe here.
+inline Region region_read(Block block, const Stage& stage, const Value& evaluated, Facts& facts) {
+  ValueMap<Value> hidden;
+  Substitution reveal;
+  Simplifier simplifier(facts); // so that two spellings of one read match
+  walk(simplifier(evaluated), [&](const Value& node) {
+    if (!node.is(Kind::read) && !node.is(Kind::invoke)) return true;
+    reveal.bind(hidden[node] = variable("loaded", node.type(), SymbolRole::parameter), node);
+    return false;
+  });
+  transform_values(block, [&](const Value& value) {
+    return rewrite(
+        simplifier(value), [](const Value& node) { return node.has(Feature::read); },
+        [](const Value& node) { return node; }, hidden);
+  });
+  Region region = region_read(block, stage, facts);
+  for (Span& span : region) span = {{}, reveal(span.begin), reveal(span.end)};
+  return region;
+}
+
+} // namespace weft::detail
+
+// ---- weft/lower/pipeline.hpp
+// The stages of one kernel, in a form that passes may change.
 
 // ---- weft/lower/lowered.hpp
 // What lowering needs to know of a target, and what it hands to the emitter and the runtime.
@@ -5866,8 +6169,9 @@ inline bool narrow(Span& loop, const Value& condition, Facts& facts) {
 // ---- weft/intrinsics/intrinsic.hpp
 // How an intrinsic is described, and how a call to one is built.
 //
-// A tag derives from `Uniform`, which lists the types that it accepts. It adds a `name`, and a
-// `meaning` on C++ scalars, whose return type is the operation's. `declare.hpp` has the form for whole signatures.
+// A tag derives from `Uniform`, which lists the types that it accepts. It adds a `name`, a `meaning` on C++ scalars,
+// whose return type is the operation's, and its `expansions`, which `portable.hpp` defines. `declare.hpp` has the form
+// for whole signatures.
 
 // ---- weft/intrinsics/half_meaning.hpp
 // What an intrinsic means on f16 and bf16: its meaning on float, rounded, wherever that is the right answer.
@@ -5973,7 +6277,7 @@ template <class Tag, class T> using ResultOf = typename ResultTrait<Tag, T>::typ
 /// Each shared library may have its own copy, so operations are told apart by name, not by address.
 template <IntrinsicTag Tag> const Ref<Operation>& operation_of() {
   static const Ref<Operation> operation =
-      share(Operation(Tag::name, Linkage::intrinsic, Effect::none, &Tag::template evaluate<Tag>));
+      share(Operation(Tag::name, Linkage::intrinsic, Effect::none, &Tag::template evaluate<Tag>, &Tag::expansions));
   return operation;
 }
 
@@ -6231,19 +6535,26 @@ struct Site {
   Location where;
 };
 
-enum class Fetch : std::uint8_t {
-  hint, ///< `prefetch`: asks the caches for a later iteration's part of a tensor
-  copy, ///< `pack`: copies this iteration's part
-};
+class Facts;
+struct Buffer;
+struct Loop;
+struct Machine;
 
+/// Carries out `pack`. It is reached through the directive, so a user's file that has none does not compile it.
+void pack_operand(Loop& site, const Ref<Buffer>& source, List<Ref<Buffer>>& packs, const Machine& machine,
+                  const Facts& facts);
+using Packer = decltype(&pack_operand);
+
+/// `prefetch` asks the caches for a later iteration's part of a tensor, and `pack` copies this iteration's part.
 struct Prefetch {
   Ref<Stage> tensor;
   LoopId loop = 0;
   std::int64_t distance = 1;
   Location where;
-  Fetch kind = Fetch::hint;
+  /// Null for `prefetch`.
+  Packer packer = nullptr;
 
-  const char* directive() const { return kind == Fetch::hint ? "prefetch" : "pack"; }
+  const char* directive() const { return packer ? "pack" : "prefetch"; }
 };
 
 /// Makes `readers`, or every stage if there are none, read `replacement` in place of `original`.
@@ -6465,619 +6776,6 @@ struct Lowered {
 };
 
 } // namespace weft::detail
-
-#include <array>
-#include <cstddef>
-#include <cstdint>
-#include <string>
-#include <string_view>
-
-namespace weft::detail::gpu {
-
-/// Along x, y and z.
-using Extents = std::array<std::int64_t, 3>;
-
-struct DeviceLimits {
-  Extents blocks{65'535, 65'535, 65'535};
-  Extents threads{256, 256, 64};
-  std::int64_t threads_in_block = 256;
-  std::int64_t shared_bytes = std::int64_t{32} << 10;
-  /// How many threads, consecutive along x and starting at a multiple of this, can shuffle. 1 if none can.
-  std::int64_t subgroup = 1;
-  /// The widest load or store of several elements, which must be aligned to its own size. 0 if there is none.
-  std::int64_t vector_bytes = 0;
-  /// Whether a copy from global memory that is stored with `Caching::ahead` needs no registers and does not wait.
-  bool copies_ahead = false;
-  /// Whether the driver may get a barrier wrong that a branch, a break or a return can pass by.
-  bool needs_plain_barriers = false;
-};
-
-/// The code of one launch. Lowering leaves an emitter only the following to translate.
-///
-/// Statements: `Let`, `Store`, `Evaluate`, `If`, serial `Loop`s, `Break`, `Return` in any place and with no value
-/// outside a subroutine, and `Allocate`s with one tenant and a constant size. An allocation is in shared memory if its
-/// tenant's scope says so, and then comes at the top of the body. Any other belongs to one thread.
-///
-/// Values are scalars. Indices may be of any integer type. The one exception is an unguarded load or store at a ramp
-/// of stride 1 with 2, 4, 8 or 16 lanes, aligned to its size, of elements other than bool. Such a load is used only
-/// by shuffles that take one lane, and such a store's value is a shuffle that lists one scalar for each lane.
-///
-/// A scalar load or store may have a guard, and touches nothing where that is false. `select`, `&&` and `||` may be
-/// eager or lazy. A bool is a byte in memory. A 16-bit float is only moved, selected and cast bit for bit, so an
-/// emitter may take it for a 16-bit unsigned integer.
-///
-/// No operation meets an operand that C or SPIR-V leave undefined: an integer divisor is not 0 or -1, a shift count
-/// is in range, and a number that is cast to an integer fits. Signed `/` and `%` truncate, for negative operands too.
-/// Signed `+`, `-`, `*` and negation wrap, unless `is_exact` says that they cannot. There is no `min`, `max` or `%`
-/// of floating-point numbers, and no `floor_div`, `floor_mod`, `ceil_div`, `size` or `broadcast`. Nothing may be
-/// contracted or reassociated.
-///
-/// Besides the native calls of a target's own rules, these occur:
-///   fma(a, b, c)                       if the machine has it
-///   rarely(condition)                  if the target's rules keep it: the first side of that `select` should be lazy
-///   barrier()                          for the whole block, and for shared and global memory
-///   shuffle_xor(u32, i32 mask)         the value in the thread whose x differs by `mask`; the whole block calls it
-///   shuffle_index(u32, i32 lane)       the same for the thread at that position in the subgroup
-///   ballot(bool)                       a bit for each lane of the subgroup, in a u32 or, if they are more, a u64
-///   atomic_add(address, x) and so on   see `intrinsics/atomic_operations.hpp`
-///   matrix_*(addresses...)             for a whole warp, if the machine has tensor cores; see `fragments.hpp`
-struct DeviceFunction {
-  /// Any string. Emitters make identifiers of names.
-  std::string name;
-  /// In global memory. Two may overlap only if both are in `aliased`, or if neither is in `written`. Threads
-  /// exchange values only through those in `aliased`.
-  Buffers buffers;
-  Buffers written;
-  Buffers aliased;
-  Values scalars;
-  Extents threads{1, 1, 1};
-  /// Variables of type i32, for the position of a block in the grid and of a thread in its block. Null if not used.
-  std::array<Value, 3> block_index;
-  std::array<Value, 3> thread_index;
-  Block body;
-  /// Each comes after those that it calls. A call's operands are for its `share`, then its `scalars`, and then the
-  /// address of the first element of each of its `buffers`.
-  List<Function> subroutines{};
-  /// Whether only unusual calls need it, so that it is best compiled when one of them comes.
-  bool is_fallback = false;
-};
-
-inline constexpr const char* barrier_name = "barrier";
-inline constexpr const char* shuffle_name = "shuffle_xor";
-inline constexpr const char* shuffle_index_name = "shuffle_index";
-inline constexpr const char* ballot_name = "ballot";
-
-inline bool is_native_call(const Value& value, std::string_view name) {
-  return value.is(Kind::call) && subject<Operation>(value).linkage == Linkage::native && name_of(value) == name;
-}
-
-inline bool is_subgroup_call(const Value& value) {
-  return is_native_call(value, shuffle_name) || is_native_call(value, shuffle_index_name) ||
-         is_native_call(value, ballot_name);
-}
-
-inline bool is_matrix_call(const Value& value) {
-  return value.is(Kind::call) && subject<Operation>(value).linkage == Linkage::native &&
-         name_of(value).starts_with("matrix_");
-}
-
-/// Whether lowering has proved that this signed operation cannot wrap.
-inline bool is_exact(const Value& operation) { return operation->payload != 0; }
-
-/// Where a function reports the first failed check, in words of type u32. All are 0 until one fails.
-struct StatusLayout {
-  static constexpr std::size_t claimed = 0;
-  /// A position in `LaunchPlan::failures`.
-  static constexpr std::size_t failure = 1;
-  /// The two i64 numbers of the message, each with its low half first.
-  static constexpr std::size_t first = 2;
-  static constexpr std::size_t second = 4;
-  /// Two flags. A launch reads the one at `LaunchPlan::turn`, and sets only the other, so that all its threads agree.
-  static constexpr std::size_t stopped = 6;
-  static constexpr std::size_t words = 8;
-};
-
-struct LaunchPlan {
-  /// The module has one function, which the host runs. It holds `Let`, `Check`, `Allocate`, `If`, serial `Loop`s,
-  /// `Break` and `Dispatch`, on scalars. An `address` there counts only for its alignment. A `load` must wait for
-  /// the device. Constant buffers appear among a device function's buffers, but not among the host function's.
-  Lowered host;
-  List<DeviceFunction> functions;
-  /// Null if no function checks anything. Otherwise the host provides it, as it does constants.
-  Ref<Buffer> status;
-  List<Ref<Failure>> failures;
-  /// A scalar that the host provides. It starts as 0, and alternates with 1 after each launch that takes it.
-  Value turn = variable("turn", type_of<std::int32_t>, SymbolRole::parameter);
-};
-
-} // namespace weft::detail::gpu
-
-#include <algorithm>
-#include <span>
-#include <string>
-#include <utility>
-
-namespace weft::detail::gpu {
-
-inline Value native_effect(const char* name, Type result, Values arguments) {
-  return call(share(Operation(name, Linkage::native, Effect::memory)), result, std::move(arguments));
-}
-
-inline Evaluate barrier() { return {native_effect(barrier_name, void_type, {})}; }
-
-inline bool is_barrier(const Statement& statement) {
-  return statement.as<Evaluate>() && is_native_call(statement.as<Evaluate>()->value, barrier_name);
-}
-
-inline bool is_shuffle(const Statement& statement) {
-  return statement.as<Let>() && is_subgroup_call(statement.as<Let>()->value);
-}
-
-/// The mark at the top of a kernel that is part of a procedure.
-inline constexpr const char* procedure_name = "procedure";
-
-inline constexpr auto starts_procedure = [](const Statement& statement) {
-  return statement.as<Evaluate>() && is_native_call(statement.as<Evaluate>()->value, procedure_name);
-};
-
-/// What `value` is in another thread. It is sent in words of 32 bits, by statements that are added to `block`.
-inline Value sent_in_words(const Value& value, const char* shuffle, const Value& operand, Block& block) {
-  constexpr Type word = type_of<std::uint32_t>;
-  const Type type = value.type();
-  const Type bits = type.is_bool() ? word : type.with_category(Category::unsigned_integer);
-  const Value whole = type.is_bool() ? convert(word, value) : reinterpret(bits, value);
-  const auto send = [&](const Value& part) {
-    const Value received = variable("other", word, SymbolRole::loaded);
-    block.push_back(Let{received, native_effect(shuffle, word, {convert(word, part), operand})});
-    return convert(bits, received);
-  };
-  Value result = send(whole);
-  if (bits.bits > word.bits) {
-    const Value half = integer(bits, word.bits);
-    result = binary(Kind::bit_or, result, binary(Kind::shift_left, send(binary(Kind::shift_right, whole, half)), half));
-  }
-  return type.is_bool() ? ne(result, 0) : reinterpret(type, result);
-}
-
-inline bool uses_tensor_cores(const Statement& statement) {
-  return statement.as<Evaluate>() && is_matrix_call(statement.as<Evaluate>()->value);
-}
-
-inline constexpr auto is_collective = [](const Statement& statement) {
-  return is_barrier(statement) || is_shuffle(statement) || uses_tensor_cores(statement);
-};
-
-inline bool is_loop(const Statement& statement, LoopKind kind) {
-  return statement.as<Loop>() && statement.as<Loop>()->style.kind == kind;
-}
-
-inline constexpr auto is_thread_loop = [](const Statement& statement) {
-  return is_loop(statement, LoopKind::gpu_thread);
-};
-
-inline constexpr auto is_kernel = [](const Statement& statement) { return is_loop(statement, LoopKind::gpu_kernel); };
-inline constexpr auto is_check = [](const Statement& statement) { return statement.as<Check>() != nullptr; };
-
-/// Whether `statement` names a value on the host, which launches then take as a scalar.
-inline bool is_host_let(const Statement& statement) {
-  return statement.as<Let>() && is_known_at_call(statement.as<Let>()->variable);
-}
-
-/// Whether different threads of a block have different work in the statement's own body.
-inline constexpr auto deals_out_work = [](const Statement& statement) {
-  return is_loop(statement, LoopKind::gpu_thread) || is_loop(statement, LoopKind::gpu_cooperative) ||
-         is_loop(statement, LoopKind::gpu_team);
-};
-
-/// Whether `test` holds of `root` or of a statement inside it.
-inline bool has_statement(Statement& root, FunctionRef<bool(const Statement&)> test) {
-  bool found = test(root);
-  for_each_block(root, [&](Block& block) {
-    found = found || any_of(block, [&](Statement& inner) { return has_statement(inner, test); });
-  });
-  return found;
-}
-
-inline Loop loop_of(LoopKind kind, const Span& span, Block body, std::size_t axis = 0) {
-  Loop loop = serial_loop(span, std::move(body));
-  loop.style.kind = kind;
-  loop.style.axis = axis;
-  if (loop.has_width()) loop.width = static_cast<std::int64_t>(as_integer(span.end).value_or(1));
-  return loop;
-}
-
-/// `body` inside a loop that runs once.
-inline Block marked(LoopKind kind, std::string name, Block body) {
-  return block_of(loop_of(kind, {variable(std::move(name)), index(0), index(1)}, std::move(body)));
-}
-
-inline Block only_if(const Value& condition, Block body) {
-  return is_true(condition) ? std::move(body) : block_of(If{condition, std::move(body), {}});
-}
-
-inline Value inside(const Span& span) { return both(le(span.begin, span.variable), lt(span.variable, span.end)); }
-
-inline void for_each_value_inside(Statement& root, FunctionRef<void(Value&)> visit) {
-  for_each_statement(root, [&](Statement& statement) { for_each_value(statement, visit); });
-}
-
-using BufferMap = HashMap<const Entity*, Ref<Buffer>>;
-
-/// A temporary like `buffer`.
-inline Ref<Buffer> in_scope(const Buffer& buffer, Scope scope) {
-  Buffer copy(buffer.name, buffer.held(), buffer.role);
-  copy.scope = scope;
-  copy.alignment = buffer.alignment;
-  return share(std::move(copy));
-}
-
-inline void replace_buffers(Block& block, const BufferMap& replacements) {
-  const auto replace = [&](Ref<Buffer>& buffer) {
-    if (const auto* found = replacements.find(buffer.get())) buffer = found->second;
-  };
-  for_each_statement(block, [&](Statement& statement) {
-    if (Allocate* allocate = statement.as<Allocate>()) replace(allocate->tenants.front());
-    if (Store* store = statement.as<Store>()) replace(store->buffer);
-  });
-  transform_values(block, [&](const Value& value) {
-    return rewrite(
-        value, [](const Value& node) { return node.has(Feature::load); },
-        [&](const Value& node) {
-          const auto* found = node->subject ? replacements.find(node->subject.get()) : nullptr;
-          return found ? make(node->kind, node.type(), node->operands, found->second) : node;
-        });
-  });
-}
-
-/// Adds `offset` elements to the position of each access to `buffer`.
-inline void shift_accesses(Statement& root, const Ref<Buffer>& buffer, const Value& offset) {
-  const auto shifted = [&](const Value& position) {
-    const Value scalars = offset * buffer->components;
-    return position.is(Kind::ramp) ? ramp(position[0] + scalars, position[1], position.type().lanes)
-                                   : position + scalars;
-  };
-  for_each_statement(root, [&](Statement& statement) {
-    for_each_value(statement, [&](Value& value) {
-      value = rewrite(
-          value, [](const Value& node) { return node.has(Feature::load); },
-          [&](const Value& node) {
-            if (node->subject.get() != buffer.get()) return node;
-            Values operands = node->operands;
-            operands[0] = shifted(operands[0]);
-            return with_operands(node, std::move(operands));
-          });
-    });
-    if (auto* store = statement.as<Store>(); store && store->buffer == buffer)
-      store->position = shifted(store->position);
-  });
-}
-
-/// Lets `loop` run over a range that is the same in all the iterations of `around`, and gives the condition under
-/// which one of its iterations is real. `facts` hold outside `around`.
-inline Value widen_over(Loop& loop, std::span<const Span> around, Facts& facts) {
-  const Value real = inside(loop.span());
-  const Value begin = bounds_over(loop.begin, around, facts).low;
-  const Value end = loop.has_width() ? index(loop.width) : bounds_over(loop.end, around, facts).high;
-  // Bounds that were lost come back as the ends of a range, which no loop could run to.
-  const auto is_lost = [&](const Value& before, const Value& after) {
-    return (reads_memory(before) || (after.is(Kind::constant) && !before.is(Kind::constant))) &&
-           facts.range(after).largest_magnitude() > limits::unrolled;
-  };
-  if (is_lost(loop.begin, begin) || is_lost(loop.end, end))
-    fail("the threads of a block must run loop '{}' together, since they share memory inside it, but its bounds "
-         "differ between them with no known limit.\nCompute the shared stage outside that loop.",
-         {name_of(loop.variable)});
-  loop.begin = begin;
-  loop.end = end;
-  return real;
-}
-
-} // namespace weft::detail::gpu
-
-// ---- weft/lower/layout.hpp
-// Where each element of a tensor lies in its flat buffer.
-
-#include <cstddef>
-#include <cstdint>
-#include <string>
-#include <utility>
-
-namespace weft::detail {
-
-struct Layout {
-  struct Dimension {
-    Value origin;
-    Value stride;
-    /// If not 0, only this many consecutive indices are kept, in a ring.
-    std::int64_t fold = 0;
-  };
-
-  Ref<Buffer> buffer;
-  List<Dimension> dimensions;
-
-  /// Row-major, with the first element at index 0.
-  static Layout dense(Ref<Buffer> storage, const Values& extents) {
-    Layout layout{std::move(storage), List<Dimension>(extents.size())};
-    Value stride = index(1);
-    for (std::size_t axis = extents.size(); axis-- > 0; stride = stride * extents[axis])
-      layout.dimensions[axis] = {index(0), stride};
-    return layout;
-  }
-
-  /// For a `Vec`, a ramp over its components.
-  Value position(const Values& indices) const {
-    Value sum = index(0);
-    for (std::size_t axis = 0; axis < dimensions.size(); ++axis) {
-      const auto& [origin, stride, fold] = dimensions[axis];
-      sum = sum + (fold ? floor_mod(indices[axis], fold) : indices[axis] - origin) * stride;
-    }
-    return buffer->components == 1 ? sum : buffer->element_at(sum * buffer->components);
-  }
-};
-
-/// One for each slot of a stage.
-using Layouts = List<Layout>;
-
-/// `extents` are not negative. A size that would wrap becomes one that no allocator can supply.
-inline Allocate allocation(const Ref<Buffer>& buffer, const Values& extents, Facts& facts) {
-  Value bytes = index(buffer->held().bytes());
-  Value estimate = literal(1.0);
-  for (const Value& extent : extents) {
-    bytes = bytes * extent;
-    estimate = estimate * convert(type_of<double>, extent);
-  }
-  if (!facts.range(bytes).inside({0, index_type.highest()}))
-    bytes = choose(lt(estimate, literal(static_cast<double>(limits::size))), bytes, index(limits::size << 10));
-  return {{buffer}, simplify(bytes, facts)};
-}
-
-/// Stores a tuple. All its values are computed before any is stored, since they may load what it replaces.
-/// A total that was accumulated in a wider type is rounded here.
-inline Block store_tuple(const Layouts& layouts, const Values& indices, Values values) {
-  Block block;
-  if (values.size() > 1) {
-    for (Value& value : values) {
-      const Value name = variable("value", value.type());
-      block.push_back(Let{name, std::exchange(value, name)});
-    }
-  }
-  for (std::size_t slot = 0; slot < values.size(); ++slot)
-    block.push_back(Store{layouts[slot].buffer, layouts[slot].position(indices),
-                          convert(layouts[slot].buffer->held(), values[slot])});
-  return block;
-}
-
-inline Values load_tuple(const Layouts& layouts, const Values& indices) {
-  Values values;
-  for (const Layout& layout : layouts) values.push_back(load(layout.buffer, layout.position(indices)));
-  return values;
-}
-
-} // namespace weft::detail
-
-#include <bit>
-#include <cstdint>
-#include <string>
-#include <utility>
-
-namespace weft::detail::gpu {
-
-class ThreadReduction {
-public:
-  /// The total goes to `indices` of `target`.
-  ThreadReduction(const Reducer& reducer, std::string name, const Layouts& target, Values indices,
-                  std::int64_t subgroup, Facts& facts)
-      : reducer_(reducer), name_(std::move(name)), target_(target), indices_(std::move(indices)),
-        subgroup_(can_shuffle(reducer) ? subgroup : 1), facts_(facts), own_(buffers(".own", {})) {}
-
-  /// Where the body of the loop leaves its thread's result.
-  const Layouts& own() const { return own_; }
-
-  /// `loop` is a thread loop of at most `width` iterations.
-  Block around(Loop loop, std::int64_t width) {
-    const std::int64_t group = loop.style.axis == 0 ? std::min(subgroup_, power_of_two_above(width)) : 1;
-    const std::int64_t groups = (width + group - 1) / group;
-    const Value thread = loop.variable;
-    const Layouts partial = groups > 1 ? buffers(".partial", {index(groups)}) : Layouts{};
-
-    Block body = allocations(own_, {});
-    for (std::size_t slot = 0; slot < own_.size(); ++slot)
-      append(body, store_tuple({own_[slot]}, {}, {reducer_.identity[slot]}));
-    append(body, only_if(inside(loop.span()), std::move(loop.body)));
-    if (group > 1) body.push_back(butterfly(group));
-    append(body, only_if(eq(floor_mod(thread, group), 0),
-                         groups > 1 ? store_tuple(partial, {floor_div(thread, group)}, load_tuple(own_, {}))
-                                    : store_tuple(target_, indices_, load_tuple(own_, {}))));
-
-    Block block = allocations(partial, {index(groups)});
-    block.push_back(
-        loop_of(LoopKind::gpu_thread, {thread, index(0), index(groups * group)}, std::move(body), loop.style.axis));
-    if (groups > 1) append(block, group > 1 ? next_round(partial, groups) : tree(partial, groups, loop.style.axis));
-    return block;
-  }
-
-private:
-  static std::int64_t power_of_two_above(std::int64_t count) {
-    return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(count)));
-  }
-
-  /// Idle threads shuffle too, so combining what they hold must be harmless.
-  static bool can_shuffle(const Reducer& reducer) {
-    bool harmless = !reads_memory(bundle(reducer.combined));
-    for (const Value& called : collect(bundle(reducer.combined), Feature::call, Kind::call))
-      harmless = harmless && subject<Operation>(called).linkage == Linkage::intrinsic;
-    return harmless && all_of(reducer.identity, [](const Value& value) { return !value.type().is_vector(); });
-  }
-
-  Layouts buffers(const char* suffix, const Values& extents) const {
-    Layouts layouts;
-    for (const Value& identity : reducer_.identity)
-      layouts.push_back(
-          Layout::dense(temporary_buffer(name_ + suffix, identity.type(), BufferRole::temporary), extents));
-    return layouts;
-  }
-
-  Block allocations(const Layouts& layouts, const Values& extents) const {
-    Block block;
-    for (const Layout& layout : layouts) block.push_back(allocation(layout.buffer, extents, facts_));
-    return block;
-  }
-
-  Loop butterfly(std::int64_t group) const {
-    const Value step = variable(name_ + ".step");
-    const Value mask = convert(type_of<std::int32_t>, binary(Kind::shift_right, index(group / 2), step));
-    Block body;
-    const Values mine = load_tuple(own_, {});
-    const Values theirs =
-        transformed(mine, [&](const Value& value) { return sent_in_words(value, shuffle_name, mask, body); });
-    append(body, store_tuple(own_, {}, reducer_.combine(mine, theirs)));
-    const int steps = std::countr_zero(static_cast<std::uint64_t>(group));
-    return loop_of(LoopKind::unrolled, {step, index(0), index(steps)}, std::move(body));
-  }
-
-  Block next_round(const Layouts& partial, std::int64_t count) const {
-    ThreadReduction next(reducer_, name_, target_, indices_, subgroup_, facts_);
-    const Value thread = variable(name_ + ".group");
-    return next.around(loop_of(LoopKind::gpu_thread, {thread, index(0), index(count)},
-                               store_tuple(next.own_, {}, load_tuple(partial, {thread}))),
-                       count);
-  }
-
-  Block tree(const Layouts& partial, std::int64_t count, std::size_t axis) const {
-    Block block;
-    while (count > 1) {
-      const std::int64_t kept = power_of_two_above(count) / 2;
-      const Value thread = variable(name_ + ".lane");
-      const Values sum = reducer_.combine(load_tuple(partial, {thread}), load_tuple(partial, {thread + kept}));
-      Block step = kept > 1 ? store_tuple(partial, {thread}, sum) : store_tuple(target_, indices_, sum);
-      block.push_back(loop_of(LoopKind::gpu_thread, {thread, index(0), index(count - kept)}, std::move(step), axis));
-      count = kept;
-    }
-    return block;
-  }
-
-  const Reducer& reducer_;
-  std::string name_;
-  const Layouts& target_;
-  Values indices_;
-  std::int64_t subgroup_;
-  Facts& facts_;
-  Layouts own_;
-};
-
-} // namespace weft::detail::gpu
-
-// ---- weft/lower/plan_loops.hpp
-// Works out the loops that a stage's schedule asks for, over one region of the stage.
-//
-// The vectorized loop moves innermost, since its lanes run together anyway. A loop whose bounds depend
-// on one that the schedule puts inside it runs over their hull, and the true bounds become constraints.
-
-// ---- weft/analysis/region.hpp
-// The box of a stage's elements that a block of statements reads.
-
-#include <cstddef>
-
-namespace weft::detail {
-
-/// The half-open range of each dimension; the spans have no variables.
-using Region = List<Span>;
-
-inline Region whole_region(const Stage& stage) {
-  Region region;
-  for (const Value& extent : stage.shape) region.push_back({{}, index(0), extent});
-  return region;
-}
-
-inline Values reads_of(Statement& statement, const Stage& stage) {
-  Values found;
-  for_each_value(statement, [&](Value& root) {
-    for (const Value& access : collect(root, Feature::read, Kind::read))
-      if (access->subject.get() == &stage) found.push_back(access);
-  });
-  return found;
-}
-
-/// For each dimension of a stage, the least and the greatest index of each of some reads.
-struct RegionEnds {
-  explicit RegionEnds(const Stage& stage) : lows(stage.shape.size()), highs(stage.shape.size()) {}
-
-  /// Their hull, inside the stage's shape.
-  Region region(const Stage& stage, Facts& facts) const {
-    Region region;
-    Simplifier simplifier(facts);
-    for (std::size_t axis = 0; axis < lows.size(); ++axis) {
-      if (lows[axis].empty()) return Region(lows.size(), {{}, index(0), index(0)});
-      Value low = lows[axis][0];
-      Value high = highs[axis][0];
-      for (const Value& other : lows[axis]) low = simplifier(minimum(low, other));
-      for (const Value& other : highs[axis]) high = simplifier(maximum(high, other));
-      // Ends that may be far outside the shape are pulled in, so that arithmetic on them cannot wrap.
-      if (facts.range(low).high > limits::size << 4) low = minimum(low, stage.shape[axis]);
-      if (facts.range(high).low < -(limits::size << 4)) high = maximum(high, -1);
-      const Value end =
-          facts.may_wrap(high + 1) ? minimum(high, stage.shape[axis] - 1) + 1 : minimum(high + 1, stage.shape[axis]);
-      region.push_back({{}, simplifier(maximum(low, 0)), simplifier(end)});
-    }
-    return region;
-  }
-
-  List<Values> lows;
-  List<Values> highs;
-};
-
-/// Covers every element of `stage` that `block` reads, and lies inside the stage's shape. Any such
-/// box can be computed safely, so it may be larger than needed. `facts` hold at the block's start.
-inline Region region_read(Block& block, const Stage& stage, Facts& facts) {
-  RegionEnds ends(stage);
-  List<Span> loops;
-  const auto visit = [&](const auto& self, Block& statements) -> void {
-    for (Statement& statement : statements) {
-      const Values reads = reads_of(statement, stage);
-      for (std::size_t axis = 0; axis < stage.shape.size(); ++axis) {
-        ValueSet seen;
-        for (const Value& access : reads) {
-          if (!seen.insert(access[axis])) continue;
-          const Interval interval = bounds_over(access[axis], loops, facts);
-          ends.lows[axis].push_back(interval.low);
-          ends.highs[axis].push_back(interval.high);
-        }
-      }
-      const Loop* loop = statement.as<Loop>();
-      if (loop) loops.push_back(loop->span());
-      for_each_block(statement, [&](Block& inner) { self(self, inner); });
-      if (loop) loops.pop_back();
-    }
-  };
-  visit(visit, block);
-
-  return ends.region(stage, facts);
-}
-
-/// The same, but the box may be in terms of the reads of memory in `evaluated`, which are known to be safe here.
-inline Region region_read(Block block, const Stage& stage, const Value& evaluated, Facts& facts) {
-  ValueMap<Value> hidden;
-  Substitution reveal;
-  Simplifier simplifier(facts); // so that two spellings of one read match
-  walk(simplifier(evaluated), [&](const Value& node) {
-    if (!node.is(Kind::read) && !node.is(Kind::invoke)) return true;
-    reveal.bind(hidden[node] = variable("loaded", node.type(), SymbolRole::parameter), node);
-    return false;
-  });
-  transform_values(block, [&](const Value& value) {
-    return rewrite(
-        simplifier(value), [](const Value& node) { return node.has(Feature::read); },
-        [](const Value& node) { return node; }, hidden);
-  });
-  Region region = region_read(block, stage, facts);
-  for (Span& span : region) span = {{}, reveal(span.begin), reveal(span.end)};
-  return region;
-}
-
-} // namespace weft::detail
-
-// ---- weft/lower/pipeline.hpp
-// The stages of one kernel, in a form that passes may change.
 
 #include <algorithm>
 #include <cstddef>
@@ -7477,6 +7175,11 @@ private:
 
   std::int64_t width_of(const LoopSpace& space, LoopId id) const {
     const Wide most = most_iterations(space, id);
+    if (most > limits::unrolled && plan_.tensor_cores && plan_.loops[id].role == LoopRole::spatial)
+      fail(plan_.tensor_cores->where,
+           "cannot run '{}' on tensor cores: a warp keeps a total for each iteration of loop '{}', which may be long.\n"
+           "Split it by a factor, and keep the outer part outside the reduction and off thread_x.",
+           {step_.stage->name, plan_.loops[id].name});
     if (most > limits::unrolled)
       fail(plan_.where,
            "cannot unroll loop '{}' of '{}': its extent is not known to be at most {}.\n"
@@ -7631,88 +7334,31 @@ private:
 
 } // namespace weft::detail
 
-#include <algorithm>
-#include <bit>
 #include <cstddef>
-#include <string>
+#include <cstdint>
 #include <utility>
 
 namespace weft::detail {
 
-class NestBuilder {
+class LoopBuilder {
 public:
-  NestBuilder(const PlannedNest& nest, Layouts layouts, std::string name, const Machine& machine, Facts& facts)
-      : nest_(nest), element_(nest.definition.axes), layouts_(std::move(layouts)), name_(std::move(name)),
-        machine_(machine), facts_(facts) {
+  LoopBuilder(const PlannedNest& nest, Facts& facts) : nest_(nest), facts_(facts) {
     while (first_reduction_ < count() && is_spatial(first_reduction_)) ++first_reduction_;
-    for (std::size_t i = count(); i-- > first_reduction_ && (!is_spatial(i) || loop(i).width > 0);)
-      if (!is_spatial(i)) first_accumulated_ = i;
   }
 
-  NestBuilder(const NestBuilder&) = delete;
-  NestBuilder& operator=(const NestBuilder&) = delete;
-  virtual ~NestBuilder() = default;
-
-  Block build() {
-    if (!nest_.definition.reduction) return compute_elements();
-    if (first_reduction_ < count() && loop(first_reduction_).style.kind == LoopKind::gpu_thread)
-      return loops(0, first_reduction_, Part::all, [&] { return reduce_across_threads(); });
-    const bool rounds_early = nest_.definition.reduction->rounding != void_type && !is_accumulated_whole();
-    return loops(0, first_reduction_, Part::all, [&] { return rounds_early ? reduce_aside() : reduce(); });
+  /// The whole nest of a stage that is no reduction.
+  Block store_elements(const Layouts& layouts) {
+    const Definition& definition = nest_.definition;
+    return loops(0, count(), Part::all, [&] { return store_tuple(layouts, definition.axes, definition.values); });
   }
 
 protected:
   using Body = FunctionRef<Block()>;
   enum class Part : std::uint8_t { all, spatial };
 
-  // The parts of a nest that a microkernel takes over.
-  virtual Block compute_elements() {
-    return loops(0, count(), Part::all, [&] { return store_tuple(layouts_, element_, nest_.definition.values); });
-  }
-
-  virtual Block reset_tile(const Layouts& tile, const Values& indices) {
-    return fill_tile(tile, indices, reducer().identity);
-  }
-
-  virtual Block update_tile(const Layouts& tile, const Values& indices) {
-    return loops(first_accumulated_, count(), Part::all, [&] { return update(tile, indices); });
-  }
-
-  /// Builds `inner`, which is the innermost loops of this nest.
-  virtual Block build_inner(const PlannedNest& inner, const Layouts& layouts) {
-    return NestBuilder(inner, layouts, name_, machine_, facts_).build();
-  }
-
   std::size_t count() const { return nest_.loops.size(); }
   const Loop& loop(std::size_t i) const { return nest_.loops[i].loop; }
   bool is_spatial(std::size_t i) const { return nest_.loops[i].role == LoopRole::spatial; }
-  const Reducer& reducer() const { return nest_.definition.reduction->reducer; }
-  bool is_accumulated_whole() const { return first_accumulated_ == first_reduction_ && first_accumulated_ < count(); }
-
-  /// Whether one loop runs over the blocks of the reduction, and its first iteration visits every tile. The tiles can
-  /// then start from the identity, which saves a pass over the result unless there are no blocks.
-  bool starts_in_first_block() const {
-    if (is_accumulated_whole() || first_accumulated_ == count() || is_accumulated_by_lane()) return false;
-    for (std::size_t i = first_reduction_ + 1; i < first_accumulated_; ++i)
-      if (!is_spatial(i)) return false;
-    return !any_of(nest_.constraints, [&](const LoopSpace::Constraint& constraint) {
-      return constraint.role == LoopRole::reduction && owner(constraint) < first_accumulated_;
-    });
-  }
-
-  /// A vectorized reduction loop is innermost, and each of its lanes has an accumulator of its own.
-  bool is_accumulated_by_lane() const {
-    return !is_spatial(count() - 1) && loop(count() - 1).style.kind == LoopKind::vectorized;
-  }
-
-  /// As in a triangular reduction, where each lane has a range of its own.
-  bool reduction_limits_lanes() const {
-    return any_of(nest_.constraints,
-                  [&](const LoopSpace::Constraint& constraint) {
-                    return constraint.role == LoopRole::reduction && owner(constraint) + 1 == count();
-                  }) &&
-           loop(count() - 1).style.kind == LoopKind::vectorized;
-  }
 
   /// A constraint belongs to the innermost loop that it mentions, and one on the reduction lies inside it.
   std::size_t owner(const LoopSpace::Constraint& constraint) const {
@@ -7771,6 +7417,522 @@ protected:
     result.body = loops(from + 1, to, part, body);
     if (!is_true(guard)) result.body = block_of(If{guard, std::move(result.body), {}});
     return block_of(std::move(result));
+  }
+
+  const PlannedNest& nest_;
+  Facts& facts_;
+  std::size_t first_reduction_ = 0;
+};
+
+} // namespace weft::detail
+
+// ---- weft/lower/gpu/reduce_across_threads.hpp
+// Combines one partial result from each thread of a loop: by shuffles within a subgroup, and otherwise by a tree in
+// a buffer that the threads share. `map_threads` and `insert_barriers` then treat it like any other code.
+//
+//   thread t in [0, 4): own = ...   ->   thread t: partial[t] = own;   thread t < 2: partial[t] += partial[t + 2];  ...
+
+// ---- weft/lower/gpu/nests.hpp
+// The loops that mark work for a GPU, and the questions that several passes ask about them.
+
+// ---- weft/lower/gpu/launch_plan.hpp
+// What the lowering for GPUs needs to know of a device, and what it hands to the emitters and to the host.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace weft::detail::gpu {
+
+/// Along x, y and z.
+using Extents = std::array<std::int64_t, 3>;
+
+struct DeviceLimits {
+  Extents blocks{65'535, 65'535, 65'535};
+  Extents threads{256, 256, 64};
+  std::int64_t threads_in_block = 256;
+  std::int64_t shared_bytes = std::int64_t{32} << 10;
+  /// How many threads, consecutive along x and starting at a multiple of this, can shuffle. 1 if none can.
+  std::int64_t subgroup = 1;
+  /// The widest load or store of several elements, which must be aligned to its own size. 0 if there is none.
+  std::int64_t vector_bytes = 0;
+  /// Whether a copy from global memory that is stored with `Caching::ahead` needs no registers and does not wait.
+  bool copies_ahead = false;
+  /// Whether the driver may get a barrier wrong that a branch, a break or a return can pass by.
+  bool needs_plain_barriers = false;
+};
+
+/// The code of one launch. Lowering leaves an emitter only the following to translate.
+///
+/// Statements: `Let`, `Store`, `Evaluate`, `If`, serial `Loop`s, `Break`, `Return` in any place and with no value
+/// outside a subroutine, and `Allocate`s with one tenant and a constant size. An allocation is in shared memory if its
+/// tenant's scope says so, and then comes at the top of the body. Any other belongs to one thread.
+///
+/// Values are scalars. Indices may be of any integer type. The one exception is an unguarded load or store at a ramp
+/// of stride 1 with 2, 4, 8 or 16 lanes, aligned to its size, of elements other than bool. Such a load is used only
+/// by shuffles that take one lane, and such a store's value is a shuffle that lists one scalar for each lane.
+///
+/// A scalar load or store may have a guard, and touches nothing where that is false. `select`, `&&` and `||` may be
+/// eager or lazy. A bool is a byte in memory. A 16-bit float is only moved, selected and cast bit for bit, so an
+/// emitter may take it for a 16-bit unsigned integer.
+///
+/// No operation meets an operand that C or SPIR-V leave undefined: an integer divisor is not 0 or -1, a shift count
+/// is in range, and a number that is cast to an integer fits. Signed `/` and `%` truncate, for negative operands too.
+/// Signed `+`, `-`, `*` and negation wrap, unless `is_exact` says that they cannot. There is no `min`, `max` or `%`
+/// of floating-point numbers, and no `floor_div`, `floor_mod`, `ceil_div`, `size` or `broadcast`. Nothing may be
+/// contracted or reassociated.
+///
+/// Besides the native calls of a target's own rules, these occur:
+///   fma(a, b, c)                       if the machine has it
+///   rarely(condition)                  if the target's rules keep it: the first side of that `select` should be lazy
+///   barrier()                          for the whole block, and for shared and global memory
+///   shuffle_xor(u32, i32 mask)         the value in the thread whose x differs by `mask`; the whole block calls it
+///   shuffle_index(u32, i32 lane)       the same for the thread at that position in the subgroup
+///   ballot(bool)                       a bit for each lane of the subgroup, in a u32 or, if they are more, a u64
+///   atomic_add(address, x) and so on   see `intrinsics/atomic_operations.hpp`
+///   matrix_*(addresses...)             for a whole warp, if the machine has tensor cores; see `fragments.hpp`
+struct DeviceFunction {
+  /// Any string. Emitters make identifiers of names.
+  std::string name;
+  /// In global memory. Two may overlap only if both are in `aliased`, or if neither is in `written`. Threads
+  /// exchange values only through those in `aliased`.
+  Buffers buffers;
+  Buffers written;
+  Buffers aliased;
+  Values scalars;
+  Extents threads{1, 1, 1};
+  /// Variables of type i32, for the position of a block in the grid and of a thread in its block. Null if not used.
+  std::array<Value, 3> block_index;
+  std::array<Value, 3> thread_index;
+  Block body;
+  /// Each comes after those that it calls. A call's operands are for its `share`, then its `scalars`, and then the
+  /// address of the first element of each of its `buffers`.
+  List<Function> subroutines{};
+  /// Whether only unusual calls need it, so that it is best compiled when one of them comes.
+  bool is_fallback = false;
+};
+
+inline constexpr const char* barrier_name = "barrier";
+inline constexpr const char* shuffle_name = "shuffle_xor";
+inline constexpr const char* shuffle_index_name = "shuffle_index";
+inline constexpr const char* ballot_name = "ballot";
+
+inline bool is_native_call(const Value& value, std::string_view name) {
+  return value.is(Kind::call) && subject<Operation>(value).linkage == Linkage::native && name_of(value) == name;
+}
+
+inline bool is_subgroup_call(const Value& value) {
+  return is_native_call(value, shuffle_name) || is_native_call(value, shuffle_index_name) ||
+         is_native_call(value, ballot_name);
+}
+
+inline bool is_matrix_call(const Value& value) {
+  return value.is(Kind::call) && subject<Operation>(value).linkage == Linkage::native &&
+         name_of(value).starts_with("matrix_");
+}
+
+/// Whether lowering has proved that this signed operation cannot wrap.
+inline bool is_exact(const Value& operation) { return operation->payload != 0; }
+
+/// The shared memory through which a block's threads learn that one of them has failed.
+inline constexpr std::int64_t failure_flag_bytes = 16;
+
+/// Where a function reports the first failed check, in words of type u32. All are 0 until one fails.
+struct StatusLayout {
+  static constexpr std::size_t claimed = 0;
+  /// A position in `LaunchPlan::failures`.
+  static constexpr std::size_t failure = 1;
+  /// The two i64 numbers of the message, each with its low half first.
+  static constexpr std::size_t first = 2;
+  static constexpr std::size_t second = 4;
+  /// Two flags. A launch reads the one at `LaunchPlan::turn`, and sets only the other, so that all its threads agree.
+  static constexpr std::size_t stopped = 6;
+  static constexpr std::size_t words = 8;
+};
+
+struct LaunchPlan {
+  /// The module has one function, which the host runs. It holds `Let`, `Check`, `Allocate`, `If`, serial `Loop`s,
+  /// `Break` and `Dispatch`, on scalars. An `address` there counts only for its alignment. A `load` must wait for
+  /// the device. Constant buffers appear among a device function's buffers, but not among the host function's.
+  Lowered host;
+  List<DeviceFunction> functions;
+  /// Null if no function checks anything. Otherwise the host provides it, as it does constants.
+  Ref<Buffer> status;
+  /// One of the checks that have each failure.
+  List<Check> failures;
+  /// A scalar that the host provides. It starts as 0, and alternates with 1 after each launch that takes it.
+  Value turn = variable("turn", type_of<std::int32_t>, SymbolRole::parameter);
+};
+
+} // namespace weft::detail::gpu
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+namespace weft::detail::gpu {
+
+inline Value native_effect(const char* name, Type result, Values arguments) {
+  return call(share(Operation(name, Linkage::native, Effect::memory)), result, std::move(arguments));
+}
+
+inline Evaluate barrier() { return {native_effect(barrier_name, void_type, {})}; }
+
+inline bool is_barrier(const Statement& statement) {
+  return statement.as<Evaluate>() && is_native_call(statement.as<Evaluate>()->value, barrier_name);
+}
+
+inline bool is_shuffle(const Statement& statement) {
+  return statement.as<Let>() && is_subgroup_call(statement.as<Let>()->value);
+}
+
+/// The mark at the top of a kernel that is part of a procedure.
+inline constexpr const char* procedure_name = "procedure";
+
+inline constexpr auto starts_procedure = [](const Statement& statement) {
+  return statement.as<Evaluate>() && is_native_call(statement.as<Evaluate>()->value, procedure_name);
+};
+
+/// What `value` is in another thread. It is sent in words of 32 bits, by statements that are added to `block`.
+inline Value sent_in_words(const Value& value, const char* shuffle, const Value& operand, Block& block) {
+  constexpr Type word = type_of<std::uint32_t>;
+  const Type type = value.type();
+  const Type bits = type.is_bool() ? word : type.with_category(Category::unsigned_integer);
+  const Value whole = type.is_bool() ? convert(word, value) : reinterpret(bits, value);
+  const auto send = [&](const Value& part) {
+    const Value received = variable("other", word, SymbolRole::loaded);
+    block.push_back(Let{received, native_effect(shuffle, word, {convert(word, part), operand})});
+    return convert(bits, received);
+  };
+  Value result = send(whole);
+  if (bits.bits > word.bits) {
+    const Value half = integer(bits, word.bits);
+    result = binary(Kind::bit_or, result, binary(Kind::shift_left, send(binary(Kind::shift_right, whole, half)), half));
+  }
+  return type.is_bool() ? ne(result, 0) : reinterpret(type, result);
+}
+
+inline bool uses_tensor_cores(const Statement& statement) {
+  return statement.as<Evaluate>() && is_matrix_call(statement.as<Evaluate>()->value);
+}
+
+inline constexpr auto is_collective = [](const Statement& statement) {
+  return is_barrier(statement) || is_shuffle(statement) || uses_tensor_cores(statement);
+};
+
+inline bool is_loop(const Statement& statement, LoopKind kind) {
+  return statement.as<Loop>() && statement.as<Loop>()->style.kind == kind;
+}
+
+inline constexpr auto is_thread_loop = [](const Statement& statement) {
+  return is_loop(statement, LoopKind::gpu_thread);
+};
+
+inline constexpr auto is_kernel = [](const Statement& statement) { return is_loop(statement, LoopKind::gpu_kernel); };
+inline constexpr auto is_check = [](const Statement& statement) { return statement.as<Check>() != nullptr; };
+
+/// Whether `statement` names a value on the host, which launches then take as a scalar.
+inline bool is_host_let(const Statement& statement) {
+  return statement.as<Let>() && is_known_at_call(statement.as<Let>()->variable);
+}
+
+/// Whether different threads of a block have different work in the statement's own body.
+inline constexpr auto deals_out_work = [](const Statement& statement) {
+  return is_loop(statement, LoopKind::gpu_thread) || is_loop(statement, LoopKind::gpu_cooperative) ||
+         is_loop(statement, LoopKind::gpu_team);
+};
+
+/// Whether `test` holds of `root` or of a statement inside it.
+inline bool has_statement(Statement& root, FunctionRef<bool(const Statement&)> test) {
+  bool found = test(root);
+  for_each_block(root, [&](Block& block) {
+    found = found || any_of(block, [&](Statement& inner) { return has_statement(inner, test); });
+  });
+  return found;
+}
+
+inline Loop loop_of(LoopKind kind, const Span& span, Block body, std::size_t axis = 0) {
+  Loop loop = serial_loop(span, std::move(body));
+  loop.style.kind = kind;
+  loop.style.axis = axis;
+  if (loop.has_width()) loop.width = static_cast<std::int64_t>(as_integer(span.end).value_or(1));
+  return loop;
+}
+
+/// `body` inside a loop that runs once.
+inline Block marked(LoopKind kind, std::string name, Block body) {
+  return block_of(loop_of(kind, {variable(std::move(name)), index(0), index(1)}, std::move(body)));
+}
+
+inline Block only_if(const Value& condition, Block body) {
+  return is_true(condition) ? std::move(body) : block_of(If{condition, std::move(body), {}});
+}
+
+inline Value inside(const Span& span) { return both(le(span.begin, span.variable), lt(span.variable, span.end)); }
+
+inline void for_each_value_inside(Statement& root, FunctionRef<void(Value&)> visit) {
+  for_each_statement(root, [&](Statement& statement) { for_each_value(statement, visit); });
+}
+
+using BufferMap = HashMap<const Entity*, Ref<Buffer>>;
+
+/// A temporary like `buffer`.
+inline Ref<Buffer> in_scope(const Buffer& buffer, Scope scope) {
+  Buffer copy(buffer.name, buffer.held(), buffer.role);
+  copy.scope = scope;
+  copy.alignment = buffer.alignment;
+  return share(std::move(copy));
+}
+
+inline void replace_buffers(Block& block, const BufferMap& replacements) {
+  const auto replace = [&](Ref<Buffer>& buffer) {
+    if (const auto* found = replacements.find(buffer.get())) buffer = found->second;
+  };
+  for_each_statement(block, [&](Statement& statement) {
+    if (Allocate* allocate = statement.as<Allocate>()) replace(allocate->tenants.front());
+    if (Store* store = statement.as<Store>()) replace(store->buffer);
+  });
+  transform_values(block, [&](const Value& value) {
+    return rewrite(
+        value, [](const Value& node) { return node.has(Feature::load); },
+        [&](const Value& node) {
+          const auto* found = node->subject ? replacements.find(node->subject.get()) : nullptr;
+          return found ? make(node->kind, node.type(), node->operands, found->second) : node;
+        });
+  });
+}
+
+/// Adds `offset` elements to the position of each access to `buffer`.
+inline void shift_accesses(Statement& root, const Ref<Buffer>& buffer, const Value& offset) {
+  const auto shifted = [&](const Value& position) {
+    const Value scalars = offset * buffer->components;
+    return position.is(Kind::ramp) ? ramp(position[0] + scalars, position[1], position.type().lanes)
+                                   : position + scalars;
+  };
+  for_each_statement(root, [&](Statement& statement) {
+    for_each_value(statement, [&](Value& value) {
+      value = rewrite(
+          value, [](const Value& node) { return node.has(Feature::load); },
+          [&](const Value& node) {
+            if (node->subject.get() != buffer.get()) return node;
+            Values operands = node->operands;
+            operands[0] = shifted(operands[0]);
+            return with_operands(node, std::move(operands));
+          });
+    });
+    if (auto* store = statement.as<Store>(); store && store->buffer == buffer)
+      store->position = shifted(store->position);
+  });
+}
+
+/// Lets `loop` run over a range that is the same in all the iterations of `around`, and gives the condition under
+/// which one of its iterations is real. `facts` hold outside `around`.
+inline Value widen_over(Loop& loop, const List<Span>& around, Facts& facts) {
+  const Value real = inside(loop.span());
+  const Value begin = bounds_over(loop.begin, around, facts).low;
+  const Value end = loop.has_width() ? index(loop.width) : bounds_over(loop.end, around, facts).high;
+  // Bounds that were lost come back as the ends of a range, which no loop could run to.
+  const auto is_lost = [&](const Value& before, const Value& after) {
+    return (reads_memory(before) || (after.is(Kind::constant) && !before.is(Kind::constant))) &&
+           facts.range(after).largest_magnitude() > limits::unrolled;
+  };
+  if (is_lost(loop.begin, begin) || is_lost(loop.end, end))
+    fail("the threads of a block must run loop '{}' together, since they share memory inside it, but its bounds "
+         "differ between them with no known limit.\nCompute the shared stage outside that loop.",
+         {name_of(loop.variable)});
+  loop.begin = begin;
+  loop.end = end;
+  return real;
+}
+
+} // namespace weft::detail::gpu
+
+#include <bit>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+namespace weft::detail::gpu {
+
+class ThreadReduction {
+public:
+  /// The total goes to `indices` of `target`.
+  ThreadReduction(const Reducer& reducer, std::string name, const Layouts& target, Values indices,
+                  std::int64_t subgroup, Facts& facts)
+      : reducer_(reducer), name_(std::move(name)), target_(target), indices_(std::move(indices)),
+        subgroup_(can_shuffle(reducer) ? subgroup : 1), facts_(facts), own_(buffers(".own", {})) {}
+
+  /// Where the body of the loop leaves its thread's result.
+  const Layouts& own() const { return own_; }
+
+  /// `loop` is a thread loop of at most `width` iterations.
+  Block around(Loop loop, std::int64_t width) {
+    const std::int64_t group = loop.style.axis == 0 ? std::min(subgroup_, power_of_two_above(width)) : 1;
+    const std::int64_t groups = (width + group - 1) / group;
+    const Value thread = loop.variable;
+    const Layouts partial = groups > 1 ? buffers(".partial", {index(groups)}) : Layouts{};
+
+    Block body = allocations(own_, {});
+    for (std::size_t slot = 0; slot < own_.size(); ++slot)
+      append(body, store_tuple({own_[slot]}, {}, {reducer_.identity[slot]}));
+    append(body, only_if(inside(loop.span()), std::move(loop.body)));
+    if (group > 1) body.push_back(butterfly(group));
+    append(body, only_if(eq(floor_mod(thread, group), 0),
+                         groups > 1 ? store_tuple(partial, {floor_div(thread, group)}, load_tuple(own_, {}))
+                                    : store_tuple(target_, indices_, load_tuple(own_, {}))));
+
+    Block block = allocations(partial, {index(groups)});
+    block.push_back(
+        loop_of(LoopKind::gpu_thread, {thread, index(0), index(groups * group)}, std::move(body), loop.style.axis));
+    if (groups > 1) append(block, group > 1 ? next_round(partial, groups) : tree(partial, groups, loop.style.axis));
+    return block;
+  }
+
+private:
+  static std::int64_t power_of_two_above(std::int64_t count) {
+    return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(count)));
+  }
+
+  /// Idle threads shuffle too, so combining what they hold must be harmless.
+  static bool can_shuffle(const Reducer& reducer) {
+    bool harmless = !reads_memory(bundle(reducer.combined));
+    for (const Value& called : collect(bundle(reducer.combined), Feature::call, Kind::call))
+      harmless = harmless && subject<Operation>(called).linkage == Linkage::intrinsic;
+    return harmless && all_of(reducer.identity, [](const Value& value) { return !value.type().is_vector(); });
+  }
+
+  Layouts buffers(const char* suffix, const Values& extents) const {
+    Layouts layouts;
+    for (const Value& identity : reducer_.identity)
+      layouts.push_back(
+          Layout::dense(temporary_buffer(name_ + suffix, identity.type(), BufferRole::temporary), extents));
+    return layouts;
+  }
+
+  Block allocations(const Layouts& layouts, const Values& extents) const {
+    Block block;
+    for (const Layout& layout : layouts) block.push_back(allocation(layout.buffer, extents, facts_));
+    return block;
+  }
+
+  Loop butterfly(std::int64_t group) const {
+    const Value step = variable(name_ + ".step");
+    const Value mask = convert(type_of<std::int32_t>, binary(Kind::shift_right, index(group / 2), step));
+    Block body;
+    const Values mine = load_tuple(own_, {});
+    const Values theirs =
+        transformed(mine, [&](const Value& value) { return sent_in_words(value, shuffle_name, mask, body); });
+    append(body, store_tuple(own_, {}, reducer_.combine(mine, theirs)));
+    const int steps = std::countr_zero(static_cast<std::uint64_t>(group));
+    return loop_of(LoopKind::unrolled, {step, index(0), index(steps)}, std::move(body));
+  }
+
+  Block next_round(const Layouts& partial, std::int64_t count) const {
+    ThreadReduction next(reducer_, name_, target_, indices_, subgroup_, facts_);
+    const Value thread = variable(name_ + ".group");
+    return next.around(loop_of(LoopKind::gpu_thread, {thread, index(0), index(count)},
+                               store_tuple(next.own_, {}, load_tuple(partial, {thread}))),
+                       count);
+  }
+
+  Block tree(const Layouts& partial, std::int64_t count, std::size_t axis) const {
+    Block block;
+    while (count > 1) {
+      const std::int64_t kept = power_of_two_above(count) / 2;
+      const Value thread = variable(name_ + ".lane");
+      const Values sum = reducer_.combine(load_tuple(partial, {thread}), load_tuple(partial, {thread + kept}));
+      Block step = kept > 1 ? store_tuple(partial, {thread}, sum) : store_tuple(target_, indices_, sum);
+      block.push_back(loop_of(LoopKind::gpu_thread, {thread, index(0), index(count - kept)}, std::move(step), axis));
+      count = kept;
+    }
+    return block;
+  }
+
+  const Reducer& reducer_;
+  std::string name_;
+  const Layouts& target_;
+  Values indices_;
+  std::int64_t subgroup_;
+  Facts& facts_;
+  Layouts own_;
+};
+
+} // namespace weft::detail::gpu
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <string>
+#include <utility>
+
+namespace weft::detail {
+
+class NestBuilder : protected LoopBuilder {
+public:
+  NestBuilder(const PlannedNest& nest, Layouts layouts, std::string name, const Machine& machine, Facts& facts)
+      : LoopBuilder(nest, facts), element_(nest.definition.axes), layouts_(std::move(layouts)), name_(std::move(name)),
+        machine_(machine) {
+    for (std::size_t i = count(); i-- > first_reduction_ && (!is_spatial(i) || loop(i).width > 0);)
+      if (!is_spatial(i)) first_accumulated_ = i;
+  }
+
+  NestBuilder(const NestBuilder&) = delete;
+  NestBuilder& operator=(const NestBuilder&) = delete;
+  virtual ~NestBuilder() = default;
+
+  Block build() {
+    if (!nest_.definition.reduction) return compute_elements();
+    if (first_reduction_ < count() && loop(first_reduction_).style.kind == LoopKind::gpu_thread)
+      return loops(0, first_reduction_, Part::all, [&] { return reduce_across_threads(); });
+    const bool rounds_early = nest_.definition.reduction->rounding != void_type && !is_accumulated_whole();
+    return loops(0, first_reduction_, Part::all, [&] { return rounds_early ? reduce_aside() : reduce(); });
+  }
+
+protected:
+  // The parts of a nest that a microkernel takes over.
+  virtual Block compute_elements() { return store_elements(layouts_); }
+
+  virtual Block reset_tile(const Layouts& tile, const Values& indices) {
+    return fill_tile(tile, indices, reducer().identity);
+  }
+
+  virtual Block update_tile(const Layouts& tile, const Values& indices) {
+    return loops(first_accumulated_, count(), Part::all, [&] { return update(tile, indices); });
+  }
+
+  /// Builds `inner`, which is the innermost loops of this nest.
+  virtual Block build_inner(const PlannedNest& inner, const Layouts& layouts) {
+    return NestBuilder(inner, layouts, name_, machine_, facts_).build();
+  }
+
+  const Reducer& reducer() const { return nest_.definition.reduction->reducer; }
+  bool is_accumulated_whole() const { return first_accumulated_ == first_reduction_ && first_accumulated_ < count(); }
+
+  /// Whether one loop runs over the blocks of the reduction, and its first iteration visits every tile. The tiles can
+  /// then start from the identity, which saves a pass over the result unless there are no blocks.
+  bool starts_in_first_block() const {
+    if (is_accumulated_whole() || first_accumulated_ == count() || is_accumulated_by_lane()) return false;
+    for (std::size_t i = first_reduction_ + 1; i < first_accumulated_; ++i)
+      if (!is_spatial(i)) return false;
+    return !any_of(nest_.constraints, [&](const LoopSpace::Constraint& constraint) {
+      return constraint.role == LoopRole::reduction && owner(constraint) < first_accumulated_;
+    });
+  }
+
+  /// A vectorized reduction loop is innermost, and each of its lanes has an accumulator of its own.
+  bool is_accumulated_by_lane() const {
+    return !is_spatial(count() - 1) && loop(count() - 1).style.kind == LoopKind::vectorized;
+  }
+
+  /// As in a triangular reduction, where each lane has a range of its own.
+  bool reduction_limits_lanes() const {
+    return any_of(nest_.constraints,
+                  [&](const LoopSpace::Constraint& constraint) {
+                    return constraint.role == LoopRole::reduction && owner(constraint) + 1 == count();
+                  }) &&
+           loop(count() - 1).style.kind == LoopKind::vectorized;
   }
 
   /// Gives the loops of `block` variables of their own, so that compute_at finds only the main nest.
@@ -7924,13 +8086,10 @@ protected:
     return block;
   }
 
-  const PlannedNest& nest_;
   Values element_;
   Layouts layouts_;
   std::string name_;
   const Machine& machine_;
-  Facts& facts_;
-  std::size_t first_reduction_ = 0;
   /// The outermost reduction loop with no serial or parallel spatial loop inside, or `count()`.
   std::size_t first_accumulated_ = count();
 };
@@ -8752,7 +8911,7 @@ inline LoopId consumable_loop(const Plan& plan, const std::string& name, const L
   for (const Prefetch& prefetch : plan.prefetches)
     if (prefetch.loop == loop)
       fail(where, "cannot split or fuse loop '{}' of '{}': it {} '{}'. Do that at one of the resulting loops.",
-           {name, plan.stage->name, prefetch.kind == Fetch::hint ? "prefetches" : "packs", prefetch.tensor->name});
+           {name, plan.stage->name, prefetch.packer ? "packs" : "prefetches", prefetch.tensor->name});
   return loop;
 }
 
@@ -8830,7 +8989,7 @@ inline Plan record_storage(Plan plan, Optional<Site> site) {
 }
 
 inline Plan record_pack(Plan plan, const Ref<Stage>& tensor, const std::string& loop, const Location& where) {
-  plan.prefetches.push_back({tensor, loop_named(plan, loop), 0, where, Fetch::copy});
+  plan.prefetches.push_back({tensor, loop_named(plan, loop), 0, where, pack_operand});
   return plan;
 }
 
@@ -8914,6 +9073,10 @@ inline TensorHandle make_read_cache(TensorHandle tensor, Scope scope, const List
 
 inline std::pair<TensorHandle, TensorHandle> make_write_cache(const TensorHandle& tensor, const Location& where) {
   const Ref<Stage>& stage = tensor.stage;
+  if (stage->source == Source::result)
+    fail(where,
+         "cannot cache the writes of '{}': a procedure or a scatter makes them. Use a local array in a procedure.",
+         {stage->name});
   if (!stage->is_computed())
     fail(where, "cannot cache the writes of '{}': it is not computed. Use cache_read to make a copy of it.",
          {stage->name});
@@ -9198,6 +9361,17 @@ struct LocalArray {
 };
 
 class Facts;
+class Prologue;
+struct Machine;
+struct Step;
+
+/// What lowering does only with procedures. It is reached through a procedure, so a user's file that has none does not
+/// compile it.
+struct ProcedurePasses {
+  void (*check)(Step&, Facts&, Prologue&);
+  Block (*place)(const Step&, const Machine&, Facts&);
+};
+extern const ProcedurePasses procedure_passes;
 
 /// Turns block and thread loops into loops for a CPU.
 using ThreadLowering = void (*)(Block& body, bool is_threaded, Facts& facts);
@@ -9209,6 +9383,7 @@ struct ProcedureBody final : Statements {
   List<LocalArray> arrays;
   /// Null unless it has such loops, shared arrays or barriers.
   ThreadLowering run_threads = nullptr;
+  const ProcedurePasses* passes = &procedure_passes;
 
   Ref<Statements> transformed(Transform change) const override {
     ProcedureBody copy = *this;
@@ -9284,12 +9459,14 @@ public:
 /// Shares a recorder, so that a handle which outlives its procedure can say so.
 class Recording {
 public:
+  Recording() = default;
   explicit Recording(Recorder* recorder) : owner_(recorder), recorder_(recorder) {}
+  explicit operator bool() const { return recorder_ != nullptr; }
   Recorder* operator->() const { return recorder_; }
 
 private:
   Ref<Recorder> owner_;
-  Recorder* recorder_;
+  Recorder* recorder_ = nullptr;
 };
 
 struct Recorded {
@@ -9428,8 +9605,14 @@ template <class T> class [[nodiscard]] Address {
 private:
   friend detail::Access;
   Address(detail::Access, detail::Value value) : inside_(std::move(value)) {}
+  Address(detail::Access, std::pair<detail::Recording, detail::Value> inside)
+      : inside_(std::move(inside.second)), recording_(std::move(inside.first)) {}
+
+  /// The procedure in which it was taken. One that a rule receives has none.
+  friend const detail::Recording& recording_of(const Address& address) { return address.recording_; }
 
   detail::Value inside_;
+  detail::Recording recording_;
 };
 
 namespace detail {
@@ -9470,6 +9653,16 @@ public:
   template <class X> void operator=(const X&) & { report<unless(never<X>, Mistake::assigned_copy)>(); }
   // NOLINTEND(misc-unconventional-assign-operator)
 
+  void operator++() && { std::move(*this) += 1; }
+  void operator--() && { std::move(*this) -= 1; }
+  Expr<T> operator++(int) && { return std::move(*this) += 1, *this; }
+  Expr<T> operator--(int) && { return std::move(*this) -= 1, *this; }
+
+  friend void swap(Place&& first, Place&& second) { // NOLINT(performance-noexcept-swap): it records statements
+    first.recording_->store(first.element(), value_of(second));
+    second.recording_->store(second.element(), value_of(first));
+  }
+
   /// Runs `operation` on the element's address and `operands`, once and here.
   Value apply(const Ref<Operation>& operation, Type result, Values operands) const {
     operands.insert(operands.begin(), address_of_element(element(), "an update"));
@@ -9477,6 +9670,7 @@ public:
   }
 
   const Value& element() const { return value_of(*this)[0]; }
+  const Recording& recording() const { return recording_; }
 
 private:
   Recording recording_;
@@ -9522,9 +9716,9 @@ public:
   using ExpressionOf = T;
   using StoresWhenAssigned = void;
 
+  // There are no moves: `std::swap` assigns to what it has moved from, and expects the other to keep its value.
   Variable(const Variable& other)
       : recording_(other.recording_), place_(recording_->declare_variable(value_of(other), name_of(other.place_))) {}
-  Variable(Variable&& other) noexcept : recording_(other.recording_), place_(other.place_) {}
   ~Variable() = default;
 
   Variable& operator=(const Variable& other) { // NOLINT(bugprone-unhandled-self-assignment): it loads, then stores
@@ -9537,6 +9731,15 @@ public:
     return *this;
   }
 
+  template <class X> void operator=(const X&) const { // NOLINT(misc-unconventional-assign-operator): it only reports
+    detail::report<detail::unless(detail::never<X>, detail::Mistake::const_variable)>();
+  }
+
+  Variable& operator++() { return *this += 1; }
+  Variable& operator--() { return *this -= 1; }
+  Expr<T> operator++(int) { return exchanged(*this + 1); }
+  Expr<T> operator--(int) { return exchanged(*this - 1); }
+
   /// A lane of a `Vec`.
   template <class X> auto operator[](const X& lane) const { return Expr<T>(*this)[lane]; }
   explicit operator bool() const { return static_cast<bool>(Expr<T>()); }
@@ -9545,6 +9748,12 @@ private:
   friend detail::Access;
   Variable(detail::Access, std::pair<detail::Recording, detail::Value> inside)
       : recording_(std::move(inside.first)), place_(std::move(inside.second)) {}
+
+  Expr<T> exchanged(const Expr<T>& next) {
+    const Expr<T> old = *this;
+    *this = next;
+    return old;
+  }
 
   friend detail::Value value_of(const Variable& variable) { return variable.recording_->load(variable.place_); }
 
@@ -9708,10 +9917,22 @@ public:
     return array<T, Rank>(Scope::local, detail::extents_of(shape), name, where);
   }
 
+  template <class T, std::size_t Rank>
+  [[nodiscard]] Mutable<detail::ElementOr<T>, Rank> local(const Shape<Rank>& shape, const std::string& name = "local",
+                                                          Location where = Location::current()) {
+    return array<T, Rank>(Scope::local, detail::extents_of(shape), name, where);
+  }
+
   /// The same in a block's shared memory. Declare it inside the block loops, and outside the thread loops.
   template <class T, std::size_t Rank>
   [[nodiscard]] Mutable<detail::ElementOr<T>, Rank>
   shared(const Extent (&shape)[Rank], const std::string& name = "shared", Location where = Location::current()) {
+    return shared<T>(detail::as_shape<Rank>(detail::extents_of(shape)), name, where);
+  }
+
+  template <class T, std::size_t Rank>
+  [[nodiscard]] Mutable<detail::ElementOr<T>, Rank> shared(const Shape<Rank>& shape, const std::string& name = "shared",
+                                                           Location where = Location::current()) {
     detail::allow_threads(inside_);
     return array<T, Rank>(Scope::shared, detail::extents_of(shape), name, where);
   }
@@ -10239,7 +10460,8 @@ template <detail::Expression X> Address<const detail::ElementOf<X>> address_of(c
 
 /// A function may also write through the address of an element that a procedure can change.
 template <class T> Address<T> address_of(const detail::Place<T>& element) {
-  return detail::Access::make<Address<T>>(detail::address_of_element(element.element(), "address_of"));
+  return detail::Access::make<Address<T>>(
+      std::pair{element.recording(), detail::address_of_element(element.element(), "address_of")});
 }
 
 /// The last argument, once the actions and expressions before it have run.
@@ -10373,109 +10595,6 @@ template <class Lambda> Procedure procedure(Lambda&& body, detail::Location wher
 // ---- weft/language/record_procedure.hpp
 // The plain code behind `procedure`: turns what the Builder is told into statements, and those into stages.
 
-// ---- weft/language/open_blocks.hpp
-// The blocks of a procedure that are still being written, and what each of them has declared.
-
-#include <cstddef>
-#include <cstdint>
-#include <string>
-#include <utility>
-
-namespace weft::detail {
-
-enum class Enclosure : std::uint8_t { procedure, branch, serial_loop, other_loop, subroutine };
-
-class OpenBlocks {
-public:
-  /// Identifies a block, open or not.
-  using Id = std::size_t;
-
-  /// The statements that `write` appends.
-  Block nested(Enclosure enclosure, const Location& where, FunctionRef<void()> write) {
-    headers_.push_back({enclosure, where});
-    return reopened(headers_.size() - 1, write);
-  }
-
-  /// The same, for statements that will go into the block `id`.
-  Block reopened(Id id, FunctionRef<void()> write) {
-    struct Closer {
-      ~Closer() { open.pop_back(); }
-      List<Open>& open;
-    };
-    open_.push_back({id, {}});
-    const Closer closer{open_};
-    write();
-    return std::move(open_.back().block);
-  }
-
-  Id current() const {
-    if (open_.empty())
-      fail(
-          "an array or a variable of a procedure is used after the procedure.\nRead the tensor that procedure returned.");
-    return open_.back().id;
-  }
-
-  Statement& append(Statement statement) {
-    current();
-    return open_.back().block.emplace_back(std::move(statement));
-  }
-
-  /// Lets the rest of the current block use `entity`.
-  void declare(const Entity& entity) { homes_[&entity] = current(); }
-  bool has_declared(const Entity& entity) const { return homes_.contains(&entity); }
-  bool is_open(Id id) const {
-    return any_of(open_, [&](const Open& block) { return block.id == id; });
-  }
-  bool is_visible(const Entity& entity) const { return has_declared(entity) && is_open(homes_.at(&entity)); }
-
-  void require_visible(const Entity& entity) const {
-    current();
-    if (!has_declared(entity))
-      fail("'{}' has no value here: it is a reduction axis outside its reduction, or it belongs to another lambda.",
-           {entity.name});
-    if (!is_visible(entity)) reject_use_outside(homes_.at(&entity), entity.name);
-  }
-
-  [[noreturn]] void reject_use_outside(Id id, const std::string& name) const {
-    const auto& [enclosure, where] = headers_[id];
-    const char* const kind = enclosure == Enclosure::branch       ? "branch"
-                             : enclosure == Enclosure::subroutine ? "subroutine"
-                                                                  : "loop";
-    fail(where,
-         "a value that uses '{}' is used outside the {} that made it.\n"
-         "Declare a variable before the {}, with b.variable(initial), and assign to that.",
-         {name, kind, kind});
-  }
-
-  /// The nearest enclosure that is not a branch.
-  Enclosure nearest() const {
-    current();
-    const auto is_more = [&](const Open& block) { return headers_[block.id].enclosure != Enclosure::branch; };
-    return headers_[detail::find_if(open_.rbegin(), open_.rend(), is_more)->id].enclosure;
-  }
-
-  bool is_inside(Enclosure enclosure) const {
-    return any_of(open_, [&](const Open& block) { return headers_[block.id].enclosure == enclosure; });
-  }
-
-private:
-  struct Header {
-    Enclosure enclosure;
-    Location where;
-  };
-
-  struct Open {
-    Id id;
-    Block block;
-  };
-
-  List<Header> headers_;
-  List<Open> open_;
-  HashMap<const Entity*, Id> homes_;
-};
-
-} // namespace weft::detail
-
 // ---- weft/language/settle_loads.hpp
 // Decides where each element that a procedure subscripted is checked. It is loaded where it was written, but whether it
 // is wanted shows only later: it may be assigned, or be on the untaken side of a `select`.
@@ -10566,7 +10685,472 @@ private:
 
 } // namespace weft::detail
 
+// ---- weft/language/unfold_expressions.hpp
+// Makes an expression fit for a statement of a procedure: its calls, its reductions and its long chains of operations
+// become statements before that one. Later statements that share those parts reuse their results.
+//
+//   h[0] = f(x) + sum(A[k], k)   ->   value = f(x);  total = 0;  for k: total += A[k];  h[0] = value + total
+
+// ---- weft/language/unfold_reductions.hpp
+// Turns the reductions in a procedure's expressions into loops.
+//
+// `h[k]` cannot be loaded where it is written, since nothing has bound `k` yet. So it waits, and the next statement
+// that could change memory leaves a gap in front of itself. A reduction that turns up later goes into that gap:
+//
+//   s = sum(h[k], k);  h[0] = 1;  h[1] = s   ->   { total = 0;  for k: total += h[k] }  h[0] = 1;  h[1] = total
+
+// ---- weft/language/open_blocks.hpp
+// The blocks of a procedure that are still being written, and what each of them has declared.
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+namespace weft::detail {
+
+enum class Enclosure : std::uint8_t { procedure, branch, serial_loop, other_loop, subroutine };
+
+class OpenBlocks {
+public:
+  /// Identifies a block, open or not.
+  using Id = std::size_t;
+
+  /// Room for statements, in front of some that are written already.
+  struct Gap {
+    Id block = 0;
+    std::size_t era = 0;
+    If* room = nullptr;
+  };
+
+  /// The statements that `write` appends.
+  Block nested(Enclosure enclosure, const Location& where, FunctionRef<void()> write) {
+    headers_.push_back({enclosure, where});
+    return written(headers_.size() - 1, write);
+  }
+
+  Gap leave_gap() { return {current(), era_++, append(If{Value(), {}, {}}).as<If>()}; }
+
+  /// What `write` appends goes into `gap`, and sees only what was declared before that. `name` is what it is for.
+  void fill(const Gap& gap, const std::string& name, FunctionRef<void()> write) {
+    if (!is_open(gap.block)) reject_use_outside(gap.block, name);
+    struct Restorer {
+      ~Restorer() { era = present; }
+      std::size_t& era;
+      std::size_t present;
+    } const later{era_, std::exchange(era_, gap.era)};
+    detail::append(gap.room->then_block, written(gap.block, write));
+  }
+
+  static void close_gaps(Block& block) {
+    expand(block, [](Statement& statement, Block& output) {
+      for_each_block(statement, [](Block& inner) { close_gaps(inner); });
+      If* gap = statement.as<If>();
+      if (gap && !gap->condition) detail::append(output, std::move(gap->then_block));
+      else output.push_back(std::move(statement));
+    });
+  }
+
+  Id current() const {
+    if (open_.empty())
+      fail(
+          "an array or a variable of a procedure is used after the procedure.\nRead the tensor that procedure returned.");
+    return open_.back().id;
+  }
+
+  Statement& append(Statement statement) {
+    current();
+    return open_.back().block.emplace_back(std::move(statement));
+  }
+
+  Value named(const Value& name, const Value& value) {
+    append(Let{name, value});
+    declare(*name->subject);
+    return name;
+  }
+
+  /// Lets the rest of the current block use `entity`.
+  void declare(const Entity& entity) { homes_[&entity] = {current(), era_}; }
+  bool has_declared(const Entity& entity) const { return homes_.contains(&entity); }
+  bool is_visible(const Entity& entity) const {
+    const auto* home = homes_.find(&entity);
+    return home && is_open(home->second.block) && home->second.era <= era_;
+  }
+
+  void remember(const Value& node, const Value& name) { results_[node] = name; }
+
+  /// The name that an earlier statement gave to `node`, if that is still visible. Otherwise null.
+  Value result_of(const Value& node) const {
+    const auto* found = results_.find(node);
+    return found && is_visible(*found->second->subject) ? found->second : Value();
+  }
+
+  void require_visible(const Entity& entity) const {
+    current();
+    if (!has_declared(entity))
+      fail("'{}' has no value here: it is a reduction axis outside its reduction, or it belongs to another lambda "
+           "or procedure.",
+           {entity.name});
+    if (is_visible(entity)) return;
+    const Id home = homes_.at(&entity).block;
+    if (is_open(home)) reject_later_value();
+    reject_use_outside(home, entity.name);
+  }
+
+  [[noreturn]] static void reject_later_value() {
+    fail("a reduction reads an array before a statement, and uses a value from after it. Write it in one expression.");
+  }
+
+  /// The nearest enclosure that is not a branch.
+  Enclosure nearest() const {
+    current();
+    const auto is_more = [&](const Open& block) { return headers_[block.id].enclosure != Enclosure::branch; };
+    return headers_[detail::find_if(open_.rbegin(), open_.rend(), is_more)->id].enclosure;
+  }
+
+  bool is_inside(Enclosure enclosure) const {
+    return any_of(open_, [&](const Open& block) { return headers_[block.id].enclosure == enclosure; });
+  }
+
+private:
+  struct Header {
+    Enclosure enclosure;
+    Location where;
+  };
+
+  struct Open {
+    Id id;
+    Block block;
+  };
+
+  struct Home {
+    Id block = 0;
+    std::size_t era = 0;
+  };
+
+  Block written(Id id, FunctionRef<void()> write) {
+    struct Closer {
+      ~Closer() { open.pop_back(); }
+      List<Open>& open;
+    };
+    open_.push_back({id, {}});
+    const Closer closer{open_};
+    write();
+    return std::move(open_.back().block);
+  }
+
+  bool is_open(Id id) const {
+    return any_of(open_, [&](const Open& block) { return block.id == id; });
+  }
+
+  [[noreturn]] void reject_use_outside(Id id, const std::string& name) const {
+    const auto& [enclosure, where] = headers_[id];
+    const char* const kind = enclosure == Enclosure::branch       ? "branch"
+                             : enclosure == Enclosure::subroutine ? "subroutine"
+                                                                  : "loop";
+    fail(where,
+         "a value that uses '{}' is used outside the {} that made it.\n"
+         "Declare a variable before the {}, with b.variable(initial), and assign to that.",
+         {name, kind, kind});
+  }
+
+  List<Header> headers_;
+  List<Open> open_;
+  HashMap<const Entity*, Home> homes_;
+  ValueMap<Value> results_;
+  /// How many gaps lie before the place that is being written.
+  std::size_t era_ = 0;
+};
+
+} // namespace weft::detail
+
+#include <cstddef>
+#include <utility>
+
+namespace weft::detail {
+
+class ReductionUnfolder {
+public:
+  ReductionUnfolder(Recorder& recorder, OpenBlocks& blocks) : recorder_(recorder), blocks_(blocks) {}
+
+  /// Whether `value` uses an axis that a reduction has yet to bind.
+  bool is_unbound(const Value& value) const {
+    return any_of(free_variables(value), [&](const Value& used) {
+      return subject<Symbol>(used).role == SymbolRole::local && !blocks_.has_declared(*used->subject);
+    });
+  }
+
+  /// `name` is that of an element which is unbound.
+  void wait(const Value& name) {
+    if (depth_ == 0) waiting_.push_back(name);
+  }
+
+  /// To be called before each statement that could change memory.
+  void leave_gap() {
+    if (waiting_.empty() || depth_ > 0) return;
+    const OpenBlocks::Gap gap = blocks_.leave_gap();
+    for (const Value& name : std::exchange(waiting_, {})) gaps_[name] = gap;
+  }
+
+  /// `root` with the name of a result in place of each reduction.
+  Value operator()(const Value& root) {
+    if (!root.has(Feature::reduce)) return root;
+    const HiddenReductions hidden({root});
+    const auto is_stand_in = [&](const Value& node) { return hidden.is_stand_in(node); };
+    const auto replace = [&](const Value& stand_in, const Value& guard) { return reduced(hidden[stand_in], guard); };
+    return GuardedRewriter(is_stand_in, replace)(hidden.outlines, always())[0];
+  }
+
+private:
+  bool is_waiting(const Value& node) const {
+    return is_marker(node, Marker::recalled) && !blocks_.has_declared(*node[1]->subject);
+  }
+
+  /// A reduction inside `outer` that uses none of its axes has a place of its own.
+  bool stands_apart(const Value& node, const Value& outer) const {
+    return node.is(Kind::reduce) && node.get() != outer.get() && !is_unbound(node);
+  }
+
+  const OpenBlocks::Gap* gap_after(const Value& element) const {
+    const auto* found = gaps_.find(element[1]);
+    return found ? &found->second : nullptr;
+  }
+
+  /// Where memory is as it was when `reduction` was written. Null if that is still so.
+  const OpenBlocks::Gap* gap_for(const Value& reduction) const {
+    const OpenBlocks::Gap* gap = nullptr;
+    walk(reduction, [&](const Value& node) {
+      if (is_waiting(node)) gap = gap_after(node);
+      return !stands_apart(node, reduction);
+    });
+    return gap;
+  }
+
+  void require_one_moment(const Value& reduction, const OpenBlocks::Gap* gap) const {
+    const auto room_in = [](const OpenBlocks::Gap* any) { return any ? any->room : nullptr; };
+    for (const Value& node : collect(reduction, Feature::call, Kind::call))
+      if (is_waiting(node) && room_in(gap_after(node)) != room_in(gap)) OpenBlocks::reject_later_value();
+  }
+
+  /// Takes out the inner reductions that have run already, or that must see memory as it was.
+  Value without_earlier_parts(const Value& reduction) {
+    ValueMap<Value> done;
+    walk(reduction, [&](const Value& node) {
+      if (!stands_apart(node, reduction)) return node.has(Feature::reduce);
+      const bool is_earlier = blocks_.result_of(node) || gap_for(node);
+      done[node] = is_earlier ? reduced(node, always()) : without_earlier_parts(node);
+      return false;
+    });
+    return rewrite(
+        reduction, [](const Value& node) { return node.has(Feature::reduce); }, [](const Value& node) { return node; },
+        done);
+  }
+
+  Value reduced(const Value& node, Value guard) {
+    if (const Value result = blocks_.result_of(node)) return result;
+    const OpenBlocks::Gap* const gap = gap_for(node);
+    Values results;
+    const auto unfold = [&] {
+      const auto is_too_new = [&](const Value& used) {
+        return blocks_.has_declared(*used->subject) && !blocks_.is_visible(*used->subject);
+      };
+      if (any_of(variables_in(guard), is_too_new)) guard = always();
+      const Value rest = without_earlier_parts(node);
+      require_one_moment(rest, gap);
+      results = as_loops(rest, guard);
+    };
+    if (gap) blocks_.fill(*gap, name_of(node), unfold);
+    else unfold();
+    for (std::size_t slot = 0; slot < results.size() && is_true(guard); ++slot)
+      blocks_.remember(make(Kind::reduce, results[slot].type(), node->operands, node->subject, slot), results[slot]);
+    return results[node->payload];
+  }
+
+  /// Runs just once the reductions in `values` that would be the same at each point of `axes`, and needed at each.
+  Values without_invariants(const Values& values, const List<Span>& axes) {
+    Value has_points = always();
+    for (const Span& axis : axes) has_points = both(has_points, lt(axis.begin, axis.end));
+    if (is_unbound(has_points) || has_points.has(Feature::invoke)) return values;
+    const HiddenReductions hidden(values);
+    const auto is_stand_in = [&](const Value& node) { return hidden.is_stand_in(node); };
+    const auto replace = [&](const Value& stand_in, const Value& guard) {
+      const Value& inner = hidden[stand_in];
+      return is_true(guard) && !is_unbound(inner) && !has_effects(inner) ? reduced(inner, has_points) : inner;
+    };
+    return GuardedRewriter(is_stand_in, replace)(hidden.outlines, always());
+  }
+
+  /// Gives all the members of the tuple that `node` belongs to.
+  Values as_loops(const Value& node, const Value& guard) {
+    struct Inside {
+      ~Inside() { --depth; }
+      int& depth;
+    } const inside{++depth_};
+    auto unpacked = unpack_reduction(node);
+    const Reduction& reduction = unpacked.first;
+    Values& values = unpacked.second;
+    const Values totals = transformed(
+        values, [&](const Value& value) { return recorder_.declare_variable(zero(value.type()), name_of(node)); });
+    const auto assign = [&](const Values& next) {
+      for (std::size_t slot = 0; slot < totals.size(); ++slot) recorder_.store(totals[slot], next[slot]);
+    };
+    const auto current = [&] { return transformed(totals, [&](const Value& total) { return recorder_.load(total); }); };
+    Substitution axes;
+    const auto bound = [&](const Value& value) {
+      return rewrite(axes(value), Feature::call, Kind::call,
+                     [&](const Value& element) { return is_waiting(element) ? recorder_.load(element[0]) : element; });
+    };
+    const auto nest = [&](const auto& self, std::size_t next) -> void {
+      if (next == reduction.axes.size())
+        return assign(bound(bundle(reduction.reducer.combine(current(), values)))->operands);
+      const Span& axis = reduction.axes[next];
+      const auto iteration = [&](const Value& counter) {
+        axes.bind(axis.variable, counter);
+        self(self, next + 1);
+      };
+      recorder_.loop({}, bound(axis.begin), bound(axis.end), 0, iteration, Location());
+    };
+    const auto all = [&] {
+      values = without_invariants(values, reduction.axes);
+      assign(reduction.reducer.identity);
+      nest(nest, 0);
+    };
+    recorder_.branch(guard, all, [] {}, Location());
+    return transformed(current(), [&](const Value& total) {
+      const Type type = reduction.result_for(total);
+      return type == total.type() ? total : blocks_.named(loaded_variable("total", type), convert(type, total));
+    });
+  }
+
+  Recorder& recorder_;
+  OpenBlocks& blocks_;
+  /// The names of the elements that wait: those with no statement after them yet, and the others.
+  Values waiting_;
+  ValueMap<OpenBlocks::Gap> gaps_;
+  /// How many reductions are being turned into loops, one inside another.
+  int depth_ = 0;
+};
+
+} // namespace weft::detail
+
 #include <algorithm>
+#include <cstdint>
+
+namespace weft::detail {
+
+class ExpressionUnfolder {
+public:
+  ExpressionUnfolder(ReductionUnfolder& reductions, OpenBlocks& blocks) : reductions_(reductions), blocks_(blocks) {}
+
+  Value operator()(Value value) {
+    deepest_ = std::max(deepest_, value->depth);
+    if (value.has(Feature::invoke) || value.has(Feature::reduce))
+      with_stack_for(value->depth, [&] { value = reductions_(without_effects(value)); });
+    if (is_long(value)) value = without_long_chains(value);
+    return in_scope(value);
+  }
+
+  /// Runs `ready`, which needs no more unfolding. Returns a name for the result, unless that is void.
+  Value evaluated(const Value& ready) {
+    reductions_.leave_gap();
+    if (ready.type() != void_type) return blocks_.named(loaded_variable("value", ready.type()), ready);
+    blocks_.append(Evaluate{ready});
+    return {};
+  }
+
+  /// The depth of the deepest expression so far.
+  std::uint32_t deepest() const { return deepest_; }
+
+private:
+  static bool is_long(const Value& node) { return node->depth >= 32; }
+
+  static Value replaced(const Value& root, Filter enter, ValueMap<Value>& done) {
+    return rewrite(root, enter, [](const Value& node) { return node; }, done);
+  }
+
+  /// The nodes that `is_wanted` picks and that no `select` can skip, each after those that it uses.
+  static Values certain_in(const Value& root, Filter enter, Filter is_wanted) {
+    ValueSet certain;
+    const auto note = [&](const Value& node, const Value& guard) {
+      if (is_true(guard)) certain.insert(node);
+      return node;
+    };
+    with_stack_for(root->depth, [&] { GuardedRewriter(is_wanted, note)({root}, always()); });
+    Values in_order;
+    rewrite(root, enter,
+            [&](const Value& node) { return certain.contains(node) ? in_order.emplace_back(node) : node; });
+    return in_order;
+  }
+
+  /// Enters in `done` the parts of `root` that earlier statements have worked out. Returns those above them.
+  Values reuse_results(const Value& root, Filter enter, ValueMap<Value>& done) const {
+    Values others;
+    walk(root, [&](const Value& node) {
+      if (!enter(node)) return false;
+      const Value result = blocks_.result_of(node);
+      if (result) done.emplace(node, result);
+      else others.push_back(node);
+      return !result;
+    });
+    return others;
+  }
+
+  Value in_scope(const Value& value) const {
+    for (const Value& used : variables_in(value))
+      if (!is_known_at_call(used)) blocks_.require_visible(*used->subject);
+    for (const Value& access : collect(value, Feature::read, Kind::read))
+      if (subject<Stage>(access).source == Source::array) blocks_.require_visible(*access->subject);
+    return value;
+  }
+
+  /// A call that may be skipped becomes a statement together with the `select` that decides.
+  Value without_effects(const Value& root) {
+    const auto enter = [](const Value& node) { return node.has(Feature::invoke) && !node.is(Kind::reduce); };
+    const auto is_new = [&](const Value& node) { return enter(node) && !blocks_.result_of(node); };
+    const auto may_act = [&](const Value& node) {
+      const bool is_choice = node.is(Kind::select) || node.is(Kind::logical_and) || node.is(Kind::logical_or);
+      return is_effect(node) || (is_choice && enter(node));
+    };
+    ValueMap<Value> done;
+    reuse_results(root, enter, done);
+    for (const Value& node : certain_in(root, is_new, may_act)) {
+      const Value rest = replaced(node, enter, done);
+      if (!has_effects(rest)) continue;
+      const Value result = evaluated(in_scope(reductions_(rest)));
+      done[node] = result ? result : literal(false);
+      if (result) blocks_.remember(node, result);
+    }
+    return replaced(root, enter, done);
+  }
+
+  /// Where a C++ loop extends one expression and stores it each time, each statement would otherwise hold all of it.
+  Value without_long_chains(const Value& root) {
+    const auto enter = [](const Value& node) { return is_long(node); };
+    const auto is_operation = [](const Value& node) {
+      if (node.is(Kind::call) && (subject<Operation>(node).linkage != Linkage::intrinsic || is_effect_call(node)))
+        return false;
+      return is_long(node) && !node.is(Kind::read) && !node.is(Kind::bundle) && !node.has(Feature::invoke) &&
+             !is_known_at_call(node);
+    };
+    ValueMap<Value> shortened, names;
+    const Values originals = reuse_results(root, enter, shortened);
+    const Value rest = replaced(root, enter, shortened);
+    for (const Value& node : certain_in(rest, enter, is_operation))
+      if (const Value part = replaced(node, enter, names); is_long(part))
+        names[node] = blocks_.named(loaded_variable("value", node.type()), in_scope(part));
+    for (const Value& node : originals)
+      if (const auto* name = names.find(shortened.at(node)); name && name->second.is(Kind::variable))
+        blocks_.remember(node, name->second);
+    return replaced(rest, enter, names);
+  }
+
+  ReductionUnfolder& reductions_;
+  OpenBlocks& blocks_;
+  std::uint32_t deepest_ = 0;
+};
+
+} // namespace weft::detail
+
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -10584,49 +11168,46 @@ public:
       }
       write();
     });
-    splice_gaps(body_.block);
-    with_stack_for(deepest_, [&] { LoadSettler::settle(body_.block); });
+    OpenBlocks::close_gaps(body_.block);
+    with_stack_for(unfolded_.deepest(), [&] { LoadSettler::settle(body_.block); });
     return std::move(body_);
   }
 
   Value load(const Value& place) override {
     blocks_.require_visible(*place->subject);
     const Value name = loaded_variable(name_of(place), place.type());
-    if (place.is(Kind::load)) return named(name, place);
-    const auto is_unbound = [&](const Value& used) {
-      return subject<Symbol>(used).role == SymbolRole::local && !blocks_.has_declared(*used->subject);
-    };
-    if (any_of(free_variables(place), is_unbound)) {
-      waiting_.push_back(name);
+    if (place.is(Kind::load)) return blocks_.named(name, place);
+    if (reductions_.is_unbound(place)) {
+      reductions_.wait(name);
       return marked(Marker::recalled, place.type(), {place, name});
     }
-    const Value recalled = marked(Marker::recalled, place.type(), {prepared(place), name});
-    named(name, recalled);
+    const Value recalled = marked(Marker::recalled, place.type(), {unfolded_(place), name});
+    blocks_.named(name, recalled);
     return recalled;
   }
 
   void store(const Value& place, const Value& value) override {
     blocks_.require_visible(*place->subject);
-    const Value ready = prepared(value);
+    const Value ready = unfolded_(value);
     if (place.is(Kind::load)) append(Store{buffer_of(place), place[0], ready});
-    else append(assignment(prepared(place), ready));
+    else append(assignment(unfolded_(place), ready));
   }
 
   Value load_row(const Value& first, int lanes) override {
-    const Value element = prepared(first);
+    const Value element = unfolded_(first);
     const Value row = marked(Marker::row, first.type().with_lanes(lanes),
                              {marked(Marker::address_of, pointer_type, {element}), later_in_row(element, lanes - 1)});
-    return named(loaded_variable(name_of(first), row.type()), row);
+    return blocks_.named(loaded_variable(name_of(first), row.type()), row);
   }
 
   void store_row(const Value& first, const Value& vector) override {
-    const Value ready = prepared(vector), element = prepared(first);
+    const Value ready = unfolded_(vector), element = unfolded_(first);
     append(assignment(element, ready, later_in_row(element, vector.type().lanes - 1)));
   }
 
   Value run(const Value& value) override {
     if (is_subroutine_call(value)) blocks_.require_visible(*value->subject);
-    return evaluated(prepared(value));
+    return unfolded_.evaluated(unfolded_(value));
   }
 
   void require(const Value& condition, const std::string& message, const Values& numbers,
@@ -10638,13 +11219,13 @@ public:
            {counted(numbers.size(), "number"), counted(holes, "place"), message});
     Values values{condition};
     detail::append(values, numbers);
-    values = prepared(bundle(values))->operands;
+    values = unfolded_(bundle(values))->operands;
     values.resize(3);
     append(Check{values[0], share(Failure(message, where)), values[1], values[2]});
   }
 
   Value declare_variable(const Value& initial, const std::string& name) override {
-    const Value ready = prepared(initial);
+    const Value ready = unfolded_(initial);
     const Ref<Buffer> buffer = temporary_buffer(name, ready.type(), BufferRole::temporary);
     blocks_.append(Allocate{{buffer}, index(ready.type().bytes())});
     blocks_.append(Store{buffer, buffer->element_at(index(0)), ready});
@@ -10671,7 +11252,7 @@ public:
 
   void loop(const LoopStyle& style, const Value& begin, const Value& end, std::int64_t lanes,
             FunctionRef<void(const Value&)> body, const Location& where) override {
-    const Value bounds = prepared(bundle({begin, end}));
+    const Value bounds = unfolded_(bundle({begin, end}));
     const Value first = folded(bounds[0]), last = folded(bounds[1]);
     if (style.is_for_gpu() && blocks_.is_inside(Enclosure::subroutine))
       fail(where, "a subroutine cannot have a block or thread loop. Call it from inside those loops.");
@@ -10698,8 +11279,8 @@ public:
 
   void branch(const Value& condition, FunctionRef<void()> if_true, FunctionRef<void()> if_false,
               const Location& where) override {
-    If both_sides{prepared(condition), {}, {}};
-    leave_gap();
+    If both_sides{unfolded_(condition), {}, {}};
+    reductions_.leave_gap();
     both_sides.then_block = blocks_.nested(Enclosure::branch, where, if_true);
     both_sides.else_block = blocks_.nested(Enclosure::branch, where, if_false);
     if (both_sides.then_block.empty())
@@ -10722,11 +11303,11 @@ public:
     Operation operation(name, Linkage::subroutine, Effect::memory);
     operation.where = where;
     Subroutine subroutine{share(std::move(operation)), {}, {}};
-    leave_gap();
+    reductions_.leave_gap();
     subroutine.body = blocks_.nested(Enclosure::subroutine, where, [&] {
       for (const Type type : parameters)
         blocks_.declare(*subroutine.parameters.emplace_back(loaded_variable("parameter", type))->subject);
-      if (const Value result = body(subroutine.parameters)) blocks_.append(Return{prepared(result)});
+      if (const Value result = body(subroutine.parameters)) blocks_.append(Return{unfolded_(result)});
     });
     blocks_.declare(*subroutine.operation);
     return blocks_.append(std::move(subroutine)).as<Subroutine>()->operation;
@@ -10735,14 +11316,6 @@ public:
   void run_threads_with(ThreadLowering lowering) override { body_.run_threads = lowering; }
 
 private:
-  /// Room for statements, in front of one that could change memory.
-  struct Gap {
-    OpenBlocks::Id block = 0;
-    If* room = nullptr;
-    /// Older than any variable that comes after it.
-    Value mark;
-  };
-
   static Value later_in_row(const Value& element, int distance) {
     Values indices = indices_of(element);
     if (indices.empty()) fail("'{}' has rank 0, so it has no row to load or store a vector in.", {name_of(element)});
@@ -10750,26 +11323,13 @@ private:
     return read(stage_of(element), element->payload, std::move(indices));
   }
 
-  Value named(const Value& name, const Value& value) {
-    blocks_.append(Let{name, value});
-    blocks_.declare(*name->subject);
-    return name;
-  }
-
-  Value evaluated(const Value& ready) {
-    leave_gap();
-    if (ready.type() != void_type) return named(loaded_variable("value", ready.type()), ready);
-    blocks_.append(Evaluate{ready});
-    return {};
-  }
-
   void append(Statement statement) {
-    leave_gap();
+    reductions_.leave_gap();
     blocks_.append(std::move(statement));
   }
 
   void append_loop(Loop loop, Enclosure enclosure, FunctionRef<void(const Value&)> body, const Location& where) {
-    leave_gap();
+    reductions_.leave_gap();
     loop.style.where = where;
     loop.body = blocks_.nested(enclosure, where, [&] {
       blocks_.declare(*loop.variable->subject);
@@ -10778,146 +11338,10 @@ private:
     blocks_.append(std::move(loop));
   }
 
-  /// `h[k]` cannot be loaded before a reduction binds `k`. If memory is to change first, that reduction goes here.
-  void leave_gap() {
-    if (waiting_.empty() || expanding_ > 0) return;
-    const Gap gap{blocks_.current(), blocks_.append(If{Value(), {}, {}}).as<If>(), variable("mark")};
-    for (const Value& name : std::exchange(waiting_, {})) gaps_[name] = gap;
-  }
-
-  static void splice_gaps(Block& block) {
-    expand(block, [](Statement& statement, Block& output) {
-      for_each_block(statement, [](Block& inner) { splice_gaps(inner); });
-      If* gap = statement.as<If>();
-      if (gap && !gap->condition) detail::append(output, std::move(gap->then_block));
-      else output.push_back(std::move(statement));
-    });
-  }
-
-  /// `value` as a statement can hold it: its effects and reductions have become statements before that one.
-  Value prepared(Value value) {
-    deepest_ = std::max(deepest_, value->depth);
-    if (value.has(Feature::invoke) || value.has(Feature::reduce))
-      with_stack_for(value->depth, [&] { value = without_reductions(without_effects(value)); });
-    for (const Value& used : variables_in(value))
-      if (!is_known_at_call(used)) blocks_.require_visible(*used->subject);
-    for (const Value& access : collect(value, Feature::read, Kind::read))
-      if (subject<Stage>(access).source == Source::array) blocks_.require_visible(*access->subject);
-    return value;
-  }
-
-  /// The value that an earlier statement worked out for the call or reduction `node`, if this one can still see it.
-  Value known(const Value& node) const {
-    const auto* found = results_.find(node);
-    return found && blocks_.is_visible(*found->second->subject) ? found->second : Value();
-  }
-
-  /// A call runs for the first statement that is sure to need it. Later ones take its result.
-  Value without_effects(const Value& root) {
-    ValueMap<Value> done;
-    bool are_certain = true;
-    const auto note = [&](const Value& node, const Value& guard) {
-      if (const Value result = known(node)) done.emplace(node, result);
-      else are_certain = are_certain && is_true(guard);
-      return node;
-    };
-    const auto is_sensitive = [](const Value& node) { return is_effect(node); };
-    GuardedRewriter(is_sensitive, note)({root}, always());
-    const auto enter = [](const Value& node) { return node.has(Feature::invoke) && !node.is(Kind::reduce); };
-    const auto hoist = [&](const Value& node) {
-      if (!are_certain || !is_effect(node)) return node;
-      const Value result = evaluated(with_operands(node, prepared(bundle(node->operands))->operands));
-      return result ? result : literal(false);
-    };
-    const Value rest = rewrite(root, enter, hoist, done);
-    for (const Value& node : collect(root, Feature::invoke, Kind::invoke))
-      if (const auto* result = done.find(node); result && result->second.is(Kind::variable))
-        results_[node] = result->second;
-    return rest;
-  }
-
-  Value without_reductions(const Value& root) {
-    const HiddenReductions hidden({root});
-    const auto is_stand_in = [&](const Value& node) { return hidden.is_stand_in(node); };
-    const auto replace = [&](const Value& stand_in, const Value& guard) { return reduced(hidden[stand_in], guard); };
-    return GuardedRewriter(is_stand_in, replace)(hidden.outlines, always())[0];
-  }
-
-  Value reduced(const Value& node, const Value& guard) {
-    if (const Value result = known(node)) return result;
-    const Gap* gap = nullptr;
-    const Values used = free_variables(node);
-    for (const Value& name : used)
-      if (const auto* found = gaps_.find(name)) gap = &found->second;
-    if (!gap || expanding_ > 0) return expand_reduction(node, guard);
-    if (!blocks_.is_open(gap->block)) blocks_.reject_use_outside(gap->block, name_of(node));
-    if (any_of(used, [&](const Value& name) { return name->level > gap->mark->level; }))
-      fail(
-          "a reduction reads an array before a statement, and uses a value from after it. Write it in one expression.");
-    Value result;
-    detail::append(gap->room->then_block,
-                   blocks_.reopened(gap->block, [&] { result = expand_reduction(node, always()); }));
-    return result;
-  }
-
-  Value expand_reduction(const Value& node, const Value& guard) {
-    const auto unpacked = unpack_reduction(node);
-    const Reduction& reduction = unpacked.first;
-    const Values& values = unpacked.second;
-    const Restorer depth(expanding_, expanding_ + 1);
-    const Values totals =
-        transformed(values, [&](const Value& value) { return declare_variable(zero(value.type()), name_of(node)); });
-    const auto assign = [&](const Values& next) {
-      for (std::size_t slot = 0; slot < totals.size(); ++slot) store(totals[slot], next[slot]);
-    };
-    const auto current = [&] { return transformed(totals, [&](const Value& total) { return load(total); }); };
-    Substitution axes;
-    const auto bound = [&](const Value& value) {
-      return rewrite(axes(value), Feature::call, Kind::call, [&](const Value& element) {
-        return is_marker(element, Marker::recalled) && !blocks_.has_declared(*element[1]->subject) ? load(element[0])
-                                                                                                   : element;
-      });
-    };
-    const auto nest = [&](const auto& self, std::size_t next) -> void {
-      if (next == reduction.axes.size())
-        return assign(prepared(bound(bundle(reduction.reducer.combine(current(), values))))->operands);
-      const Span& axis = reduction.axes[next];
-      const auto inside = [&](const Value& counter) {
-        axes.bind(axis.variable, counter);
-        self(self, next + 1);
-      };
-      loop({}, bound(axis.begin), bound(axis.end), 0, inside, Location());
-    };
-    const auto all = [&] {
-      assign(reduction.reducer.identity);
-      nest(nest, 0);
-    };
-    branch(guard, all, [] {}, Location());
-    const Values results = transformed(current(), [&](const Value& total) {
-      const Type type = reduction.result_for(total);
-      return type == total.type() ? total : named(loaded_variable("total", type), convert(type, total));
-    });
-    for (std::size_t slot = 0; slot < results.size() && is_true(guard); ++slot)
-      results_[make(Kind::reduce, results[slot].type(), node->operands, node->subject, slot)] = results[slot];
-    return results[node->payload];
-  }
-
-  struct Restorer {
-    Restorer(int& target, int value) : place(target), saved(std::exchange(target, value)) {}
-    ~Restorer() { place = saved; }
-    int& place;
-    int saved;
-  };
-
   OpenBlocks blocks_;
+  ReductionUnfolder reductions_{*this, blocks_};
+  ExpressionUnfolder unfolded_{reductions_, blocks_};
   ProcedureBody body_;
-  ValueMap<Value> results_;
-  /// The names of elements that wait for a reduction: those with no statement after them yet, and the others.
-  Values waiting_;
-  ValueMap<Gap> gaps_;
-  /// How many reductions are being turned into loops, one inside another.
-  int expanding_ = 0;
-  std::uint32_t deepest_ = 0;
 };
 
 inline Ref<Stage> stage_like(const Stage& model, std::string name, Source source, Definition definition,
@@ -12050,9 +12474,11 @@ template <class T> Value updated_at(const Place<T>& element, const Ref<Operation
   return element.apply(operation, type_of<T>, std::move(operands));
 }
 
-/// An address has no procedure to append to, so this runs where its value is used, as an extern call does.
+/// In a rule there is no procedure to append to, so this runs where its value is used, as an extern call does.
 template <class T> Value updated_at(const Address<T>& at, const Ref<Operation>& operation, Values operands) {
   operands.insert(operands.begin(), Access::inside(at));
+  if (const Recording& recording = recording_of(at))
+    return recording->run(call(operation, type_of<T>, std::move(operands)));
   operands.push_back(always());
   return make(Kind::invoke, type_of<T>, std::move(operands), operation);
 }
@@ -12274,6 +12700,7 @@ struct Dp4a {
   using Positions = void;
 
   static constexpr const char* name = "dp4a";
+  static const Expansions expansions;
 
   template <class X>
   using Total = std::conditional_t<std::same_as<ElementOf<X>, Unsigned>, std::uint32_t, std::int32_t>;
@@ -12288,7 +12715,8 @@ struct Dp4a {
   }
 
   static Value apply(const Value& a, const Value& b, const Value& total) {
-    static const Ref<Operation> operation = share(Operation(name, Linkage::intrinsic, Effect::none, evaluate));
+    static const Ref<Operation> operation =
+        share(Operation(name, Linkage::intrinsic, Effect::none, evaluate, &expansions));
     return call(operation, total.type(), {a, b, total});
   }
 };
@@ -12392,6 +12820,7 @@ constexpr const char* saturating_cast_name(Type to) {
   namespace detail {                                                                                                   \
   struct Tag : Uniform<Accepted, arity> {                                                                              \
     static constexpr const char* name = #function;                                                                     \
+    static const Expansions expansions;                                                                                \
     static auto meaning(auto... x) { return reference; }                                                               \
   };                                                                                                                   \
   }                                                                                                                    \
@@ -12485,12 +12914,17 @@ namespace detail {
 /// The exponent arrives in the type of `x`, as the operands of an intrinsic share one type.
 struct Ldexp : Uniform<Floats, 2> {
   static constexpr const char* name = "ldexp";
+  static const Expansions expansions;
   template <class T> static T meaning(T x, T n) {
     return std::ldexp(x, static_cast<int>(std::clamp<T>(n, -9999, 9999)));
   }
 };
 
-template <Integer U> struct SaturatingCast : Uniform<Integers> {
+struct SaturatingCasts : Uniform<Integers> {
+  static const Expansions expansions;
+};
+
+template <Integer U> struct SaturatingCast : SaturatingCasts {
   static constexpr const char* name = saturating_cast_name(type_of<U>);
   static U meaning(Wide x) { return saturated<U>(x); }
 };
@@ -12498,6 +12932,7 @@ template <Integer U> struct SaturatingCast : Uniform<Integers> {
 /// Marks the condition of a select as seldom true. A target may then branch around the select's first side.
 struct Rarely : Uniform<Types<bool>> {
   static constexpr const char* name = "rarely";
+  static const Expansions expansions;
   static bool meaning(bool condition) { return condition; }
 };
 } // namespace detail
@@ -13890,7 +14325,6 @@ struct Signature {
 
 } // namespace weft::detail
 
-#include <memory>
 #include <string>
 
 namespace weft::detail {
@@ -13898,12 +14332,11 @@ namespace weft::detail {
 class DeviceExecutable;
 
 /// Machine code, ready to run. Any number of threads may use it at once.
-class Executable {
+class Executable : public Counted {
 public:
   Executable() = default;
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
-  virtual ~Executable() = default;
 
   /// `words` are those that `Signature::entry` lists, with tensors in host memory. Returns when the work is done.
   /// Throws `Error` if a check or an allocation fails.
@@ -13916,7 +14349,7 @@ public:
 
 struct Compiled {
   Signature signature;
-  std::unique_ptr<Executable> executable;
+  Ref<Executable> executable;
 };
 
 } // namespace weft::detail
@@ -16177,7 +16610,7 @@ require_aligned(const T& tensor, detail::AnyInteger bytes, detail::Location wher
 // LLVM IR that `build` links into a CPU kernel, so that the kernel's calls of its functions are inlined.
 
 // ---- weft/support/owned.hpp
-// Sole ownership of a C library's handle.
+// Sole ownership of a C library's handle, or of an object on the heap.
 
 #include <cstdio>
 
@@ -16212,6 +16645,11 @@ public:
 private:
   Handle handle_ = nullptr;
 };
+
+template <class T> void delete_object(T* object) { delete object; }
+template <class T> void delete_array(T* array) { delete[] array; }
+template <class T> using OwnedObject = Owned<T*, delete_object<T>>;
+template <class T> using OwnedArray = Owned<T*, delete_array<T>>;
 
 inline void close_file(std::FILE* file) { std::fclose(file); }
 using OwnedFile = Owned<std::FILE*, close_file>;
@@ -16345,402 +16783,35 @@ AnyKernel build(const detail::TargetFor<Extras...>& target, const Erased& argume
 } // namespace weft
 
 #if !defined(WEFT_COMPILE_ONCE)
-// ---- weft/lower/atomics/lower_atomics.hpp
-// The pass for atomics, and the operations that lead to it.
+// ---- weft/autoschedule/reduction_passes.hpp
+// Gathers the parts of the compiler that only a program with a reduction needs.
 
-// ---- weft/lower/atomics/copy_per_block.hpp
-// On a GPU, gives each block a copy in shared memory of the small tensors that it accumulates into.
+// ---- weft/autoschedule/schedule_contractions.hpp
+// Schedules the contractions that have no schedule, on a CPU, together with the stages that are best computed while
+// their results are in the cache.
 //
-//   thread t: atomic_add(&h[A[i]], 1)
-//   ->   thread t: { own[t] = 0;  barrier;  atomic_add(&own[A[i]], 1);  barrier;  atomic_add(&h[t], own[t]) }
+//   out = max(A B + bias, 0)      for each block:  for each strip of rows:  A B;  out
+//   out = softmax(Q K) V          for each block:  for each strip of rows:  Q K;  softmax;  that times V;  out
 
-// ---- weft/lower/atomics/private_copy.hpp
-// A copy of a small tensor, in which one thread or block gathers its updates, to merge them when it is done. That is
-// the same as updating the tensor if nothing else looks at it meanwhile, and the updates may come in any order.
+// ---- weft/autoschedule/choose_blocking.hpp
+// Chooses the numbers of a contraction's schedule on a CPU: which way its vectors run, which sides are worth packing,
+// and blocks that fit the caches and suit the threads.
 
-// ---- weft/lower/atomics/expand_atomics.hpp
-// Turns each atomic into a plain update where no other thread can see the element, else into the target's own, else
-// into a loop around compare-exchange.
+// ---- weft/autoschedule/choose_tile.hpp
+// Chooses the shape of a contraction's tile of accumulators, from the registers that there are and the edges that a
+// shape would leave.
+
+// ---- weft/autoschedule/blocking.hpp
+// The numbers of a contraction's schedule on a CPU. A block of the columns' side stays in the second-level cache, while
+// the rows pass over it a tile at a time.
+
+// ---- weft/autoschedule/access_patterns.hpp
+// What the automatic schedule asks of a stage: how long its loops are, what an element costs, and how its reads move.
+
+// ---- weft/intrinsics/expansions.hpp
+// The forms that an intrinsic can take on a target with no rule for it, and the choice among them.
 //
-//   atomic_max(&h[i], x)   ->   seen = atomic_load(&h[i]);  repeat: { ... compare_exchange(&h[i], seen, max(seen, x)) }
-
-// ---- weft/lower/atomics/setting.hpp
-// The way from the drivers of lowering to the pass for atomics, and what that pass is told.
-
-namespace weft::detail {
-
-struct AtomicSetting {
-  const Program& program;
-  const Machine& machine;
-  const List<Rule>& target_rules;
-  const List<BoundTensor>& tensors;
-  Facts& facts;
-};
-
-/// The operation of some atomic in `body`, or null.
-inline const AtomicOperation* find_atomic(Block& body) {
-  const AtomicOperation* found = nullptr;
-  for_each_statement(body, [&](Statement& statement) {
-    if (const Value* atomic = atomic_in(statement)) found = &subject<AtomicOperation>(*atomic);
-  });
-  return found;
-}
-
-} // namespace weft::detail
-
-// ---- weft/lower/atomics/shape_update_loops.hpp
-// On a CPU, speeds up a short innermost loop whose atomics have become plain updates. Its iterations had to run one at
-// a time so far. Now it is vectorized if it updates along a row, and unrolled otherwise.
-//
-//   for i in [0, n): h[A[i]] += 1   ->   for o in [0, n / 8): unrolled k: h[A[o * 8 + k]] += 1;  the rest as before
-
-#include <algorithm>
-#include <cstdint>
-#include <utility>
-
-namespace weft::detail::atomics {
-
-/// Whether `body` only names values, checks them and stores, in a few operations on scalars.
-inline bool is_short_and_plain(Block& body) {
-  constexpr int most_operations = 128;
-  int operations = 0;
-  const bool does_more = any_statement(body, [&](Statement& statement) {
-    bool is_plain = statement.as<Let>() || statement.as<Check>() || statement.as<Store>() || statement.as<If>();
-    for_each_value(statement, [&](Value& root) {
-      walk(root, [&](const Value& node) {
-        const bool leaves = node.is(Kind::call) && subject<Operation>(node).linkage == Linkage::external;
-        is_plain = is_plain && !leaves && !is_effect_call(node) && !node.type().is_vector();
-        return ++operations <= most_operations;
-      });
-    });
-    return !is_plain;
-  });
-  return !does_more && operations <= most_operations;
-}
-
-inline bool steps_by_one(const Value& position, const Value& counter, Facts& facts) {
-  return as_integer(simplify(substitute(position, counter, counter + 1) - position, facts)) == 1;
-}
-
-/// The only store in `loop`, if each iteration has an element to itself, just after that of the one before.
-inline const Store* store_along_row(Loop& loop, Facts& facts) {
-  const Store* const store = loop.body.back().as<Store>();
-  if (!store || store->buffer->components > 1) return nullptr;
-  const Value& position = store->position;
-  bool is_independent = true;
-  for (Statement& statement : loop.body) {
-    const Let* let = statement.as<Let>();
-    if (let ? depends_on(position, let->variable) : !statement.as<Check>() && &statement != &loop.body.back())
-      return nullptr;
-    for_each_load(statement, [&](const Value& access) {
-      is_independent = is_independent && (buffer_of(access) != store->buffer || access[0] == position);
-    });
-  }
-  return is_independent && steps_by_one(position, loop.variable, facts) ? store : nullptr;
-}
-
-/// Updates keep the ports for memory busy, so the eight iterations of `group` take their bytes of an input from one
-/// word. Only the loads of the first statement are sure to be in range. Returns what must come before the group.
-inline Block load_bytes_together(Loop& group, Facts& facts) {
-  constexpr Type word = type_of<std::uint64_t>;
-  Block before;
-  ValueMap<Value> bytes;
-  for_each_load(group.body.front(), [&](const Value& access) {
-    const Ref<Buffer> buffer = buffer_of(access);
-    if (buffer->role != BufferRole::input || buffer->element.bits != 8 || !is_true(guard_of(access)) ||
-        !collect(access[0], Feature::load, Kind::load).empty() || !steps_by_one(access[0], group.variable, facts))
-      return;
-    const Value all = loaded_variable(buffer->name, word);
-    const Value first = substitute(access[0], group.variable, index(0));
-    before.push_back(Let{all, reinterpret(word, load(buffer, ramp(first, index(1), word.bytes())))});
-    bytes[access] = convert(access.type(), binary(Kind::shift_right, all, convert(word, group.variable * 8)));
-  });
-  transform_values(group.body, [&](const Value& value) {
-    return rewrite(value, Feature::load, Kind::load,
-                   [&](const Value& access) { return bytes.contains(access) ? bytes.at(access) : access; });
-  });
-  return before;
-}
-
-inline Block shape_update_loop(Loop loop, const Machine& machine, Facts& facts) {
-  constexpr std::int64_t copies = 8;
-  const Value count = loop.end - loop.begin;
-  if (loop.style.kind != LoopKind::serial || !is_short_and_plain(loop.body) || facts.may_wrap(count))
-    return block_of(std::move(loop));
-  const Store* const dense = store_along_row(loop, facts);
-  const std::int64_t width = dense ? machine.vector_bytes / dense->buffer->element.bytes() : copies;
-  if (facts.upper(count) < width) return block_of(std::move(loop));
-
-  const Value outer = variable(name_of(loop.variable) + ".outer"), inner = variable(name_of(loop.variable) + ".inner");
-  Loop group = serial_loop({inner, index(0), index(width)}, loop.body);
-  transform_values(group.body, Substitution(loop.variable, loop.begin + outer * width + inner));
-  group.style.kind = dense ? LoopKind::vectorized : LoopKind::unrolled;
-  group.width = width;
-  Block body = dense ? Block() : load_bytes_together(group, facts);
-  body.push_back(std::move(group));
-  const Value groups = floor_div(maximum(count, 0), width);
-  loop.begin = loop.begin + groups * width;
-  return {serial_loop({outer, index(0), groups}, std::move(body)), std::move(loop)};
-}
-
-} // namespace weft::detail::atomics
-
-// ---- weft/lower/resolve_calls.hpp
-// Settles the calls in a stage that depend on what `build` was given: applies the user's rules, expands the intrinsics
-// that the user declared, and turns away what the target cannot call. It runs before any read is checked, since a rule
-// may read tensors and call out of the kernel.
-
-// ---- weft/intrinsics/dispatch.hpp
-// Replaces the calls to intrinsics that the user's rules left: by the target's rule, else the portable expansion.
-//
-//   clz(x)   ->   ctlz(x) on a CPU, or popcount(~(x | x >> 1 | ...)) and so on where there is no rule
-
-// ---- weft/intrinsics/lane_by_lane.hpp
-// Applies to a `Vec` what is written for scalars, so that no rule or expansion has to know of it.
-
-#include <cstddef>
-#include <utility>
-
-namespace weft::detail {
-
-/// Whether `node` means the same on vectors, lane by lane. A function outside weft takes only what it was declared
-/// with.
-inline bool has_vector_form(const Value& node) {
-  if (node.is(Kind::call)) return subject<Operation>(node).linkage != Linkage::external;
-  return node->kind >= Kind::cast && node->kind < Kind::call;
-}
-
-/// `formula` on whole vectors, which stand in for the keys of `vectors`; or null if some part of it needs scalars.
-inline Value on_vectors(const Value& formula, ValueMap<Value> vectors, const Values& stand_ins, int lanes) {
-  const auto varies = [&](const Value& node) { return node->level >= stand_ins.front()->level; };
-  // A bit cast may regroup lanes: it does the same to each lane's own.
-  const auto keeps_lanes = [](const Value& node) {
-    const auto agrees = [&](const Value& operand) { return operand.type().lanes == node.type().lanes; };
-    return node.is(Kind::bit_cast) || all_of(node->operands, agrees);
-  };
-  bool possible = true;
-  walk(formula, [&](const Value& node) {
-    if (varies(node) && !contains(stand_ins, node)) possible = possible && has_vector_form(node) && keeps_lanes(node);
-    return varies(node);
-  });
-  if (!possible) return {};
-  const auto widened = [&](const Value& node) {
-    const auto spread = [&](const Value& operand) {
-      const bool is_whole = node.is(Kind::bit_cast) || operand.type().lanes > node.type().lanes;
-      return is_whole ? operand : broadcast(operand, lanes);
-    };
-    return make(node->kind, node.type().with_lanes(std::int64_t{lanes} * node.type().lanes),
-                transformed(node->operands, spread), node->subject, node->payload);
-  };
-  return varies(formula) ? rewrite(formula, varies, widened, vectors) : broadcast(formula, lanes);
-}
-
-/// `expand` takes an operation on scalars, and gives what it becomes. This does the same for `node`, which may be one
-/// on vectors. It keeps them whole unless the expansion reads memory or calls out.
-inline Value lane_by_lane(const Value& node, Transform expand) {
-  const int lanes = node.type().lanes;
-  const auto has_lanes = [&](const Value& operand) { return operand.type().lanes == lanes; };
-  if (lanes == 1 || !has_vector_form(node) || !all_of(node->operands, has_lanes)) return expand(node);
-  ValueMap<Value> vectors;
-  Values stand_ins;
-  const Values scalars = transformed(node->operands, [&](const Value& operand) {
-    if (operand.is(Kind::broadcast) && !operand[0].type().is_vector()) return operand[0];
-    vectors.emplace(stand_ins.emplace_back(variable("lane", operand.type().scalar())), operand);
-    return stand_ins.back();
-  });
-  const Value scalar = make(node->kind, node.type().scalar(), scalars, node->subject, node->payload);
-  const Value formula = expand(scalar);
-  if (formula == scalar) return node;
-  if (stand_ins.empty()) return broadcast(formula, lanes);
-  if (const Value whole = on_vectors(formula, vectors, stand_ins, lanes)) return whole;
-  Values results;
-  for (int lane = 0; lane < lanes; ++lane) {
-    const Values own = transformed(stand_ins, [&](const Value& name) { return extract_lane(vectors.at(name), lane); });
-    results.push_back(Substitution(stand_ins, own)(formula));
-  }
-  return concatenated(std::move(results));
-}
-
-} // namespace weft::detail
-
-// ---- weft/intrinsics/portable.hpp
-// What intrinsics become on a target that has no rule for them.
-
-// ---- weft/intrinsics/halves.hpp
-// Computes with f16 and bf16 in float, so that an emitter only ever moves them. Float has more than twice their
-// precision, so rounding a second time still gives the correctly rounded sum, product, quotient and root.
-//
-//   a + b   ->   float_to_half(half_to_float(a) + half_to_float(b))
-
-#include <cstdint>
-#include <span>
-
-namespace weft::detail::halves {
-
-inline constexpr Type single = type_of<float>;
-inline constexpr Type word = type_of<std::uint32_t>;
-inline constexpr Type half_word = type_of<std::uint16_t>;
-
-/// The names of the two conversions of f16, for which a target may have rules. They take and give its bits as u16.
-inline constexpr const char* to_float_name = "half_to_float";
-inline constexpr const char* from_float_name = "float_to_half";
-
-inline Value with(Kind kind, const Value& a, const Right& b) { return b.after(kind, a); }
-inline Value is_nan(const Value& x) { return ne(x, x); }
-
-/// Drops the low bits of `bits`, rounding to nearest even.
-inline Value shifted_to_nearest(const Value& bits, int places) {
-  const Value parity = with(Kind::bit_and, with(Kind::shift_right, bits, places), 1);
-  return with(Kind::shift_right, bits + ((1 << (places - 1)) - 1) + parity, places);
-}
-
-/// No subnormal float takes part, since a device may flush those.
-inline Value portable_to_float(const Value& pattern) {
-  constexpr int rebias = (127 - 15) << 23;
-  const Value bits = convert(word, pattern);
-  const Value magnitude = with(Kind::bit_and, bits, 0x7FFF);
-  const Value normal = with(Kind::shift_left, magnitude, 13) + rebias;
-  const Value subnormal = reinterpret(single, normal + (1 << 23)) - literal(0x1p-14F);
-  const Value result = choose(lt(magnitude, 0x0400), reinterpret(word, subnormal),
-                              choose(lt(magnitude, 0x7C00), normal, normal + rebias));
-  return reinterpret(single, with(Kind::bit_or, result, with(Kind::shift_left, bits - magnitude, 16)));
-}
-
-inline Value portable_from_float(const Value& x) {
-  const Value bits = reinterpret(word, x);
-  const Value magnitude = with(Kind::bit_and, bits, 0x7FFF'FFFF);
-  // The last place of a half is that of a subnormal f16, so the addition does the rounding.
-  const Value subnormal = reinterpret(word, reinterpret(single, magnitude) + literal(0.5F)) - 0x3F00'0000;
-  const Value normal = minimum(shifted_to_nearest(magnitude - ((127 - 15) << 23), 13), 0x7C00);
-  const Value result = choose(lt(magnitude, (127 - 14) << 23), subnormal,
-                              choose(le(magnitude, 0x7F80'0000), normal, integer(word, 0x7E00)));
-  return convert(half_word, with(Kind::bit_or, result, with(Kind::shift_right, bits - magnitude, 16)));
-}
-
-inline Value to_float(const Value& x) {
-  if (!x.type().is_half()) return x;
-  if (x.is(Kind::constant)) return from_pattern(single, apply_cast(single, x.type(), x->payload));
-  const Value pattern = x.is(Kind::bit_cast) ? reinterpret(half_word, x[0]) : reinterpret(half_word, x);
-  if (x.type() == type_of<bf16>) return reinterpret(single, with(Kind::shift_left, convert(word, pattern), 16));
-  constexpr auto meaning = [](Type, std::span<const Bits> bits) { return apply_cast(single, type_of<f16>, bits[0]); };
-  static const Ref<Operation> operation = share(Operation(to_float_name, Linkage::intrinsic, Effect::none, meaning));
-  return call(operation, single, {pattern});
-}
-
-inline Values all_to_float(const Values& operands) {
-  return transformed(operands, [](const Value& x) { return to_float(x); });
-}
-
-inline Value from_float(Type type, const Value& x) {
-  if (type == type_of<bf16>) {
-    const Value bits = reinterpret(word, x);
-    const Value quiet = with(Kind::bit_or, with(Kind::shift_right, bits, 16), bf16_format.quiet_bit());
-    return reinterpret(type, convert(half_word, choose(is_nan(x), quiet, shifted_to_nearest(bits, 16))));
-  }
-  constexpr auto meaning = [](Type, std::span<const Bits> bits) { return apply_cast(type_of<f16>, single, bits[0]); };
-  static const Ref<Operation> operation = share(Operation(from_float_name, Linkage::intrinsic, Effect::none, meaning));
-  return reinterpret(type, call(operation, half_word, {x}));
-}
-
-/// Of the two floats around a number, the one whose last bit is set, given either of them and where it lies. That bit
-/// then stands for all that was lost, so rounding again to fewer bits is as good as rounding once.
-inline Value rounded_to_odd(const Value& near, const Value& is_above, const Value& is_below) {
-  const Value bits = reinterpret(word, near);
-  const Value is_negative = lt(reinterpret(type_of<std::int32_t>, near), 0);
-  const Value overshoots = either(both(is_negative, is_below), both(negation(is_negative), is_above));
-  const Value truncated = choose(overshoots, bits - 1, bits);
-  return reinterpret(single, choose(either(is_above, is_below), with(Kind::bit_or, truncated, 1), bits));
-}
-
-inline Value converted(Type to, const Value& x) {
-  const Type from = x.type();
-  if (!to.is_half()) return convert(to, to_float(x));
-  const Value near = convert(single, to_float(x));
-  // An integer that float cannot hold is infinite as an f16 anyway.
-  const bool may_round_twice = from.is_float() ? from.bits > 32 : from.bits > 16 && to == type_of<bf16>;
-  if (!may_round_twice) return from_float(to, near);
-  const Value back = convert(from, near);
-  return from_float(to, rounded_to_odd(near, lt(x, back), lt(back, x)));
-}
-
-/// `node` written in float arithmetic, or null if it does no arithmetic on 16-bit floats.
-inline Value arithmetic(const Value& node) {
-  if (node->kind < Kind::cast || node->kind >= Kind::select || node.is(Kind::bit_cast)) return {};
-  const Type type = node.type();
-  if (!type.is_half() && !node[0].type().is_half()) return {};
-  if (node.is(Kind::cast)) return converted(type, node[0]);
-  if (node.is(Kind::negate))
-    return reinterpret(type, with(Kind::bit_xor, reinterpret(half_word, node[0]), HalfFormat::sign_bit));
-  const Value result = binary(node->kind, to_float(node[0]), to_float(node[1]));
-  return type.is_half() ? from_float(type, result) : result;
-}
-
-inline Value magnitude_of(const Value& x) { return with(Kind::bit_and, reinterpret(half_word, x), 0x7FFF); }
-inline Value sign_of(const Value& x) { return with(Kind::bit_and, reinterpret(half_word, x), HalfFormat::sign_bit); }
-
-inline Value abs(const Values& x) { return reinterpret(x[0].type(), magnitude_of(x[0])); }
-
-inline Value copysign(const Values& x) {
-  return reinterpret(x[0].type(), with(Kind::bit_or, magnitude_of(x[0]), sign_of(x[1])));
-}
-
-inline Value nextafter(const Values& operands) {
-  const Value& x = operands[0];
-  const Value& toward = operands[1];
-  const Value bits = reinterpret(half_word, x);
-  const Value neighbour = choose(eq(lt(x, toward), eq(sign_of(x), 0)), bits + 1, bits - 1);
-  const Value moved = reinterpret(x.type(), choose(eq(magnitude_of(x), 0), sign_of(toward) + 1, neighbour));
-  return choose(is_nan(x), x, choose(either(is_nan(toward), eq(x, toward)), toward, moved));
-}
-
-/// The sum, rounded to odd. Knuth's two-sum finds what the addition loses.
-inline Value sum_to_odd(const Value& product, const Value& addend) {
-  const Value sum = product + addend;
-  const Value added = sum - product;
-  const Value lost = (product - (sum - added)) + (addend - added);
-  return rounded_to_odd(sum, lt(lost, zero(single)), lt(zero(single), lost));
-}
-
-/// A product of bf16 can leave the range of float. A large one is computed at a quarter of its size, and cannot
-/// cancel an infinity. Of one that underflows only the sign counts.
-inline Value fma(const Values& x) {
-  const Type type = x[0].type();
-  const Value a = to_float(x[0]), b = to_float(x[1]), c = to_float(x[2]);
-  if (type == type_of<f16>) return from_float(type, sum_to_odd(a * b, c));
-  const auto is_null = [](const Value& number) { return eq(number, zero(single)); };
-  const auto is_finite = [](const Value& number) { return lt(magnitude_of(number), bf16_format.infinity()); };
-  const Value is_large = lt(literal(0x1p126F), call(operation_of<Abs>(), single, {a * b}));
-  const Value shrink = choose(is_large, literal(0.25F), literal(1.F));
-  const Value sum = sum_to_odd(a * shrink * b, c * shrink) * choose(is_large, literal(4.F), literal(1.F));
-  const Value is_product = both(is_null(c), negation(either(is_null(a), is_null(b))));
-  const Value is_addend = both(negation(is_finite(x[2])), both(is_finite(x[0]), is_finite(x[1])));
-  return choose(is_addend, x[2], from_float(type, choose(is_product, a * b, sum)));
-}
-
-/// The call `node` on 16-bit floats, as the same call on floats.
-inline Value through_float(const Value& node) {
-  const Type type = node.type();
-  const Value result = make(Kind::call, type.is_half() ? single : type, all_to_float(node->operands), node->subject);
-  return type.is_half() ? from_float(type, result) : result;
-}
-
-/// Adds the conversions, and the functions that `through_float` would get wrong or compute slowly.
-inline List<Rule> with_expansions(List<Rule> rules) {
-  rules.push_back(untyped_rule(to_float_name, half_word, [](const Values& x) { return portable_to_float(x[0]); }));
-  rules.push_back(untyped_rule(from_float_name, single, [](const Values& x) { return portable_from_float(x[0]); }));
-  for (const Type type : {type_of<f16>, type_of<bf16>})
-    append(rules, {untyped_rule(Abs::name, type, &abs), untyped_rule(Copysign::name, type, &copysign),
-                   untyped_rule(Nextafter::name, type, &nextafter), untyped_rule(Fma::name, type, &fma)});
-  return rules;
-}
-
-} // namespace weft::detail::halves
-
-// ---- weft/intrinsics/math/rules.hpp
-// The portable expansions of the math and integer functions, as rules. docs/math.md gives their measured errors.
-
-// ---- weft/intrinsics/math/integers.hpp
-// The integer intrinsics in plain arithmetic. None needs a type of more than 32 bits unless it takes or gives one.
+// Each operation points to its own, so a user's file compiles the formulas of only the functions that it calls.
 
 // ---- weft/intrinsics/math/term.hpp
 // The notation in which the math functions are written. Its types are known only at run time, so one
@@ -17008,29 +17079,40 @@ inline Term copysign(Side magnitude, const Term& sign) {
 }
 
 // Steps that cost one instruction where arithmetic is correctly rounded and fused, and have expansions elsewhere.
-inline constexpr char mul_add_step[] = "mul_add";
-inline constexpr char residual_step[] = "residual";
-inline constexpr char quotient_step[] = "rounded_quotient";
-inline constexpr char root_step[] = "rounded_root";
+struct MulAdd {
+  static constexpr const char* name = "mul_add";
+  static const Expansions expansions;
+};
+struct Residual {
+  static constexpr const char* name = "residual";
+  static const Expansions expansions;
+};
+struct RoundedQuotient {
+  static constexpr const char* name = "rounded_quotient";
+  static const Expansions expansions;
+};
+struct RoundedRoot {
+  static constexpr const char* name = "rounded_root";
+  static const Expansions expansions;
+};
 
-template <const char* Name> Term step(const Values& operands) {
-  static const Ref<Operation> operation = share(Operation(Name, Linkage::intrinsic));
+template <class Tag> Term step(const Values& operands) {
+  static const Ref<Operation> operation =
+      share(Operation(Tag::name, Linkage::intrinsic, Effect::none, nullptr, &Tag::expansions));
   return Term(call(operation, operands[0].type(), operands));
 }
 
 /// a * b + c, rounded once or twice.
 inline Term mul_add(const Term& a, Side b, Side c) {
-  return b.is(1) ? a + c : step<mul_add_step>({a.value(), b.beside(a), c.beside(a)});
+  return b.is(1) ? a + c : step<MulAdd>({a.value(), b.beside(a), c.beside(a)});
 }
 
 /// a * b + c, where the terms cancel, so that the product must not be rounded first. All three are finite.
-inline Term residual(const Term& a, Side b, Side c) {
-  return step<residual_step>({a.value(), b.beside(a), c.beside(a)});
-}
+inline Term residual(const Term& a, Side b, Side c) { return step<Residual>({a.value(), b.beside(a), c.beside(a)}); }
 
 /// The plain `/` and `sqrt` may be 4 ULP off on a GPU. These are within little more than a half.
-inline Term rounded_quotient(const Term& a, const Term& b) { return step<quotient_step>({a.value(), b.value()}); }
-inline Term rounded_root(const Term& x) { return step<root_step>({x.value()}); }
+inline Term rounded_quotient(const Term& a, const Term& b) { return step<RoundedQuotient>({a.value(), b.value()}); }
+inline Term rounded_root(const Term& x) { return step<RoundedRoot>({x.value()}); }
 
 inline Term isnan(const Term& x) { return !equal(x, x); }
 inline Term isinf(const Term& x) { return equal(abs(x), infinity); }
@@ -17060,6 +17142,2417 @@ inline Term polynomial(const Term& x, const Constants& series) {
 }
 
 } // namespace weft::detail::math
+
+namespace weft::detail {
+
+/// What the target and the math mode allow.
+struct Arithmetic {
+  bool fused_multiply_add = false;
+  bool rounded_division = false;
+  /// `Math::fast`.
+  bool is_fast = false;
+};
+
+/// Writes a call in other terms. It is a function of the operands, or of the whole call, or null.
+class Formula {
+  using Term = math::Term;
+
+public:
+  constexpr Formula() = default;
+  constexpr Formula(Term (*function)(const Term&)) : of_one_(function) {}
+  constexpr Formula(Term (*function)(const Term&, const Term&)) : of_two_(function) {}
+  constexpr Formula(Term (*function)(const Term&, const Term&, const Term&)) : of_three_(function) {}
+  constexpr Formula(Value (*function)(const Value&)) : of_call_(function) {}
+
+  explicit operator bool() const { return of_one_ || of_two_ || of_three_ || of_call_; }
+
+  Value operator()(const Value& node) const {
+    if (of_call_) return of_call_(node);
+    const Term x(node[0]);
+    if (of_one_) return of_one_(x).value();
+    const Term y(node[1]);
+    return of_two_ ? of_two_(x, y).value() : of_three_(x, y, Term(node[2])).value();
+  }
+
+private:
+  Term (*of_one_)(const Term&) = nullptr;
+  Term (*of_two_)(const Term&, const Term&) = nullptr;
+  Term (*of_three_)(const Term&, const Term&, const Term&) = nullptr;
+  Value (*of_call_)(const Value&) = nullptr;
+};
+
+struct Expansions {
+  /// For float and double.
+  Formula floats{};
+  /// Shorter than that, where `fma` rounds once.
+  Formula fused{};
+  /// Shorter still, where `/` and `sqrt` are correctly rounded.
+  Formula rounded{};
+  /// For float under `Math::fast`.
+  Formula approximate{};
+  /// For float and double under `Math::fast`.
+  Formula without_nan{};
+  /// For f16 and bf16, if computing in float would be wrong or slow.
+  Formula halves{};
+  /// For every other type.
+  Formula integers{};
+  /// Whether `floats` is a long chain of dependent operations.
+  bool is_long = false;
+
+  const Formula& choose(Type type, Arithmetic arithmetic) const {
+    if (type.is_half()) return halves;
+    if (!type.is_float()) return integers;
+    if (arithmetic.is_fast && without_nan) return without_nan;
+    if (arithmetic.is_fast && approximate && type.bits == 32) return approximate;
+    if (arithmetic.rounded_division && rounded) return rounded;
+    return arithmetic.fused_multiply_add && fused ? fused : floats;
+  }
+};
+
+/// The portable expansion of the call `node`, or null if it has none.
+inline Value expanded(const Value& node, Arithmetic arithmetic = {}) {
+  const Expansions* const all = subject<Operation>(node).expansions;
+  if (!all) return {};
+  const Formula& formula = all->choose(node[0].type(), arithmetic);
+  return formula ? formula(node) : Value();
+}
+
+namespace math {
+
+inline bool is_long_function(const Value& node) {
+  const Expansions* const all = node.is(Kind::call) ? subject<Operation>(node).expansions : nullptr;
+  return all && all->is_long;
+}
+
+inline bool calls_long_function(const Value& root) {
+  bool found = false;
+  walk(root, [&](const Value& node) {
+    found = found || is_long_function(node);
+    return node.has(Feature::call) && !is_known_at_call(node);
+  });
+  return found;
+}
+
+} // namespace math
+} // namespace weft::detail
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+namespace weft::detail {
+
+/// The most iterations of some loops, or `unknown_length`.
+using Lengths = List<std::int64_t>;
+
+/// Longer than any loop, so that it needs no case of its own where a long loop would do.
+inline constexpr std::int64_t unknown_length = limits::size;
+
+inline std::int64_t length_of(const Value& extent) {
+  Facts facts;
+  const Wide length = as_integer(simplify(extent, facts)).value_or(unknown_length);
+  return static_cast<std::int64_t>(std::clamp<Wide>(length, 1, unknown_length));
+}
+
+/// Of all the loops of `step`, the spatial ones first.
+inline Lengths lengths_of(const Step& step) {
+  Lengths lengths;
+  for (const Span& loop : step.domain()) lengths.push_back(length_of(loop.end - loop.begin));
+  return lengths;
+}
+
+/// The product of the lengths in [from, to), with `guess` for each that is unknown. It saturates.
+inline std::int64_t volume_of(const Lengths& lengths, std::size_t from, std::size_t to,
+                              std::int64_t guess = unknown_length) {
+  Wide volume = 1;
+  for (std::size_t axis = from; axis < to; ++axis)
+    volume = std::min<Wide>(volume * (lengths[axis] == unknown_length ? guess : lengths[axis]), unknown_length);
+  return static_cast<std::int64_t>(volume);
+}
+
+/// The operations that one element takes, leaving out the arithmetic of indices.
+inline std::size_t cost_of(const Definition& definition) {
+  constexpr std::size_t slow_operation = 4, long_function = 16;
+  std::size_t cost = 0;
+  walk(bundle(definition.values), [&](const Value& node) {
+    if (node.is(Kind::bundle)) return true;
+    if (node->operands.empty() || is_known_at_call(node)) return false;
+    const bool is_slow = node.is(Kind::call) || (node->kind >= Kind::div && node->kind <= Kind::ceil_div);
+    cost += math::is_long_function(node) ? long_function : is_slow ? slow_operation : 1;
+    return !node.is(Kind::read);
+  });
+  return cost;
+}
+
+inline constexpr double irregular = 1e30;
+
+/// How far `position` moves, on average and away from boundaries, with each step of `axis`; or `irregular`. A quotient
+/// by a size that only the call knows is taken to stand still, as the row of a flattened matrix mostly does.
+inline double slope_of(const Value& position, const Value& axis, int depth = 0) {
+  constexpr int deepest = 16;
+  if (!depends_on(position, axis)) return 0;
+  if (depth == deepest) return irregular;
+  const auto slope = [&](std::size_t operand) { return slope_of(position[operand], axis, depth + 1); };
+  const auto is_still = [&](std::size_t operand) { return !depends_on(position[operand], axis); };
+  const auto times = [](double moving, double factor) { return moving == irregular ? irregular : moving * factor; };
+  const auto constant = [&](std::size_t operand) {
+    return static_cast<double>(static_cast<std::int64_t>(as_integer(position[operand]).value_or(0)));
+  };
+  switch (position->kind) {
+  case Kind::variable: return 1;
+  case Kind::cast:
+  case Kind::size:
+  case Kind::checked: return slope(0);
+  case Kind::negate: return times(slope(0), -1);
+  case Kind::add: return std::min(slope(0) + slope(1), irregular);
+  case Kind::sub: return std::min(slope(0) + times(slope(1), -1), irregular);
+  case Kind::mul:
+    return constant(1) != 0   ? times(slope(0), constant(1))
+           : constant(0) != 0 ? times(slope(1), constant(0))
+                              : irregular;
+  case Kind::div:
+  case Kind::floor_div: return is_still(1) ? times(slope(0), constant(1) != 0 ? 1 / constant(1) : 0) : irregular;
+  case Kind::mod:
+  case Kind::floor_mod: return is_still(1) ? slope(0) : irregular;
+  case Kind::min:
+  case Kind::max: return slope(is_still(0) ? 1 : 0);
+  case Kind::select: return slope(is_still(1) ? 2 : 1);
+  default: return irregular;
+  }
+}
+
+/// How many elements of memory `access` moves with each step of `axis`, in either direction; `irregular` if it changes
+/// rows at most steps.
+inline double stride_along(const Value& access, const Value& axis) {
+  constexpr double seldom = 1. / 8;
+  const auto speed = [&](const Value& position) {
+    const double slope = slope_of(position, axis);
+    return slope < 0 ? -slope : slope;
+  };
+  Values indices = indices_of(access);
+  if (indices.empty()) return 0;
+  const double along_row = speed(indices.back());
+  indices.pop_back();
+  return any_of(indices, [&](const Value& position) { return speed(position) > seldom; }) ? irregular : along_row;
+}
+
+/// The reads of `step`, with each axis of its reduction counting from 0, so that a window moves with its element.
+inline Values reads_by_offset(const Step& step) {
+  Values reads = step.definition.reads();
+  if (!step.definition.reduction) return reads;
+  Substitution shift;
+  for (const Span& axis : step.definition.reduction->axes)
+    if (!is_known_at_call(axis.begin)) shift.bind(axis.variable, axis.begin + axis.variable);
+  return transformed(std::move(reads), shift);
+}
+
+} // namespace weft::detail
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+namespace weft::detail {
+
+/// The accumulators that stay in registers.
+struct RegisterTile {
+  std::int64_t rows = 1;
+  std::int64_t columns = 1;
+  /// If not 0, vectors of this many lanes run along the depth, and not along the columns.
+  std::int64_t depth_lanes = 0;
+};
+
+struct Blocking {
+  /// Positions in the stage's domain: the axes of the tile, and the one of the reduction that is cut in blocks. With no
+  /// rows, `row` is `column`.
+  std::size_t row = 0, column = 0, depth = 0;
+  /// The other axes of the result that belong to each side.
+  List<std::size_t> outer_rows, outer_columns;
+  /// The axes of the reduction, outermost first.
+  List<std::size_t> reduction;
+  RegisterTile tile;
+  /// For each axis of the domain, the most iterations: in all, and in one block.
+  Lengths lengths, block;
+  /// Threads share out this many equal parts of the columns, each of which then goes by in blocks; or if 1, the blocks.
+  std::int64_t column_parts = 1;
+  /// The columns that are packed at a time, of those in a block.
+  std::int64_t packed_columns = 1;
+  /// What to pack of each side, if anything, and what of the rows' side to read ahead in place.
+  Stages packed_for_rows, packed_for_columns, prefetched;
+  /// The bytes of the columns' side for one column, over the whole reduction.
+  std::int64_t column_bytes = 0;
+  /// Whether that side is read in place, and is so large that it should go by just once, with the rows inside.
+  bool streams = false;
+  /// Whether the work may be enough for several threads.
+  bool is_shared = false;
+
+  bool has_rows() const { return row != column; }
+  bool is_cut(std::size_t axis) const { return block[axis] < lengths[axis]; }
+
+  /// The fewest tasks that threads will find.
+  std::int64_t tasks() const {
+    Lengths counts{column_parts};
+    for (std::size_t axis = 0; axis + reduction.size() < lengths.size(); ++axis)
+      if (lengths[axis] != unknown_length) counts.push_back((lengths[axis] - 1) / block[axis] + 1);
+    return volume_of(counts, 0, counts.size());
+  }
+};
+
+/// The size, a multiple of `unit`, with which `count` blocks cover `length`.
+inline std::int64_t block_for_count(std::int64_t length, std::int64_t count, std::int64_t unit) {
+  return ((length - 1) / count / unit + 1) * unit;
+}
+
+/// The size, a multiple of `unit`, of the fewest equal blocks of about `most` that cover `length`.
+inline std::int64_t even_block(std::int64_t length, std::int64_t most, std::int64_t unit) {
+  most = std::max(most / unit, std::int64_t{1}) * unit;
+  return length == unknown_length ? most : block_for_count(length, (length - 1) / (most + most / 8) + 1, unit);
+}
+
+} // namespace weft::detail
+
+#include <algorithm>
+#include <cstdint>
+
+namespace weft::detail {
+
+class TileChooser {
+public:
+  /// `rows` and `columns` are the lengths of the tile's axes, and `lanes` those of a vector of accumulators.
+  TileChooser(const Definition& definition, std::int64_t rows, std::int64_t columns, std::int64_t lanes,
+              const Machine& machine)
+      : rows_(rows), columns_(columns), lanes_(lanes) {
+    const Value& folded = definition.values[0];
+    const bool is_one_instruction = machine.fused_multiply_add && folded.is(Kind::mul) && folded.type().is_float();
+    // LLVM loads a row early, and spills an accumulator unless it has a register to spare.
+    registers_ =
+        (machine.vector_registers - (is_one_instruction ? 1 : 2)) / static_cast<std::int64_t>(definition.values.size());
+  }
+
+  /// The most rows that a tile can have with this many vectors in each.
+  std::int64_t most_rows(std::int64_t vectors) const {
+    // Rows a power of two apart share one set of the first-level cache, and each needs a pointer.
+    std::int64_t rows = std::min<std::int64_t>(vectors > 1 ? 6 : 8, rows_);
+    while (rows > 1 && !fits(rows, vectors)) --rows;
+    return rows;
+  }
+
+  /// With vectors along the columns.
+  RegisterTile fastest() const {
+    constexpr std::int64_t most_vectors = 8;
+    RegisterTile best{1, lanes_};
+    for (std::int64_t vectors = 1; vectors <= std::min(most_vectors, limits::lanes / lanes_); ++vectors)
+      for (RegisterTile tile{most_rows(vectors), vectors * lanes_}; tile.rows > 0; --tile.rows)
+        if (fits(tile.rows, vectors) && cycles(tile) < cycles(best)) best = tile;
+    return best;
+  }
+
+  /// With vectors along the depth.
+  RegisterTile of_dot_products() const {
+    constexpr std::int64_t longest_side = 4;
+    RegisterTile tile{even_block(rows_, longest_side, 1), longest_side, lanes_};
+    while (tile.columns > 1 && !fits(tile.rows, tile.columns)) --tile.columns;
+    return tile;
+  }
+
+private:
+  /// Several rows keep the vectors that they share in registers too.
+  bool fits(std::int64_t rows, std::int64_t vectors) const {
+    return rows * vectors + (rows > 1 ? vectors : 0) + 1 <= registers_;
+  }
+
+  /// For one point of the reduction, on a core that starts two vector operations and nearly two loads in a cycle, and
+  /// whose accumulators are ready again after about four. Even loads that it can hide cost a little.
+  static double cycles(std::int64_t rows, std::int64_t vectors) {
+    constexpr double operation = 0.5, load = 0.55, latency = 4.5, hidden_load = 0.02, second_cache = 0.03;
+    const auto loads = static_cast<double>(rows + vectors);
+    const double busy = std::max(std::max(static_cast<double>(rows * vectors) * operation, loads * load), latency);
+    return rows == 0 ? 0 : busy + loads * hidden_load + static_cast<double>(vectors) * second_cache;
+  }
+
+  /// In all the tiles. A length that only the call knows is taken to be long, and for columns a power of two.
+  double cycles(const RegisterTile& tile) const {
+    constexpr std::int64_t multiple_of_any_height = 840;
+    const std::int64_t rows = rows_ == unknown_length ? multiple_of_any_height : rows_;
+    const std::int64_t across = ((columns_ == unknown_length ? 16 * lanes_ : columns_) - 1) / tile.columns + 1;
+    const std::int64_t down = rows / tile.rows, vectors = tile.columns / lanes_;
+    return static_cast<double>(across) *
+           (static_cast<double>(down) * cycles(tile.rows, vectors) + cycles(rows % tile.rows, vectors));
+  }
+
+  std::int64_t rows_, columns_, lanes_;
+  /// For each member of the reducer's tuple.
+  std::int64_t registers_;
+};
+
+} // namespace weft::detail
+
+// ---- weft/autoschedule/contraction.hpp
+// Recognises a contraction by its accesses: a reduction whose reads fall into two sides, each of which is the same
+// along some axes of the result, so that a tile of the result reads far less than it computes.
+//
+//   C(b, i, j) = sum of A(b, i, k) * B(b, j, k)            batch b, row i, column j
+//   O(n, y, x, o) = sum of I(n, y + r, x + s, c) * W(r, s, c, o)     rows n, y and x, column o
+
+#include <cstddef>
+
+namespace weft::detail {
+
+/// Whether a step of `axis` moves each read in `value` that depends on it to the next element of its row.
+inline bool is_dense_along(const Value& value, const Value& axis) {
+  return all_of(collect(value, Feature::read, Kind::read), [&](const Value& access) {
+    Values indices = indices_of(access);
+    if (!depends_on(bundle(indices), axis)) return true;
+    const Linear last = modular_form(indices.back());
+    indices.back() = last.without({axis, 1}).value();
+    return last.coefficient_of(axis) == 1 && !depends_on(bundle(indices), axis);
+  });
+}
+
+struct Contraction {
+  struct Side {
+    /// The axes of the result along which only this side varies, in ascending order.
+    List<std::size_t> axes;
+    /// The largest parts of what is folded that read along the reduction and do not vary with the other side: a read,
+    /// or an inlined producer around some. A product of two factors has one on each side.
+    Values operands;
+  };
+
+  /// The columns have the last axis of the result along which just one side varies. There may be no rows, as in the
+  /// product of a matrix and a vector.
+  Side rows;
+  Side columns;
+  /// The other axes of the result.
+  List<std::size_t> batch;
+  /// What the reduction folds, simplified over its domain.
+  Values folded;
+};
+
+class ContractionFinder {
+public:
+  /// `facts` hold at the call.
+  ContractionFinder(const Step& step, Facts& facts) : axes_(step.definition.axes) {
+    const Facts::Scope scope(facts);
+    for (const Span& loop : step.domain()) facts.enter(loop);
+    found_.folded = transformed(step.definition.values, [&](const Value& value) { return simplify(value, facts); });
+    for (const Span& axis : step.definition.reduction->axes) reduced_.push_back(axis.variable);
+    reads_ = collect(bundle(found_.folded), Feature::read, Kind::read);
+    erase_if(reads_, [&](const Value& access) { return !depends_on_any(access, reduced_); });
+  }
+
+  Optional<Contraction> find() {
+    for (std::size_t column = axes_.size(); column-- > 0;) {
+      Values left, right;
+      for (const Value& access : reads_) (depends_on(access, axes_[column]) ? right : left).push_back(access);
+      if (left.empty() || right.empty()) continue;
+      for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+        const bool on_left = depends_on(bundle(left), axes_[axis]), on_right = depends_on(bundle(right), axes_[axis]);
+        (on_left == on_right ? found_.batch : on_left ? found_.rows.axes : found_.columns.axes).push_back(axis);
+      }
+      find_operands(found_.rows, left, found_.columns);
+      find_operands(found_.columns, right, found_.rows);
+      return found_;
+    }
+    return {};
+  }
+
+private:
+  void find_operands(Contraction::Side& side, const Values& own_reads, const Contraction::Side& other) const {
+    Values foreign;
+    for (const std::size_t axis : other.axes) foreign.push_back(axes_[axis]);
+    walk(bundle(found_.folded), [&](const Value& node) {
+      Values reads = collect(node, Feature::read, Kind::read);
+      erase_if(reads, [&](const Value& access) { return !contains(reads_, access); });
+      const auto is_own = [&](const Value& access) { return contains(own_reads, access); };
+      if (!any_of(reads, is_own)) return false;
+      if (node.is(Kind::bundle) || depends_on_any(node, foreign) || (!node.is(Kind::read) && !all_of(reads, is_own)))
+        return true;
+      side.operands.push_back(node);
+      return false;
+    });
+  }
+
+  const Values& axes_;
+  Values reduced_;
+  /// Those that vary with the reduction.
+  Values reads_;
+  Contraction found_;
+};
+
+/// The reduction must run over a box, and have no effects. Its reducer and its element type may be any.
+inline Optional<Contraction> find_contraction(const Step& step, Facts& facts) {
+  constexpr std::uint32_t deepest = 256; // the search takes quadratic time
+  const auto& reduction = step.definition.reduction;
+  const auto is_fixed = [](const Span& axis) { return is_known_at_call(axis.begin) && is_known_at_call(axis.end); };
+  if (!reduction || step.has_effects || !is_true(reduction->where) || !all_of(reduction->axes, is_fixed) ||
+      contains(step.stage->shape, index(open_extent)) || bundle(step.definition.values)->depth > deepest)
+    return {};
+  return ContractionFinder(step, facts).find();
+}
+
+} // namespace weft::detail
+
+// ---- weft/autoschedule/default_plan.hpp
+// What the automatic schedules of CPUs and GPUs both start from.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace weft::detail {
+
+inline Plan default_plan(const Step& step) {
+  const std::size_t rank = step.stage->shape.size();
+  Plan plan;
+  plan.stage = step.stage;
+  plan.where = step.stage->where;
+  for (std::size_t axis = 0; axis < step.domain().size(); ++axis)
+    plan.order.push_back(axis < rank ? add_loop(plan, text("i{}", {axis}), LoopRole::spatial)
+                                     : add_loop(plan, text("k{}", {axis - rank}), LoopRole::reduction));
+  return plan;
+}
+
+/// How far the loops of a stage may be changed.
+enum class Freedom : std::uint8_t {
+  any_loops,
+  spatial_loops, ///< a guest needs the reduction loops as they are, innermost
+};
+
+inline bool may_reorder(const Reduction& reduction, Math math) {
+  const Order order = reduction.reducer.order;
+  return order == Order::free || (order == Order::rounding && math != Math::strict);
+}
+
+/// Whether `access` runs down a column as the last of `loops` runs, and along a row as the one before it does.
+inline bool is_transposed(const Value& access, const List<Span>& loops) {
+  if (access->operands.size() < 3 || loops.size() < 2) return false;
+  const Value innermost = indices_of(access).back();
+  const Value& column = loops.back().variable;
+  return depends_on(innermost, loops[loops.size() - 2].variable) && !depends_on(innermost, column) &&
+         depends_on(access, column);
+}
+
+} // namespace weft::detail
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace weft::detail {
+
+class BlockingChooser {
+public:
+  /// `lengths` are those of the loops of `step`.
+  BlockingChooser(const Pipeline& pipeline, const Step& step, const Lengths& lengths, const Contraction& contraction,
+                  const Machine& machine, Math math)
+      : pipeline_(pipeline), step_(step), machine_(machine), domain_(step.domain()), rank_(step.stage->shape.size()),
+        rows_(contraction.rows), columns_(contraction.columns), batch_(contraction.batch),
+        folded_(contraction.folded[0]), bytes_(folded_.type().bytes()),
+        lanes_(std::max<std::int64_t>(machine.vector_bytes / bytes_, 1)),
+        may_reorder_(may_reorder(*step.definition.reduction, math)) {
+    made_.lengths = made_.block = lengths;
+  }
+
+  /// Null where loops that treat each element alone do as well.
+  Optional<Blocking> choose() {
+    choose_depth();
+    if (!is_suitable()) return {};
+    choose_tile();
+    order_reduction();
+    choose_packs();
+    cut_depth();
+    cut_columns();
+    cut_rows();
+    share_among_threads();
+    return made_;
+  }
+
+private:
+  using Side = Contraction::Side;
+
+  /// A loop with fewer iterations is not worth having innermost.
+  static constexpr std::int64_t shortest_loop = 8;
+
+  std::int64_t length(std::size_t axis) const { return made_.lengths[axis]; }
+  std::int64_t points() const { return volume_of(made_.lengths, rank_, domain_.size()); }
+
+  std::int64_t volume(const Side& side) const {
+    Lengths lengths;
+    for (const std::size_t axis : side.axes) lengths.push_back(length(axis));
+    return volume_of(lengths, 0, lengths.size());
+  }
+
+  bool is_dense(const Side& side, std::size_t axis) const {
+    return is_dense_along(bundle(side.operands), domain_[axis].variable);
+  }
+
+  /// Whether using the side takes only loads.
+  static bool is_plain(const Side& side) {
+    return all_of(side.operands, [](const Value& operand) { return operand.is(Kind::read); });
+  }
+
+  /// Whether it does so at least away from a boundary.
+  static bool is_padded(const Side& side) {
+    return all_of(side.operands, [](const Value& operand) {
+      return operand.is(Kind::select) && !reads_memory(operand[0]) && operand[1].is(Kind::read) &&
+             !reads_memory(operand[2]);
+    });
+  }
+
+  /// Whether `axis` slides a window: some index adds it to an axis of the result.
+  bool is_window(std::size_t axis) const {
+    const auto slides = [&](const Value& position) {
+      return depends_on(position, domain_[axis].variable) && depends_on_any(position, step_.definition.axes);
+    };
+    return any_of(collect(bundle({bundle(rows_.operands), bundle(columns_.operands)}), Feature::read, Kind::read),
+                  [&](const Value& access) { return any_of(indices_of(access), slides); });
+  }
+
+  /// The length of an axis of the reduction, with a guess where only the call knows.
+  std::int64_t likely_length(std::size_t axis) const {
+    constexpr std::int64_t window = 3, other = 1024;
+    return length(axis) != unknown_length ? length(axis) : is_window(axis) ? window : other;
+  }
+
+  /// The likely points of the reduction for each one of its depth.
+  std::int64_t points_across_depth() const {
+    Lengths lengths;
+    for (std::size_t axis = rank_; axis < domain_.size(); ++axis)
+      lengths.push_back(axis == made_.depth ? 1 : likely_length(axis));
+    return volume_of(lengths, 0, lengths.size());
+  }
+
+  std::int64_t knob(const char* name, std::int64_t preferred, const Lengths& others) const {
+    return detail::knob(pipeline_, step_.stage, name, preferred, others);
+  }
+
+  bool decide(const char* name, bool preferred) const { return knob(name, preferred ? 1 : 0, {0, 1}) != 0; }
+
+  std::int64_t scale(const char* name, std::int64_t usual) const {
+    const Lengths others{usual / 4, usual / 2, usual * 2 / 3, usual * 4 / 3, usual * 2, usual * 4};
+    return std::max<std::int64_t>(knob(name, usual, others), 1);
+  }
+
+  /// The first long axis of the reduction, or its very first if the order must stay.
+  void choose_depth() {
+    made_.depth = rank_;
+    for (std::size_t axis = rank_; may_reorder_ && axis < domain_.size(); ++axis)
+      if (likely_length(made_.depth) < shortest_loop && likely_length(axis) > likely_length(made_.depth))
+        made_.depth = axis;
+  }
+
+  bool is_suitable() const {
+    constexpr std::int64_t fewest_dot_products = 16;
+    const Values& values = step_.definition.values;
+    if (values.size() > 2 || values.back().type().bytes() != bytes_ || most_components(step_.definition) > 1 ||
+        points() < shortest_loop || columns_.operands.empty())
+      return false;
+    // Vectors along an axis that both sides have need no tile.
+    if (length(rank_ - 1) > 1 && contains(batch_, rank_ - 1)) return false;
+    if (!rows_.axes.empty()) return true;
+    // With no rows, filters and the statistics of a row look the same. Only a matrix times a vector is wanted.
+    for (std::size_t axis = rank_; axis < domain_.size(); ++axis)
+      if (is_window(axis)) return false;
+    return folded_.is(Kind::mul) && contains(folded_->operands, columns_.operands[0]) &&
+           volume(columns_) >= fewest_dot_products &&
+           (is_dense(columns_, columns_.axes.back()) || suits_dot_products(columns_));
+  }
+
+  bool suits_dot_products(const Side& side) const {
+    return may_reorder_ && likely_length(made_.depth) >= shortest_loop * lanes_ && is_dense(side, made_.depth);
+  }
+
+  /// Few columns would not fill a vector, and a side that meets few elements of the other is not worth transposing.
+  void choose_tile() {
+    constexpr std::int64_t few = 16;
+    const std::int64_t columns = length(columns_.axes.back());
+    const bool is_narrow = 2 * columns <= lanes_ && !rows_.axes.empty() && length(rows_.axes.back()) > columns;
+    if (is_narrow && (suits_dot_products(rows_) || is_dense(rows_, rows_.axes.back()))) std::swap(rows_, columns_);
+    made_.column = columns_.axes.back();
+    made_.row = rows_.axes.empty() ? made_.column : rows_.axes.back();
+    erase(made_.outer_rows = rows_.axes, made_.row);
+    erase(made_.outer_columns = columns_.axes, made_.column);
+
+    const TileChooser tiles(step_.definition, made_.has_rows() ? length(made_.row) : 1, length(made_.column), lanes_,
+                            machine_);
+    RegisterTile& tile = made_.tile;
+    if (suits_dot_products(columns_) && decide("dot_products", volume(rows_) <= few)) {
+      tile = tiles.of_dot_products();
+      tile.columns = knob("tile_columns", tile.columns, {1, 2, 3, 4, 6});
+      return;
+    }
+    tile = tiles.fastest();
+    const std::int64_t vectors = knob("tile_vectors", tile.columns / lanes_, {1, 2, 3, 4});
+    if (vectors * lanes_ != tile.columns) tile = {tiles.most_rows(vectors), vectors * lanes_};
+    tile.rows = knob("tile_rows", tile.rows, {std::max<std::int64_t>(tile.rows - 1, 1), tiles.most_rows(vectors)});
+  }
+
+  /// As it is written, unless the depth would make a better innermost loop.
+  void order_reduction() {
+    for (std::size_t axis = rank_; axis < domain_.size(); ++axis) made_.reduction.push_back(axis);
+    const bool is_better = likely_length(made_.reduction.back()) < shortest_loop && is_dense(rows_, made_.depth);
+    if (!may_reorder_ || (made_.tile.depth_lanes == 0 && !is_better)) return;
+    erase(made_.reduction, made_.depth);
+    made_.reduction.push_back(made_.depth);
+  }
+
+  /// For each operand, the tensor that it reads along the most axes.
+  static Stages sources_of(const Side& side) {
+    Stages sources;
+    for (const Value& operand : side.operands) {
+      Value widest;
+      for (const Value& access : collect(operand, Feature::read, Kind::read))
+        if (!widest || variables_in(access).size() > variables_in(widest).size()) widest = access;
+      if (!contains(sources, stage_of(widest))) sources.push_back(stage_of(widest));
+    }
+    return sources;
+  }
+
+  void choose_packs() {
+    for (const Value& operand : columns_.operands) made_.column_bytes += points() * operand.type().bytes();
+    const Wide all_columns = Wide{made_.column_bytes} * volume(columns_);
+    const bool is_as_good_as_packed = is_plain(columns_) && all_columns <= machine_.first_cache_bytes / 2 &&
+                                      length(made_.column) % made_.tile.columns == 0;
+    const bool may_stay =
+        is_dense(columns_, made_.column) && (volume(rows_) <= made_.tile.rows || is_as_good_as_packed);
+    if (made_.tile.depth_lanes == 0 && decide("pack_columns", !may_stay))
+      made_.packed_for_columns = sources_of(columns_);
+    made_.streams = made_.packed_for_columns.empty() && all_columns > machine_.first_cache_bytes;
+
+    // Tiles at a boundary test each element that they read in place.
+    constexpr std::int64_t tiles_per_boundary = 8;
+    const bool is_mostly_plain = is_padded(rows_) && length(made_.row) != unknown_length &&
+                                 length(made_.row) >= tiles_per_boundary * made_.tile.rows;
+    const bool rows_may_stay = is_dense(rows_, made_.reduction.back()) && (is_plain(rows_) || is_mostly_plain);
+    const bool is_far = Wide{volume(rows_)} * points() * bytes_ > machine_.second_cache_bytes / 4;
+    if (decide("pack_rows", !rows_may_stay)) made_.packed_for_rows = sources_of(rows_);
+    else if (decide("prefetch_rows", is_far && made_.outer_rows.empty() && made_.reduction.size() == 1))
+      made_.prefetched = sources_of(rows_);
+  }
+
+  bool streams_rows_of_columns() const { return made_.streams && made_.tile.depth_lanes == 0; }
+
+  void cut_depth() {
+    // With few rows the time goes in packing, which likes long runs of memory; with many, in resuming the tiles.
+    constexpr std::int64_t many_rows = 256, shallow = 256, deep = 384, of_dot_products = 8192;
+    // The hardware follows only so many rows that are read in place.
+    constexpr std::int64_t streamed = 8;
+    const bool is_tall = volume(rows_) >= many_rows && volume(rows_) != unknown_length;
+    const std::int64_t deepest = made_.tile.depth_lanes > 0 ? of_dot_products
+                                 : made_.streams            ? streamed
+                                 : is_tall                  ? deep
+                                                            : shallow;
+    const bool fits_whole = points() <= (is_tall ? 3 * deepest : 3 * deepest / 2);
+    const std::int64_t whole = length(made_.depth), most = deepest / points_across_depth();
+    const std::int64_t unit = most >= lanes_ ? lanes_ : 1;
+    const std::int64_t usual = fits_whole ? whole : even_block(whole, most, unit);
+    made_.block[made_.depth] = std::min(scale("block_depth", usual), whole);
+  }
+
+  /// Gives each axis of a side, from the last outwards, what is left of `count`.
+  void cut_side(const Side& side, std::int64_t count, std::int64_t unit) {
+    constexpr std::int64_t likely_row = 64;
+    for (std::size_t i = side.axes.size(); i-- > 0; unit = 1) {
+      const std::size_t axis = side.axes[i];
+      const std::int64_t most = i > 0 && length(axis) == unknown_length ? std::min(count, likely_row) : count;
+      made_.block[axis] = even_block(length(axis), most + unit / 2, unit);
+      count = std::max<std::int64_t>(count / made_.block[axis], 1);
+    }
+  }
+
+  /// What stays in a cache is the packed side, or for one that streams the accumulators.
+  void cut_columns() {
+    constexpr std::int64_t widest = 384, packs_per_row_pack = 4;
+    const std::int64_t packed = machine_.second_cache_bytes * 9 / 16 / made_.block[made_.depth] / points_across_depth();
+    const std::int64_t streamed = machine_.first_cache_bytes / 2 / made_.tile.rows;
+    const std::int64_t usual = streams_rows_of_columns() ? streamed / bytes_ : std::min(packed / bytes_, widest);
+    cut_side(columns_, scale("block_columns", usual), made_.tile.columns);
+    made_.packed_columns = made_.block[made_.column];
+    if (made_.packed_for_rows.empty()) return;
+    const std::int64_t columns = scale("packs_per_row_pack", packs_per_row_pack) * made_.packed_columns;
+    made_.block[made_.column] = even_block(length(made_.column), columns, made_.packed_columns);
+  }
+
+  void cut_rows() {
+    constexpr std::int64_t in_place = 1024, packed = 256;
+    cut_side(rows_, scale("block_rows", made_.packed_for_rows.empty() ? in_place : packed), made_.tile.rows);
+    for (const std::size_t axis : batch_) made_.block[axis] = 1;
+  }
+
+  bool has_equal_shares() const {
+    constexpr std::int64_t plenty = 6;
+    return !made_.is_shared || made_.tasks() % machine_.threads == 0 || made_.tasks() >= plenty * machine_.threads;
+  }
+
+  /// Cuts `axis` in one more block at a time, but leaves each at least `least`.
+  void refine(std::size_t axis, std::int64_t unit, std::int64_t least) {
+    for (std::int64_t& block = made_.block[axis]; length(axis) != unknown_length && !has_equal_shares();) {
+      const std::int64_t next = block_for_count(length(axis), (length(axis) - 1) / block + 2, unit);
+      if (block - unit < least || next < least) return;
+      block = std::min(block - unit, next);
+    }
+  }
+
+  /// Each block of rows packs the columns anew, and each block of columns reads the rows anew, which costs less.
+  void share_among_threads() {
+    constexpr std::int64_t most_parts = 4, fewest_tiles = 2;
+    const std::int64_t threads = machine_.threads;
+    made_.is_shared = machine_.threaded && volume_of(made_.lengths, 0, domain_.size()) >= task_operations;
+    if (length(made_.column) == unknown_length && made_.packed_columns > made_.tile.columns && !has_equal_shares())
+      made_.column_parts = knob("column_parts", std::min(threads, most_parts), {1, threads, 2 * threads, 4 * threads});
+    for (const std::size_t axis : made_.outer_columns) refine(axis, 1, 1);
+    refine(made_.column, made_.tile.columns, fewest_tiles * made_.tile.columns);
+    for (const std::size_t axis : made_.outer_rows) refine(axis, 1, 1);
+    if (made_.has_rows()) refine(made_.row, made_.tile.rows, fewest_tiles * made_.tile.rows);
+    made_.packed_columns = even_block(made_.block[made_.column], made_.packed_columns, made_.tile.columns);
+  }
+
+  const Pipeline& pipeline_;
+  const Step& step_;
+  const Machine& machine_;
+  List<Span> domain_;
+  std::size_t rank_;
+  Side rows_, columns_;
+  List<std::size_t> batch_;
+  Value folded_;
+  /// Of an accumulator.
+  std::int64_t bytes_;
+  std::int64_t lanes_;
+  bool may_reorder_;
+  Blocking made_;
+};
+
+/// The blocking of `step`, if it is a contraction that gains from one. An axis that divides into groups, as the outputs
+/// of a grouped convolution do, gets a block for each, inside which the other side does not vary with it.
+inline Optional<Blocking> choose_blocking(const Pipeline& pipeline, const Step& step, const Machine& machine, Math math,
+                                          Facts& facts) {
+  constexpr Wide smallest_group = 4;
+  const Optional<Contraction> whole = find_contraction(step, facts);
+  if (!whole) return {};
+  const Lengths lengths = lengths_of(step);
+  for (const std::size_t axis : whole->rows.axes.empty() ? whole->batch : List<std::size_t>()) {
+    Value group;
+    walk(bundle(whole->folded), [&](const Value& node) {
+      if (node.is(Kind::floor_div) && node[0] == step.definition.axes[axis] && as_integer(node[1]) >= smallest_group)
+        group = node;
+      return !group;
+    });
+    if (!group) continue;
+    Step first{step.stage, step.definition};
+    first.definition.values = transformed(whole->folded, Substitution(group, index(0)));
+    Lengths inside = lengths;
+    inside[axis] = length_of(group[1]);
+    const Optional<Contraction> found = find_contraction(first, facts);
+    if (!found || found->rows.axes.empty()) continue;
+    Optional<Blocking> blocking = BlockingChooser(pipeline, first, inside, *found, machine, math).choose();
+    if (!blocking) continue;
+    blocking->block[axis] = inside[axis];
+    blocking->lengths = lengths;
+    return blocking;
+  }
+  return BlockingChooser(pipeline, step, lengths, *whole, machine, math).choose();
+}
+
+} // namespace weft::detail
+
+// ---- weft/autoschedule/choose_loops.hpp
+// Chooses the loops of one stage on a CPU: tiles to share among threads, and inside them vectors along the direction in
+// which they cost least, with enough independent ones to keep the processor busy.
+
+// ---- weft/autoschedule/choose_placement.hpp
+// Decides, for each stage without a schedule, whether it is inlined, computed inside a reader, or at root.
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+
+namespace weft::detail {
+
+struct Choice {
+  Placement placement = Placement::root;
+  /// Null with `at_site` stands for the innermost loop of the stage's reader.
+  Optional<Site> site{};
+};
+
+class PlacementChooser {
+public:
+  explicit PlacementChooser(const Pipeline& pipeline)
+      : pipeline_(pipeline), uses_(pipeline.steps.size()), depths_(uses_.size()), required_(uses_.size()),
+        kept_(uses_.size()) {}
+
+  /// One for each step; those of scheduled steps mean nothing.
+  List<Choice> choose() {
+    for (std::size_t i = 0; i < uses_.size(); ++i) note_requirements(i);
+    List<Choice> choices(uses_.size());
+    for (std::size_t i = uses_.size(); i-- > 0;) {
+      const Step& step = pipeline_.steps[i];
+      if (!step.plan && step.stage->is_computed() && !step.is_output) choices[i] = choose(i);
+      note_uses(i, step.is_inlined() || choices[i].placement == Placement::inlined);
+    }
+    for (const std::size_t i : stored_by_cost_)
+      if (reads_nothing_new(i)) choices[i] = {Placement::inlined};
+    return choices;
+  }
+
+private:
+  /// A read of a stage from a loop nest, once everything between them is inlined.
+  struct Use {
+    const Step* nest;
+    Values indices;
+    bool operator==(const Use&) const = default;
+  };
+
+  static constexpr std::size_t most_uses = 32;
+
+  /// A stage between one that is computed inside a loop and the owner of that loop must be inside it too.
+  void note_requirements(std::size_t i) {
+    const Step& step = pipeline_.steps[i];
+    if (step.plan)
+      for (const Prefetch& prefetch : step.plan->prefetches)
+        if (pipeline_.has(prefetch.tensor)) kept_[pipeline_.position(prefetch.tensor)] = true;
+    if (step.plan && step.plan->placement == Placement::at_site) required_[i] = step.plan->compute_site;
+    if (step.plan && !step.is_inlined()) return;
+    for (const Ref<Stage>& producer : producers_of(step.definition))
+      if (const auto& site = required_[pipeline_.position(producer)];
+          site && pipeline_.has(site->stage) && pipeline_.position(site->stage) > i)
+        required_[i] = site;
+  }
+
+  /// In how many of its iterations a nest asks for one element, up to `most_uses`.
+  static std::size_t repetitions(const Use& use) {
+    const Value all = bundle(use.indices);
+    Lengths repeating;
+    for (const Span& loop : use.nest->domain()) {
+      double fastest = 0;
+      for (const Value& position : use.indices)
+        fastest = std::max({fastest, slope_of(position, loop.variable), -slope_of(position, loop.variable)});
+      if (!depends_on(all, loop.variable)) repeating.push_back(length_of(loop.end - loop.begin));
+      else if (fastest > 0 && fastest < 1) repeating.push_back(2); // upsampling
+    }
+    // The windows of a reduction overlap where an index moves with both the element and the reduction.
+    if (const auto& reduction = use.nest->definition.reduction)
+      for (const Span& axis : reduction->axes)
+        for (const Value& position : use.indices)
+          for (const Value& own : use.nest->definition.axes) {
+            const double step = slope_of(substitute(position, axis.variable, axis.begin + axis.variable), own);
+            if (step <= 0 || step == irregular || slope_of(position, axis.variable) == 0) continue;
+            const double overlap = static_cast<double>(length_of(axis.end - axis.begin)) / std::max(step, 1.);
+            repeating.push_back(std::max<std::int64_t>(std::llround(overlap), 1));
+          }
+    return static_cast<std::size_t>(std::min<std::int64_t>(volume_of(repeating, 0, repeating.size()), most_uses));
+  }
+
+  /// Whether to compute the stage at each use costs no more than to store it once and load it at each.
+  static bool is_cheaper_inlined(const Definition& definition, const List<Use>& uses) {
+    constexpr std::size_t trivial = 2, storing = 3;
+    if (uses.size() == most_uses) return false;
+    std::size_t evaluations = 0;
+    for (const Use& use : uses) evaluations += repetitions(use);
+    const std::size_t cost = cost_of(definition);
+    if (cost <= trivial && definition.reads().size() <= 1) return true;
+    return evaluations * cost <= cost + storing + evaluations;
+  }
+
+  Choice choose(std::size_t i) {
+    const Step& step = pipeline_.steps[i];
+    const List<Use>& uses = uses_[i];
+    const Values& shape = step.stage->shape;
+    if (any_of(shape, [](const Value& extent) { return as_integer(extent) == open_extent; }))
+      return {Placement::at_site};
+    if (step.is_addressed) return {Placement::root};
+    const bool can_inline =
+        !step.definition.reduction && !step.has_effects && !kept_[i] && depths_[i] < limits::depth / 4;
+    if (required_[i])
+      return can_inline && uses.size() < most_uses ? Choice{Placement::inlined}
+                                                   : Choice{Placement::at_site, required_[i]};
+    if (can_inline && is_cheaper_inlined(step.definition, uses)) return {Placement::inlined};
+    if (can_inline && uses.size() < most_uses) stored_by_cost_.push_back(i);
+    return {Placement::root};
+  }
+
+  /// Whether a stage is one operation on elements that its readers load anyway, as a product beside two squares is.
+  bool reads_nothing_new(std::size_t i) const {
+    const Definition& definition = pipeline_.steps[i].definition;
+    const Values reads = definition.reads();
+    return cost_of(definition) <= reads.size() + 1 && all_of(reads, [&](const Value& access) {
+             const List<Use>& others = uses_[pipeline_.position(stage_of(access))];
+             return indices_of(access) == definition.axes &&
+                    all_of(uses_[i], [&](const Use& use) { return contains(others, use); });
+           });
+  }
+
+  void note_uses(std::size_t i, bool is_inlined) {
+    const Step& step = pipeline_.steps[i];
+    const List<Use> own = is_inlined ? uses_[i] : List<Use>{{&step, step.definition.axes}};
+    std::uint32_t depth = 0;
+    for (const Value& value : step.definition.values) depth = std::max(depth, value->depth);
+    for (const Value& access : step.definition.reads()) {
+      const std::size_t producer = pipeline_.position(stage_of(access));
+      depths_[producer] = std::max(depths_[producer], depth + (is_inlined ? depths_[i] : 0));
+      if (!stage_of(access)->is_computed()) continue;
+      for (const Use& through : own) {
+        const Substitution axes(step.definition.axes, through.indices);
+        Use use{through.nest,
+                transformed(indices_of(access), [&](const Value& position) { return simplifier_(axes(position)); })};
+        List<Use>& uses = uses_[producer];
+        if (uses.size() < most_uses && detail::find(uses.begin(), uses.end(), use) == uses.end())
+          uses.push_back(std::move(use));
+      }
+    }
+  }
+
+  const Pipeline& pipeline_;
+  Facts facts_;
+  Simplifier simplifier_{facts_};
+  // All by position in the pipeline.
+  List<List<Use>> uses_;
+  /// How deep the expressions are that an inlined stage would end up in.
+  List<std::uint32_t> depths_;
+  List<Optional<Site>> required_;
+  /// Stages that a schedule prefetches, and that must therefore be in memory.
+  List<bool> kept_;
+  /// Stages that could have been inlined.
+  List<std::size_t> stored_by_cost_;
+};
+
+} // namespace weft::detail
+
+// ---- weft/autoschedule/grains.hpp
+// Tells each adaptive parallel loop how many of its iterations are worth a thread, in terms of the call's sizes.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace weft::detail {
+
+/// The extents of a stage's own loops, with a guess for each that varies during a call.
+inline Values extents_at_call(const Step& step) {
+  constexpr std::int64_t guess = 64;
+  Values extents;
+  Facts facts;
+  for (const Span& loop : step.domain()) {
+    const Value extent = simplify(loop.end - loop.begin, facts);
+    extents.push_back(is_known_at_call(extent) && as_integer(extent) != open_extent ? extent : index(guess));
+  }
+  return extents;
+}
+
+inline void choose_grains(Plan& plan, const Values& extents, const Value& operations) {
+  const LoopSpace space(plan, extents);
+  Value iterations = index(1);
+  for (const LoopId loop : plan.order) {
+    iterations = iterations * space.extents[loop];
+    if (LoopStyle& style = plan.loops[loop].style; style.distribution == Distribution::adaptive)
+      style.grain = floor_div(iterations * task_operations, maximum(operations, 1)) + 1;
+  }
+}
+
+inline void choose_grains(Pipeline& pipeline) {
+  // Of each step and all its guests, which come before it. Should a product wrap, only speed is lost.
+  Values operations(pipeline.steps.size(), index(0));
+  for (std::size_t i = 0; i < operations.size(); ++i) {
+    Step& step = pipeline.steps[i];
+    if (!step.plan || step.is_inlined()) continue;
+    const Values extents = extents_at_call(step);
+    Value own = index(static_cast<std::int64_t>(cost_of(step.definition)) + 1);
+    for (const Value& extent : extents) own = own * extent;
+    operations[i] = operations[i] + own;
+    if (step.plan->has_loop(LoopKind::parallel)) choose_grains(*step.plan, extents, operations[i]);
+    if (const auto& site = step.plan->compute_site; site && pipeline.has(site->stage)) {
+      Value& host = operations[pipeline.position(site->stage)];
+      host = host + operations[i];
+    }
+  }
+}
+
+} // namespace weft::detail
+
+// ---- weft/lower/search_positions.hpp
+// Builds the nest of an argmin or argmax whose lanes each meet their elements in order. A lane then needs no rule for
+// ties, and can count from the start of its loops in 32 bits.
+//
+//   for k: if x(k) beats least or when < 0: least = x(k), when = k;     then  position = start + when
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+namespace weft::detail {
+
+/// Only the reducers of argmin and argmax fold a tuple in any order.
+inline bool finds_position(const Definition& definition) {
+  return definition.reduction && definition.reduction->reducer.order == Order::free && definition.values.size() == 2 &&
+         !definition.values[0].type().is_vector();
+}
+
+class PositionSearchBuilder : public NestBuilder {
+public:
+  PositionSearchBuilder(const PlannedNest& nest, Layouts layouts, std::string name, const Machine& machine,
+                        Facts& facts)
+      : NestBuilder(nest, std::move(layouts), std::move(name), machine, facts) {
+    if (count() == 0 || !is_accumulated_by_lane()) return;
+    // The loops that are too long for that stay outside, and fold their totals in the usual way.
+    const Linear position = modular_form(nest.definition.values[1]);
+    Wide reach = loop(count() - 1).width;
+    std::size_t first = count();
+    for (std::size_t i = count() - 1; i-- > first_accumulated_;) {
+      if (is_spatial(i)) continue;
+      const Wide step = position.coefficient_of(loop(i).variable);
+      const Wide last = std::max<Wide>(facts.range(loop(i).end).high - 1, 0);
+      if (step < reach || last > limits::size || step * last + reach > type_of<std::int32_t>.highest()) break;
+      reach += step * last;
+      offset_.add(loop(i).variable, step);
+      first = i;
+    }
+    start_ = position;
+    start_.add(offset_, -1);
+    for (std::size_t i = first; i + 1 < count(); ++i)
+      if (!is_spatial(i) && depends_on(start_.value(), loop(i).variable)) offset_ = {};
+    if (!offset_.terms.empty()) first_accumulated_ = first;
+  }
+
+private:
+  Block update_tile(const Layouts& tile, const Values& lane) override {
+    if (offset_.terms.empty()) return NestBuilder::update_tile(tile, lane);
+    constexpr Type narrow = type_of<std::int32_t>;
+    Values extents;
+    for (std::size_t i = first_accumulated_; i < count(); ++i)
+      if (is_spatial(i) || i + 1 == count()) extents.push_back(index(loop(i).width));
+    const Layouts best{tile[0], Layout::dense(temporary_buffer(name_ + ".when", narrow, BufferRole::partial), extents)};
+    const Value least = load_tuple(best, lane)[0], when = load_tuple(best, lane)[1], fresh = nest_.definition.values[0];
+    const Value is_unset = lt(when, 0);
+    // At one and the same position, only the values decide.
+    const Value beats = simplify(reducer().combine({least, index(0)}, {fresh, index(0)})[1][0], facts_);
+    const Values next{choose(beats, fresh, least),
+                      choose(either(beats, is_unset), convert(narrow, offset_.value()), when)};
+    const Value position = choose(is_unset, reducer().identity[1], start_.value() + convert(index_type, when));
+
+    Block block = block_of(allocation(best[1].buffer, extents, facts_));
+    append(block, fill_tile({best[1]}, lane, {integer(narrow, -1)}));
+    append(block, loops(first_accumulated_, count(), Part::all, [&] { return store_tuple(best, lane, next); }));
+    append(block, fill_tile({tile[1]}, lane, {position}));
+    return block;
+  }
+
+  // The position is their sum. The offset is what the loops over vectors add, and is empty if they are not in order.
+  Linear start_;
+  Linear offset_;
+};
+
+} // namespace weft::detail
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+namespace weft::detail {
+
+inline constexpr std::size_t no_axis = SIZE_MAX;
+
+struct Tiling {
+  /// For each loop of the stage, its iterations in one tile.
+  Lengths sizes;
+  /// The axis along which guests are computed one step at a time.
+  std::size_t slide = no_axis;
+  /// Whether the work may be enough for several threads.
+  bool is_shared = false;
+
+  bool slides() const { return slide != no_axis; }
+};
+
+struct TiledPlan {
+  Plan plan;
+  /// The innermost loop over tiles.
+  LoopId tile;
+  /// The loop along which windows slide, or else `tile`.
+  LoopId row;
+};
+
+class LoopChooser {
+public:
+  /// A reduction over at most this many points is a window, as in a filter or in pooling, and is unrolled.
+  static constexpr std::int64_t longest_window = 32;
+  /// The long rows that a reduction reads side by side.
+  static constexpr std::int64_t streams = 4;
+
+  /// `lengths` are those of the loops each time that the stage is computed.
+  LoopChooser(const Pipeline& pipeline, const Step& step, Lengths lengths, const Machine& machine, Math math)
+      : pipeline_(pipeline), step_(step), machine_(machine), plan_(default_plan(step)), domain_(step.domain()),
+        lengths_(std::move(lengths)), loops_(plan_.order), reads_(reads_by_offset(step)),
+        rank_(step.stage->shape.size()), lanes_(natural_lanes(step.definition, machine)),
+        cost_(static_cast<std::int64_t>(cost_of(step.definition)) + 1), points_(volume(rank_, lengths_.size())),
+        may_reorder_(step.definition.reduction && may_reorder(*step.definition.reduction, math)) {}
+
+  /// For a stage inside another's loop.
+  Plan inside() {
+    choose_block();
+    shape_blocks();
+    return plan_;
+  }
+
+  Plan at_root() {
+    choose_block();
+    const bool is_shared = is_worth_threads();
+    if (is_shared || across_ != no_axis || is_by_columns_) tile(own_tile_sizes(is_shared), is_shared);
+    shape_blocks();
+    return plan_;
+  }
+
+  TiledPlan in_tiles(const Tiling& tiling) {
+    const LoopId last = tile(tiling.sizes, tiling.is_shared);
+    LoopId row = last;
+    if (tiling.slides() && loops_[tiling.slide] != no_axis) {
+      row = std::exchange(loops_[tiling.slide], no_axis);
+      erase(plan_.order, row);
+      plan_.order.insert(plan_.order.begin() + depth_of(plan_, last) + 1, row);
+      lengths_[tiling.slide] = 1;
+    }
+    return {inside(), last, row};
+  }
+
+private:
+  /// The longest stride that becomes dense accesses and shuffles, and so the most channels that a pixel can have.
+  static constexpr std::int64_t short_stride = 4;
+
+  std::int64_t volume(std::size_t from, std::size_t to) const { return volume_of(lengths_, from, to); }
+  double stride(const Value& access, std::size_t axis) const { return stride_along(access, domain_[axis].variable); }
+
+  std::int64_t knob(const char* name, std::int64_t preferred, const Lengths& others) const {
+    return detail::knob(pipeline_, step_.stage, name, preferred, others);
+  }
+
+  bool is_worth_threads() const {
+    return machine_.threaded && volume(0, rank_) > 1 && volume(0, lengths_.size()) >= 2 * task_operations / cost_;
+  }
+
+  bool bounds_depend_on(std::size_t axis) const {
+    Facts facts;
+    return any_of(domain_, [&](const Span& loop) {
+      return depends_on(simplify(loop.end - loop.begin, facts), domain_[axis].variable);
+    });
+  }
+
+  /// Whether the spatial axes after `axis` are the few channels of a pixel.
+  bool has_channels_after(std::size_t axis) const {
+    return axis < rank_ && volume_of(lengths_of(step_), axis + 1, rank_) <= short_stride;
+  }
+
+  /// The operations for each point of the domain, with vectors along `axis`.
+  double cost_along(std::size_t axis) const {
+    constexpr double folding_lanes = 12;
+    const auto lanes = static_cast<double>(std::min(lanes_, lengths_[axis]));
+    const auto cost_of_stride = [&](double elements) {
+      return elements <= 1 ? 1 : elements <= short_stride ? 2 * elements : 2 * lanes;
+    };
+    const bool has_channels = axis + 1 < rank_ && has_channels_after(axis);
+    const auto channels = static_cast<double>(volume(axis + 1, rank_));
+    auto each = static_cast<double>(cost_);
+    for (const Value& access : reads_) {
+      const Values& shape = stage_of(access)->shape;
+      const bool is_interleaved = has_channels && !shape.empty() && length_of(shape.back()) <= short_stride;
+      const double elements = is_interleaved ? std::min(stride(access, axis), channels) : stride(access, axis);
+      // The channels of neighbouring pixels make one dense vector together.
+      each += has_channels && elements == channels && stride(access, rank_ - 1) == 1 ? 1 : cost_of_stride(elements);
+    }
+    const double storing = axis >= rank_ ? folding_lanes : cost_of_stride(channels) / lanes;
+    return each / lanes + storing / static_cast<double>(points_);
+  }
+
+  void choose_direction() {
+    double least = irregular;
+    const auto consider = [&](std::size_t axis) {
+      if (lengths_[axis] == 1 || bounds_depend_on(axis) || cost_along(axis) >= least) return;
+      along_ = axis;
+      least = cost_along(axis);
+    };
+    for (std::size_t axis = rank_; axis-- > 0 && has_channels_after(axis);) consider(axis);
+    const auto is_fixed = [](const Span& loop) { return is_known_at_call(loop.begin) && is_known_at_call(loop.end); };
+    for (std::size_t axis = domain_.size(); may_reorder_ && axis-- > rank_;) {
+      consider(axis);
+      if (!all_of(domain_, is_fixed)) break; // the others must stay outside
+    }
+  }
+
+  /// The spatial axis, other than that of the vectors, along which `test` holds for some read.
+  std::size_t find_across(FunctionRef<bool(const Value&, std::size_t)> test) const {
+    for (std::size_t axis = rank_; axis-- > 0;)
+      if (axis != along_ && lengths_[axis] > short_stride && !bounds_depend_on(axis) &&
+          any_of(reads_, [&](const Value& access) { return test(access, axis); }))
+        return axis;
+    return no_axis;
+  }
+
+  /// Values that fill several registers, as `Vec`s and widened elements do, are independent chains already.
+  bool has_spare_registers() const {
+    std::int64_t widest = 1;
+    walk(bundle(step_.definition.values), [&](const Value& node) {
+      if (node.is(Kind::bundle)) return true;
+      if (node.type() == index_type && !node.is(Kind::read)) return node.has(Feature::read);
+      widest = std::max<std::int64_t>(widest, node.type().bytes());
+      return !node.is(Kind::read);
+    });
+    return lanes_ * widest <= machine_.vector_bytes * (step_.definition.reduction ? 2 : 1);
+  }
+
+  /// Decides what one iteration of the innermost loop covers.
+  void choose_block() {
+    choose_direction();
+    if (along_ == no_axis) return;
+    const bool is_window = points_ <= longest_window && along_ < rank_;
+    std::int64_t vectors = 1;
+    // Four accumulators hide the latency of an addition. Two vectors overlap the chains of a math function.
+    if (has_spare_registers())
+      vectors = is_window && points_ < longest_window / 2 ? 2 : step_.definition.values.size() == 1 ? 4 : 1;
+    if (along_ >= rank_ && math::calls_long_function(bundle(step_.definition.values)))
+      vectors = std::min<std::int64_t>(vectors, 2);
+    if (along_ + 1 == rank_ && !step_.definition.reduction) consider_transposing(vectors);
+    else if (along_ < rank_ && !is_window) consider_sharing_rows(vectors);
+    else if (along_ >= rank_ && rank_ > 0) consider_streams(vectors);
+    while (vectors > 1 && lanes_ * vectors * (along_ < rank_ ? 1 : 2) > lengths_[along_]) vectors /= 2;
+    // The blocks at the edges are slow where reads are strided, and are most of the work in a short row.
+    const auto is_strided = [&](const Value& access) { return stride(access, along_) > 1; };
+    const bool is_ragged = lengths_[along_] < 16 * lanes_ && lengths_[along_] % (lanes_ * vectors) != 0;
+    if (is_window && (is_ragged || any_of(reads_, is_strided))) vectors = 1;
+    width_ = lanes_ * knob("vectors", vectors, {1, 2, 4});
+    // With whole periods in a block, each lane of an upsampled read has a constant offset.
+    for (const Value& access : reads_)
+      for (const std::int64_t period : {3, 5})
+        if (stride(access, along_) == 1. / static_cast<double>(period) && width_ % period != 0)
+          width_ = lanes_ * period;
+  }
+
+  /// A square of rows and lanes is loaded row by row, and transposed in registers.
+  void consider_transposing(std::int64_t& vectors) {
+    across_ = find_across([&](const Value& access, std::size_t axis) {
+      return stride(access, along_) > short_stride && stride(access, axis) == 1;
+    });
+    if (across_ == no_axis) return;
+    constexpr std::int64_t widest = 8, dearest = 32;
+    vectors = 1;
+    lanes_ = std::min(lanes_, widest);
+    rows_ = cost_ <= dearest && most_components(step_.definition) == 1 ? lanes_ : 1;
+  }
+
+  /// Rows that read the same vectors get a tile of accumulators. Otherwise a reduction down long rows takes a few of
+  /// them at a time, and so reads memory in order.
+  void consider_sharing_rows(std::int64_t& vectors) {
+    if (vectors > 1)
+      across_ = find_across([&](const Value& access, std::size_t axis) {
+        return axis + 1 == along_ && stride(access, axis) == 0 && stride(access, along_) > 0;
+      });
+    if (across_ != no_axis) {
+      vectors = 2;
+      rows_ = machine_.vector_registers >= 16 ? 6 : 4;
+      return;
+    }
+    const auto runs_down = [&](const Value& access) {
+      return stride(access, along_) == 1 && stride(access, domain_.size() - 1) > short_stride;
+    };
+    is_by_columns_ = lengths_[along_] > 2 * lanes_ * vectors && lengths_.back() > longest_window / 2 &&
+                     any_of(reads_, runs_down) && !depends_on(domain_.back().begin, domain_[along_].variable);
+  }
+
+  /// Memory delivers several distant rows together sooner than one after another.
+  void consider_streams(std::int64_t& vectors) {
+    constexpr std::int64_t long_row = 4096, light = 8;
+    if (lengths_[rank_ - 1] == unknown_length || lengths_[rank_ - 1] % streams != 0 || lengths_[along_] < long_row ||
+        cost_ > light || !has_spare_registers() || bounds_depend_on(rank_ - 1) || knob("streams", 1, {0}) == 0)
+      return;
+    across_ = rank_ - 1;
+    rows_ = streams;
+    vectors = std::min<std::int64_t>(vectors, 2);
+  }
+
+  /// A tile is a small part of a task, so that threads can share out any shape, even one with few rows.
+  Lengths own_tile_sizes(bool is_shared) const {
+    constexpr std::int64_t short_rows = 8, strip_bytes = 16 << 10, narrowest_strip = 256;
+    Lengths sizes = lengths_;
+    const std::int64_t points = volume_of(lengths_, rank_, lengths_.size(), task_operations);
+    std::int64_t room = is_shared ? task_operations / 2 / cost_ / points : unknown_length;
+    if (is_by_columns_) {
+      room = strip_bytes * lanes_ / machine_.vector_bytes;
+      const std::int64_t share =
+          lengths_[along_] == unknown_length ? 2 * narrowest_strip : (lengths_[along_] - 1) / machine_.threads + 1;
+      if (is_shared && volume(0, along_) < machine_.threads) room = std::min(room, std::max(share, narrowest_strip));
+      room = knob("columns", room, {256, 512, 1024, 4096});
+    } else if (rank_ == 1 && along_ == 0) {
+      room = 1; // the threads can share out the vectors themselves
+    } else if (across_ != no_axis && !step_.definition.reduction) {
+      room = knob("columns", 128, {32, 64, 256, 1024});
+    }
+    for (std::size_t axis = rank_; axis-- > 0;) {
+      const std::int64_t unit = axis == along_ ? width_ : axis == across_ ? rows_in_tile() : 1;
+      if (along_ >= rank_ || axis <= along_)
+        sizes[axis] = std::min((std::max<std::int64_t>(room, 1) + unit - 1) / unit * unit, lengths_[axis]);
+      // A row of unknown length may be short, and finding each tile takes a division.
+      const bool may_be_short = axis == along_ && lengths_[axis] == unknown_length && points <= longest_window;
+      room = may_be_short && across_ == no_axis ? short_rows : room / sizes[axis];
+    }
+    return sizes;
+  }
+
+  /// A transposition uses whole pairs of lines, which caches fetch together.
+  std::int64_t rows_in_tile() const {
+    if (step_.definition.reduction) return rows_;
+    const std::int64_t in_line = 2 * machine_.cache_line_bytes / step_.stage->types[0].bytes();
+    return knob("rows", std::max(rows_, in_line / rows_ * rows_), {8, 16, 32, 64});
+  }
+
+  std::pair<LoopId, LoopId> split_loop(LoopId loop, std::int64_t factor) {
+    const std::string name = plan_.loops[loop].name;
+    return split(plan_, loop, name + "o", name + "i", Derivation::split_by_factor, factor);
+  }
+
+  void move_innermost(LoopId loop) {
+    erase(plan_.order, loop);
+    plan_.order.push_back(loop);
+  }
+
+  /// Puts the loops over tiles outermost, and returns the last. Threads share them all, since any may be short.
+  LoopId tile(const Lengths& sizes, bool is_shared) {
+    List<LoopId> outer;
+    for (std::size_t axis = 0; axis < rank_; ++axis) {
+      const std::int64_t size = sizes[axis];
+      if (size >= lengths_[axis]) continue;
+      outer.push_back(std::exchange(loops_[axis], no_axis));
+      if (size > 1) {
+        const auto [tiles, inner] = split_loop(outer.back(), size);
+        outer.back() = tiles;
+        loops_[axis] = inner;
+      }
+      lengths_[axis] = size;
+    }
+    if (outer.empty()) return no_axis;
+    for (const LoopId loop : List<LoopId>(plan_.order))
+      if (!contains(outer, loop)) move_innermost(loop);
+    if (!is_shared) return outer.back();
+    LoopId all = outer[0];
+    for (std::size_t i = 1; i < outer.size(); ++i) all = fuse(plan_, all, outer[i], "tiles");
+    plan_.loops[all].style = {LoopKind::parallel, Distribution::adaptive};
+    return all;
+  }
+
+  /// Moves `count` iterations of `axis` innermost. Only a split or a constant shape is sure to bound a loop.
+  void take_innermost(std::size_t axis, std::int64_t count, LoopKind kind) {
+    LoopId inner = loops_[axis];
+    const bool is_bounded = inner != axis || (axis >= rank_ && domain_[axis].begin.is(Kind::constant) &&
+                                              domain_[axis].end.is(Kind::constant));
+    if (is_bounded && count == lengths_[axis]) {
+      loops_[axis] = no_axis;
+    } else {
+      const auto parts = split_loop(inner, count);
+      loops_[axis] = parts.first;
+      inner = parts.second;
+    }
+    plan_.loops[inner].style.kind = kind;
+    move_innermost(inner);
+  }
+
+  void shape_blocks() {
+    constexpr std::int64_t most_unrolled = 512;
+    constexpr std::int64_t longest_search = 1 << 20; // in vectors, so that the lanes can count in 32 bits
+    if (along_ == no_axis) return;
+    take_innermost(along_, width_, LoopKind::vectorized);
+    const LoopId lanes = plan_.order.back();
+    if (along_ >= rank_) {
+      if (loops_[along_] != no_axis) move_innermost(loops_[along_]);
+      if (finds_position(step_.definition) && lengths_[along_] > longest_search * width_)
+        split_loop(loops_[along_], longest_search);
+      if (across_ != no_axis) take_innermost(across_, rows_, LoopKind::unrolled);
+      return move_innermost(lanes);
+    }
+    if (is_by_columns_ && loops_[along_] != no_axis) {
+      take_innermost(domain_.size() - 1, knob("rows_at_once", 4, {2, 8}), LoopKind::unrolled);
+      const LoopId rows = plan_.order.back();
+      move_innermost(loops_[along_]);
+      move_innermost(rows);
+      return move_innermost(lanes);
+    }
+    for (std::size_t axis = along_ + 1; axis < rank_; ++axis)
+      if (loops_[axis] != no_axis) take_innermost(axis, lengths_of(step_)[axis], LoopKind::unrolled);
+    const bool unrolls = points_ <= longest_window && points_ * cost_ <= most_unrolled;
+    for (std::size_t axis = rank_; axis < domain_.size(); ++axis) {
+      if (unrolls && is_known_at_call(domain_[axis].begin)) take_innermost(axis, lengths_[axis], LoopKind::unrolled);
+      else move_innermost(loops_[axis]);
+    }
+    if (across_ != no_axis && !step_.definition.reduction) {
+      take_innermost(across_, std::min(rows_in_tile(), lengths_[across_]), LoopKind::serial);
+      loops_[across_] = plan_.order.back();
+      lengths_[across_] = std::min(rows_in_tile(), lengths_[across_]);
+    }
+    if (across_ != no_axis && rows_ > 1) take_innermost(across_, rows_, LoopKind::unrolled);
+    move_innermost(lanes);
+  }
+
+  const Pipeline& pipeline_;
+  const Step& step_;
+  const Machine& machine_;
+  Plan plan_;
+  List<Span> domain_;
+  // For each axis: its iterations inside a tile, and the loop that is left of it there, or `no_axis`.
+  Lengths lengths_;
+  List<LoopId> loops_;
+  Values reads_;
+  std::size_t rank_;
+  std::int64_t lanes_;
+  std::int64_t cost_;
+  /// Of the reduction, for each element.
+  std::int64_t points_;
+  bool may_reorder_;
+
+  // The innermost block has `width_` lanes along one axis, and perhaps `rows_` of them across another.
+  std::size_t along_ = no_axis;
+  std::int64_t width_ = 1;
+  std::size_t across_ = no_axis;
+  std::int64_t rows_ = 1;
+  /// Whether the blocks of a reduction run along the rows that it sums, with the totals in memory.
+  bool is_by_columns_ = false;
+};
+
+} // namespace weft::detail
+
+// ---- weft/autoschedule/derive_stages.hpp
+// `cache_read`, `cache_write` and `rfactor`, as the automatic schedule applies them: to a pipeline, in place.
+//
+// It adds stages in no other way, so that a user could write whatever it does. Each of these inserts a step, and so
+// invalidates references to steps, and their positions. The steps that they make have no plans.
+
+// ---- weft/schedule/reduction_factoring.hpp
+// Splits a reduction into a partial one and a total.
+
+#include <cstddef>
+#include <string>
+#include <utility>
+
+namespace weft::detail {
+
+/// The extents of a reduction stage's own loops. The tail of a split takes an axis out of its range, so a bound
+/// that loads from memory does so only while the axes before it are in range.
+inline Values guarded_extents(Values extents, const Reduction& reduction) {
+  Values earlier;
+  Value in_range = always();
+  for (const Span& axis : reduction.axes) {
+    const Value extent = extent_of(axis);
+    const bool needs_guard = extent.has(Feature::read) && depends_on_any(extent, earlier);
+    extents.push_back(needs_guard ? choose(in_range, extent, index(0)) : extent);
+    in_range = both(in_range, both(le(axis.begin, axis.variable), lt(axis.variable, axis.end)));
+    earlier.push_back(axis.variable);
+  }
+  return extents;
+}
+
+class ReductionFactoring {
+public:
+  /// `definition` is that of the plan's stage, perhaps with producers inlined.
+  ReductionFactoring(const Plan& plan, const Definition& definition, LoopId kept, const Location& where)
+      : plan_(plan), stage_(*plan.stage), definition_(definition), whole_(*definition.reduction), kept_(kept),
+        where_(where), space_(plan, guarded_extents(stage_.shape, whole_)) {
+    Values remaining;
+    for (const LoopId loop : plan.order) remaining.push_back(variable(plan.loops[loop].name));
+    space_.solve(remaining);
+    if (!is_known_at_call(space_.extents[kept]))
+      refuse("its extent varies from one element to the next. Split it by a factor, and keep the inner loop");
+    bind_axes();
+  }
+
+  Ref<Stage> partial() const {
+    Definition definition = definition_;
+    definition.axes.push_back(space_.positions[kept_]);
+    definition.values = transformed(definition.values, in_loops_);
+    Reduction& reduction = *definition.reduction;
+    reduction.axes = other_loops();
+    reduction.where = always();
+    reduction.rounding = void_type;
+    for (const LoopSpace::Constraint& constraint : space_.constraints)
+      if (constraint.role == LoopRole::reduction) reduction.where = both(reduction.where, constraint.condition);
+    reduction.where = in_loops_(both(reduction.where, whole_.where));
+    Values shape = stage_.shape;
+    shape.push_back(maximum(space_.extents[kept_], 0));
+    return share(derived_stage(plan_.stage, "partial", std::move(shape), std::move(definition), where_));
+  }
+
+  Ref<Stage> total(const Ref<Stage>& partials) const {
+    Definition definition = copy_of(partials);
+    definition.reduction = Reduction{
+        {{definition.axes.back(), index(0), partials->shape.back()}}, whole_.reducer, always(), whole_.rounding};
+    definition.axes.pop_back();
+    return share(derived_stage(plan_.stage, "total", stage_.shape, std::move(definition), where_));
+  }
+
+private:
+  [[noreturn]] void refuse(const std::string& reason) const {
+    fail(where_, "cannot rfactor '{}' at loop '{}': {}.", {stage_.name, plan_.loops[kept_].name, reason});
+  }
+
+  /// Writes each of the reduction's own axes in terms of the loops that remain.
+  void bind_axes() {
+    Values own;
+    for (const Span& axis : whole_.axes) own.push_back(axis.variable);
+    for (const Value& combined : whole_.reducer.combined)
+      if (depends_on_any(combined, own))
+        refuse("its reducer uses a reduction axis. Pass the axis in the tuple instead");
+    for (std::size_t i = 0; i < own.size(); ++i) {
+      const Value position = in_loops_(whole_.axes[i].begin + space_.positions[stage_.shape.size() + i]);
+      if (depends_on_any(position, own))
+        refuse("a fused loop's inner extent depends on its outer loop. Leave those two loops apart");
+      in_loops_.bind(own[i], position);
+    }
+  }
+
+  List<Span> other_loops() const {
+    List<Span> spans;
+    for (const LoopId loop : plan_.order)
+      if (loop != kept_ && plan_.loops[loop].role == LoopRole::reduction)
+        spans.push_back({space_.positions[loop], index(0), in_loops_(space_.extents[loop])});
+    for (std::size_t outer = 0; outer < spans.size(); ++outer)
+      for (std::size_t inner = outer; inner < spans.size(); ++inner)
+        if (depends_on(spans[outer].end, spans[inner].variable))
+          refuse(
+              text("the extent of loop '{}' depends on loop '{}'. Keep '{}' outside it, unfused",
+                   {name_of(spans[outer].variable), name_of(spans[inner].variable), name_of(spans[inner].variable)}));
+    return spans;
+  }
+
+  const Plan& plan_;
+  const Stage& stage_;
+  const Definition& definition_;
+  const Reduction& whole_;
+  LoopId kept_;
+  Location where_;
+  LoopSpace space_;
+  Substitution in_loops_;
+};
+
+} // namespace weft::detail
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+
+namespace weft::detail {
+
+inline void insert_step(Pipeline& pipeline, std::size_t position, const Ref<Stage>& stage) {
+  pipeline.steps.insert(pipeline.steps.begin() + position, {stage, stage->definition});
+  pipeline.positions = {};
+  for (std::size_t i = 0; i < pipeline.steps.size(); ++i) pipeline.positions[pipeline.steps[i].stage.get()] = i;
+}
+
+inline void redirect_reads(Step& reader, const Ref<Stage>& from, const Ref<Stage>& to) {
+  reader.definition.transform([&](const Value& value) {
+    return rewrite(value, Feature::read, Kind::read,
+                   [&](const Value& access) { return stage_of(access) == from ? redirect(access, to) : access; });
+  });
+}
+
+/// `replacement` takes the place of the stage that it derives from, with `helper` ahead of it.
+inline void replace_step(Pipeline& pipeline, const Ref<Stage>& helper, const Ref<Stage>& replacement) {
+  const Ref<Stage>& original = replacement->origin;
+  const std::size_t position = pipeline.position(original);
+  Step& step = pipeline.steps[position];
+  step.stage = replacement;
+  step.definition = replacement->definition;
+  step.plan = {};
+  const bool has_effects = std::exchange(step.has_effects, false);
+  for (std::size_t i = position + 1; i < pipeline.steps.size(); ++i) {
+    Step& reader = pipeline.steps[i];
+    redirect_reads(reader, original, replacement);
+    if (!reader.plan) continue;
+    for (Prefetch& prefetch : reader.plan->prefetches)
+      if (prefetch.tensor == original) prefetch.tensor = replacement;
+  }
+  for (Parameter& parameter : pipeline.parameters)
+    if (parameter.stage == original) parameter.stage = replacement;
+  insert_step(pipeline, position, helper);
+  pipeline.steps[position].has_effects = has_effects;
+}
+
+/// Returns a copy of `tensor`, which `readers` then read in its place. They must read it as their steps stand now.
+inline Ref<Stage> add_read_cache(Pipeline& pipeline, Ref<Stage> tensor, Scope scope, const Stages& readers) {
+  Definition definition = copy_of(tensor);
+  definition.guard = pipeline[tensor].definition.guard;
+  Stage copy = derived_stage(tensor, suffix_of(scope), tensor->shape, std::move(definition), readers.front()->where);
+  copy.scope = scope;
+  const Ref<Stage> cache = share(std::move(copy));
+  std::size_t first = pipeline.steps.size();
+  for (const Ref<Stage>& reader : readers) {
+    redirect_reads(pipeline[reader], tensor, cache);
+    first = std::min(first, pipeline.position(reader));
+  }
+  if (pipeline.advisor) pipeline.advisor->note_cache_read(cache, readers);
+  insert_step(pipeline, first, cache);
+  return cache;
+}
+
+/// Returns the stage that does the work of `stage`, and the one that copies it and stands for `stage` from now on.
+inline std::pair<Ref<Stage>, Ref<Stage>> add_write_cache(Pipeline& pipeline, Ref<Stage> stage) {
+  const auto accumulator = share(derived_stage(stage, "acc", stage->shape, pipeline[stage].definition, stage->where));
+  const auto out = share(derived_stage(stage, "out", stage->shape, copy_of(accumulator), stage->where));
+  if (pipeline.advisor) pipeline.advisor->note_cache_write(accumulator, out);
+  replace_step(pipeline, accumulator, out);
+  return {accumulator, out};
+}
+
+/// Returns the partial reduction, which has the loop `kept` of `plan` as its last dimension, and the total, which
+/// stands for the stage of `plan` from now on.
+inline std::pair<Ref<Stage>, Ref<Stage>> add_partial_reduction(Pipeline& pipeline, const Plan& plan, LoopId kept) {
+  const ReductionFactoring factoring(plan, pipeline[plan.stage].definition, kept, plan.where);
+  const Ref<Stage> partial = factoring.partial();
+  const Ref<Stage> total = factoring.total(partial);
+  if (pipeline.advisor) pipeline.advisor->note_rfactor(plan, kept, partial, total);
+  replace_step(pipeline, partial, total);
+  return {partial, total};
+}
+
+} // namespace weft::detail
+
+// ---- weft/autoschedule/plan_contraction.hpp
+// Writes the loops of a contraction on a CPU, given its blocking.
+//
+//   for each block of the result, in parallel:
+//     for each block of the depth:  pack the rows' side
+//       for some columns:  pack their side
+//         for each tile, row by row:  for the depth:  unrolled rows, vectorized columns
+
+// ---- weft/autoschedule/nest_writer.hpp
+// Builds a plan from its outermost loop inwards, with the directives that a user has.
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+
+namespace weft::detail {
+
+class NestWriter {
+public:
+  explicit NestWriter(const Step& step) : plan(default_plan(step)), left_(plan.order) {}
+
+  /// The next loop runs over what is left of `axis`.
+  LoopId take(std::size_t axis, LoopKind kind = LoopKind::serial) {
+    plan.loops[left_[axis]].style.kind = kind;
+    return place(left_[axis]);
+  }
+
+  /// The same for each of `axes` of which something is left.
+  void take_all(const List<std::size_t>& axes) {
+    for (const std::size_t axis : axes)
+      if (has_left(axis)) take(axis);
+  }
+
+  /// The next loop runs over pieces of `size` of what is left of `axis`.
+  LoopId cut(std::size_t axis, std::int64_t size, const char* suffix) {
+    if (axis != in_units_) return place(divide(axis, size, suffix));
+    if (size > unit_) return place(divide(axis, size / unit_, suffix));
+    in_units_ = no_axis;
+    return place(std::exchange(left_[axis], inside_unit_));
+  }
+
+  /// The first loops run over blocks of the result, as one loop if threads share them. An axis with blocks of 1 is used
+  /// up, and one whose block covers it is left whole, except for `anchor`. That may first be cut in `parts`, which like
+  /// all its later pieces are then multiples of `unit`.
+  void cut_blocks(const Lengths& lengths, const Lengths& block, std::size_t anchor, bool is_shared,
+                  std::int64_t parts = 1, std::int64_t unit = 1) {
+    for (std::size_t axis = 0; axis < plan.stage->shape.size(); ++axis) {
+      if (axis == anchor && parts > 1) cut_in_parts(axis, parts, unit);
+      else if (block[axis] == 1 && axis != anchor) take(axis);
+      else if (block[axis] < lengths[axis] || axis == anchor) cut(axis, block[axis], "_block");
+    }
+    for (; is_shared && placed_ > 1; --placed_) fuse(plan, plan.order[0], plan.order[1], "blocks");
+    if (is_shared) share(last());
+    if (parts > 1) cut(anchor, block[anchor], "_block");
+  }
+
+  /// The last two loops run over vectors of about `lanes` along `axis`.
+  void vectorize(std::size_t axis, std::int64_t lanes) {
+    cut(axis, axis == in_units_ ? unit_ : lanes, "_vector");
+    take(axis, LoopKind::vectorized);
+  }
+
+  bool has_left(std::size_t axis) const {
+    return contains(plan.order, left_[axis]) && depth_of(plan, left_[axis]) >= placed_;
+  }
+
+  LoopId last() const { return plan.order[placed_ - 1]; }
+  void share(LoopId loop) { plan.loops[loop].style = {LoopKind::parallel, Distribution::adaptive}; }
+
+  void pack(const Stages& tensors, LoopId loop) {
+    for (const Ref<Stage>& tensor : tensors) plan.prefetches.push_back({tensor, loop, 0, plan.where, pack_operand});
+  }
+
+  void prefetch(const Stages& tensors, LoopId loop) {
+    for (const Ref<Stage>& tensor : tensors) plan.prefetches.push_back({tensor, loop, 1, plan.where});
+  }
+
+  Plan plan;
+
+private:
+  /// Returns the outer loop, and leaves the inner one.
+  LoopId divide(std::size_t axis, std::int64_t amount, const char* suffix,
+                Derivation how = Derivation::split_by_factor) {
+    const std::string name = plan.loops[left_[axis]].name;
+    const auto [outer, inner] = split(plan, left_[axis], name + suffix, name, how, amount);
+    left_[axis] = inner;
+    return outer;
+  }
+
+  void cut_in_parts(std::size_t axis, std::int64_t parts, std::int64_t unit) {
+    const LoopId units = divide(axis, unit, "_units");
+    inside_unit_ = std::exchange(left_[axis], units);
+    in_units_ = axis;
+    unit_ = unit;
+    place(divide(axis, parts, "_part", Derivation::split_in_parts));
+  }
+
+  LoopId place(LoopId loop) {
+    erase(plan.order, loop);
+    plan.order.insert(plan.order.begin() + placed_++, loop);
+    return loop;
+  }
+
+  /// For each axis of the domain, the loop over what is left of it.
+  List<LoopId> left_;
+  std::size_t placed_ = 0;
+  /// The axis whose loop in `left_` counts units and not elements, and the loop over the elements of one.
+  std::size_t in_units_ = no_axis;
+  std::int64_t unit_ = 1;
+  LoopId inside_unit_ = 0;
+};
+
+} // namespace weft::detail
+
+#include <cstddef>
+#include <cstdint>
+
+namespace weft::detail {
+
+/// The loops inside a tile.
+inline void write_tile(NestWriter& nest, const Blocking& blocking) {
+  constexpr std::int64_t longest_unrolled = 4;
+  const std::int64_t depth_lanes = blocking.tile.depth_lanes;
+  for (const std::size_t axis : blocking.reduction) {
+    const bool is_last = axis == blocking.reduction.back();
+    if (is_last && depth_lanes > 0) nest.cut(axis, depth_lanes, "_vector");
+    else nest.take(axis, is_last && blocking.lengths[axis] <= longest_unrolled ? LoopKind::unrolled : LoopKind::serial);
+  }
+  if (blocking.has_rows() && nest.has_left(blocking.row)) nest.take(blocking.row, LoopKind::unrolled);
+  nest.take(blocking.column, depth_lanes > 0 ? LoopKind::unrolled : LoopKind::vectorized);
+  if (depth_lanes > 0) nest.take(blocking.depth, LoopKind::vectorized);
+}
+
+/// What threads share of the loops inside a block.
+enum class Sharing : std::uint8_t {
+  nothing,
+  rows, ///< for when the blocks may be fewer than the threads
+};
+
+inline Plan plan_contraction(const Step& step, const Blocking& blocking, Sharing sharing) {
+  const std::size_t row = blocking.row, column = blocking.column;
+  NestWriter nest(step);
+  nest.cut_blocks(blocking.lengths, blocking.block, column, blocking.is_shared, blocking.column_parts,
+                  blocking.tile.columns);
+  const bool resumes = blocking.is_cut(blocking.depth);
+  if (resumes) nest.cut(blocking.depth, blocking.block[blocking.depth], "_block");
+  nest.pack(blocking.packed_for_rows, nest.last());
+  if (blocking.packed_columns < blocking.block[column]) nest.cut(column, blocking.packed_columns, "_pack");
+  nest.pack(blocking.packed_for_columns, nest.last());
+
+  const auto write_columns = [&] {
+    nest.take_all(blocking.outer_columns);
+    nest.cut(column, blocking.tile.columns, "_tile");
+  };
+  if (blocking.streams) write_columns();
+  nest.take_all(blocking.outer_rows);
+  const bool has_rows = blocking.has_rows() && nest.has_left(row);
+  if (has_rows) nest.cut(row, blocking.tile.rows, "_tile");
+  if (!blocking.streams) {
+    if (has_rows && sharing == Sharing::rows) nest.share(nest.last());
+    if (has_rows) nest.prefetch(blocking.prefetched, nest.last());
+    write_columns();
+    if (resumes) nest.prefetch({step.stage}, nest.last());
+  }
+  write_tile(nest, blocking);
+  return nest.plan;
+}
+
+} // namespace weft::detail
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <utility>
+
+namespace weft::detail {
+
+class ContractionScheduler {
+public:
+  ContractionScheduler(Pipeline& pipeline, const Machine& machine, Math math)
+      : pipeline_(pipeline), machine_(machine), math_(math), facts_(pipeline.facts_at_call()) {}
+
+  void schedule() {
+    for (std::size_t i = pipeline_.steps.size(); i-- > 0;) {
+      const Step& step = pipeline_.steps[i];
+      Optional<Blocking> blocking = blocking_of(step);
+      if (blocking && inline_operands(step)) blocking = blocking_of(step);
+      if (blocking) schedule(step.stage, *blocking);
+    }
+  }
+
+private:
+  /// For each axis of a stage, the axis of the host that it runs along with, or `no_axis`.
+  using Alignment = List<std::size_t>;
+
+  /// A stage that is computed in the loops of a host.
+  struct Guest {
+    Ref<Stage> stage;
+    Alignment along;
+    Optional<Blocking> blocking{};
+  };
+
+  static bool can_plan(const Step& step) { return step.stage->is_computed() && !step.plan && !step.has_effects; }
+
+  /// Whether it may also be part of a group. A stage that is addressed stays whole, and where it is.
+  static bool is_free(const Step& step) { return can_plan(step) && !step.is_addressed; }
+
+  Optional<Blocking> blocking_of(const Step& step) {
+    return can_plan(step) ? choose_blocking(pipeline_, step, machine_, math_, facts_) : Optional<Blocking>();
+  }
+
+  /// None if `stage` cannot wait for its readers: it is an output or addressed, a schedule fetches it, or a procedure
+  /// on the way might change what it reads.
+  List<const Step*> readers_of(const Ref<Stage>& stage) const {
+    List<const Step*> readers;
+    bool is_past_procedure = false;
+    for (std::size_t i = pipeline_.position(stage) + 1; i < pipeline_.steps.size(); ++i) {
+      const Step& step = pipeline_.steps[i];
+      is_past_procedure = is_past_procedure || step.definition.statements || step.is_addressed;
+      if (step.plan && any_of(step.plan->prefetches, [&](const Prefetch& own) { return own.tensor == stage; }))
+        return {};
+      if (step.is_inlined() || !contains(producers_of(step.definition), stage)) continue;
+      if (is_past_procedure) return {};
+      readers.push_back(&step);
+    }
+    return pipeline_[stage].is_output || pipeline_[stage].is_addressed ? List<const Step*>() : readers;
+  }
+
+  /// Whether `producer` is best computed as `product` packs it. Unless it is cheap, that must be once for each element
+  /// of a block, and one that follows a reduction belongs with that.
+  bool suits_packing(const Step& producer, const Step& product) const {
+    constexpr std::size_t cheap = 4, dearest = 64;
+    if (!is_free(producer) || producer.definition.reduction || readers_of(producer.stage).size() != 1) return false;
+    Values uses = product.definition.reads();
+    erase_if(uses, [&](const Value& access) { return stage_of(access) != producer.stage; });
+    const auto is_window = [](const Value& position) { return modular_form(position).terms.size() > 1; };
+    const bool is_read_once = uses.size() == 1 && !any_of(indices_of(uses[0]), is_window);
+    const auto is_free_stage = [&](const Ref<Stage>& stage) { return is_free(pipeline_[stage]); };
+    return cost_of(producer.definition) <= (is_read_once ? dearest : cheap) &&
+           bundle(producer.definition.values)->depth <= dearest &&
+           !any_of(producers_of(producer.definition), is_free_stage);
+  }
+
+  /// Returns whether there were any.
+  bool inline_operands(const Step& product) {
+    bool found = false;
+    for (const Ref<Stage>& stage : producers_of(product.definition)) {
+      Step& producer = pipeline_[stage];
+      if (!suits_packing(producer, product)) continue;
+      producer.plan = default_plan(producer);
+      producer.plan->placement = Placement::inlined;
+      found = true;
+    }
+    if (found) inline_stages(pipeline_);
+    return found;
+  }
+
+  static Alignment own_alignment(const Stage& host) {
+    Alignment along;
+    for (std::size_t axis = 0; axis < host.shape.size(); ++axis) along.push_back(axis);
+    return along;
+  }
+
+  /// How all the reads of `stage` line up with the host, or null if it has a reader that is not in `group`.
+  Optional<Alignment> alignment_in(const List<Guest>& group, const Ref<Stage>& stage) {
+    Optional<Alignment> common;
+    for (const Step* reader : readers_of(stage)) {
+      const Guest* own =
+          detail::find_if(group.begin(), group.end(), [&](const Guest& guest) { return guest.stage == reader->stage; });
+      if (own == group.end()) return {};
+      const Facts::Scope scope(facts_);
+      for (const Span& loop : reader->domain()) facts_.enter(loop);
+      const Values axes =
+          transformed(reader->definition.axes, [&](const Value& axis) { return simplify(axis, facts_); });
+      for (const Value& access : reader->definition.reads()) {
+        if (stage_of(access) != stage) continue;
+        Alignment along;
+        for (const Value& position : indices_of(access)) {
+          const Value* axis = detail::find(axes.begin(), axes.end(), simplify(position, facts_));
+          const bool follows = axis != axes.end() && axis->is(Kind::variable);
+          along.push_back(follows ? own->along[static_cast<std::size_t>(axis - axes.begin())] : no_axis);
+          if (common && (*common)[along.size() - 1] != along.back()) along.back() = no_axis;
+        }
+        common = along;
+      }
+    }
+    return common;
+  }
+
+  /// Whether tiles of the host repeat none of the guest's work, if they cut any axis but `whole`.
+  static bool follows_all(const Alignment& along, const Lengths& host, std::size_t whole) {
+    for (std::size_t axis = 0; axis < host.size(); ++axis)
+      if (axis != whole && host[axis] > 1 && !contains(along, axis)) return false;
+    return true;
+  }
+
+  /// The one reader of a product, where that takes each element once, and the product.
+  List<Guest> with_epilogue(const Ref<Stage>& product, const Blocking& blocking) {
+    const List<const Step*> readers = readers_of(product);
+    if (readers.size() != 1 || !is_free(*readers[0]) || readers[0]->definition.reduction) return {};
+    List<Guest> group{{readers[0]->stage, own_alignment(*readers[0]->stage)}};
+    const Alignment along = alignment_in(group, product).value_or({});
+    if (along.empty() || !follows_all(along, lengths_of(*readers[0]), no_axis) || along[blocking.column] == no_axis ||
+        along[blocking.row] == no_axis)
+      return {};
+    group.push_back({product, along, blocking});
+    return group;
+  }
+
+  /// Adds the other products that only the host reads, element by element, as a gated unit does.
+  void add_siblings(List<Guest>& group) {
+    const Guest first = group.back();
+    for (const Ref<Stage>& producer : producers_of(pipeline_[group[0].stage].definition)) {
+      if (producer == first.stage || alignment_in(group, producer).value_or({}) != first.along) continue;
+      const Optional<Blocking> blocking = blocking_of(pipeline_[producer]);
+      if (blocking && blocking->row == first.blocking->row && blocking->column == first.blocking->column)
+        group.push_back({producer, first.along, blocking});
+    }
+  }
+
+  /// The stages from a shallow product to the last one of `group`, if that needs only whole rows of each. The result of
+  /// such a product is much larger than what it reads, and so should never be stored whole.
+  List<Guest> chain_before(List<Guest> group, const Blocking& last) {
+    constexpr std::size_t most_stages = 10;
+    constexpr std::int64_t deepest = 256;
+    const std::size_t known = group.size(), columns = group.back().along[last.column];
+    const Lengths host = lengths_of(pipeline_[group[0].stage]);
+    const Lengths spatial(host.begin(), host.begin() + group[0].along.size());
+    bool has_statistic = false;
+    for (std::size_t i = pipeline_.position(group[0].stage); i-- > 0 && group.size() < most_stages;) {
+      const Step& step = pipeline_.steps[i];
+      if (step.stage == group[known - 1].stage) continue;
+      const Alignment along = is_free(step) ? alignment_in(group, step.stage).value_or({}) : Alignment();
+      std::size_t whole = 0;
+      for (std::size_t axis = 0; axis < along.size(); ++axis)
+        whole += along[axis] == no_axis && length_of(step.stage->shape[axis]) > 1 ? 1 : 0;
+      if (along.empty() || whole > 1 || !follows_all(along, spatial, columns)) continue;
+      group.push_back({step.stage, along, blocking_of(step)});
+      const Optional<Blocking>& own = group.back().blocking;
+      has_statistic = has_statistic || (step.definition.reduction && !own);
+      if (!own) continue;
+      const std::int64_t depth = volume_of(own->lengths, along.size(), own->lengths.size());
+      const bool is_shallow = depth <= deepest || (depth == unknown_length && has_statistic);
+      if (!is_shallow || along[own->column] != no_axis) break;
+      return {group.begin() + known, group.end()};
+    }
+    return {};
+  }
+
+  void schedule(Ref<Stage> product, const Blocking& blocking) {
+    List<Guest> group = with_epilogue(product, blocking);
+    const List<Guest> alone{{product, own_alignment(*product), blocking}};
+    List<Guest> chain;
+    if (is_free(pipeline_[product]) && blocking.has_rows() && !blocking.packed_for_columns.empty())
+      chain = chain_before(group.empty() ? alone : group, blocking);
+    if (!chain.empty() && knob(pipeline_, product, "chains", 1, {0}) == 0) chain = {};
+    if (group.empty() && chain.empty()) {
+      Step& step = pipeline_[product];
+      step.plan = plan_contraction(step, blocking, sharing_in(blocking));
+      return;
+    }
+    if (group.empty()) {
+      const auto [accumulator, out] = add_write_cache(pipeline_, product);
+      group = {{out, alone[0].along}, {accumulator, alone[0].along, blocking}};
+    }
+    if (chain.empty()) add_siblings(group);
+    append(group, chain);
+    schedule_group(group, !chain.empty());
+  }
+
+  Sharing sharing_in(const Blocking& blocking) const {
+    return blocking.is_shared && blocking.tasks() < machine_.threads ? Sharing::rows : Sharing::nothing;
+  }
+
+  /// Whether the columns of every product can stay packed, over their whole depth, while strips of rows go by.
+  bool can_keep_packs(const List<Guest>& group, const Lengths& block) const {
+    Wide bytes = 0;
+    for (const Guest& guest : group) {
+      if (!guest.blocking) continue;
+      const Blocking& own = *guest.blocking;
+      Lengths factors{own.column_bytes};
+      List<std::size_t> columns = own.outer_columns;
+      columns.push_back(own.column);
+      for (const std::size_t axis : columns)
+        factors.push_back(
+            std::min(own.lengths[axis], guest.along[axis] == no_axis ? unknown_length : block[guest.along[axis]]));
+      bytes += volume_of(factors, 0, factors.size());
+    }
+    return bytes <= machine_.second_cache_bytes * 5 / 8;
+  }
+
+  /// The blocks of the host, which are those of its product, except that a chain needs whole rows.
+  Lengths blocks_of_host(const List<Guest>& group, bool is_chain) const {
+    const Guest& product = group[1];
+    const Blocking& blocking = *product.blocking;
+    const Lengths lengths = lengths_of(pipeline_[group[0].stage]);
+    Lengths block(lengths.size(), 1);
+    for (std::size_t axis = 0; axis < product.along.size(); ++axis)
+      if (product.along[axis] != no_axis) block[product.along[axis]] = blocking.block[axis];
+    if (!is_chain) return block;
+    const std::size_t rows = product.along[blocking.row], columns = product.along[blocking.column];
+    for (std::size_t axis = 0; axis < block.size(); ++axis) block[axis] = axis == columns ? lengths[axis] : 1;
+    // A block that packs for itself holds all its rows of each stage.
+    constexpr std::int64_t with_strips = 512, without = 192;
+    const std::int64_t usual = can_keep_packs(group, block) ? with_strips : without;
+    const std::int64_t most = knob(pipeline_, product.stage, "chain_rows", usual, {usual / 2, usual * 2});
+    Lengths others = lengths;
+    others[rows] = others[columns] = 1;
+    const bool needs_parts = blocking.is_shared && volume_of(others, 0, others.size(), 1) % machine_.threads != 0;
+    const std::int64_t part = block_for_count(lengths[rows], needs_parts ? machine_.threads : 1, blocking.tile.rows);
+    block[rows] = even_block(lengths[rows], std::min(most, part), blocking.tile.rows);
+    return block;
+  }
+
+  /// The host comes first in `group`, then a product that it reads.
+  void schedule_group(const List<Guest>& group, bool is_chain) {
+    Step& host = pipeline_[group[0].stage];
+    const Blocking& first = *group[1].blocking;
+    const std::size_t rows = group[1].along[first.row], columns = group[1].along[first.column];
+    const Lengths lengths = lengths_of(host);
+    const Lengths block = blocks_of_host(group, is_chain);
+    NestWriter nest(host);
+    nest.cut_blocks(lengths, block, is_chain ? rows : columns, first.is_shared, is_chain ? 1 : first.column_parts,
+                    first.tile.columns);
+    const LoopId blocks = nest.last();
+
+    const bool has_strips = first.has_rows() && nest.has_left(rows) && can_keep_packs(group, block);
+    Lengths strip = block;
+    if (has_strips) {
+      for (const std::size_t axis : first.outer_rows)
+        if (const std::size_t own = group[1].along[axis]; own != no_axis && nest.has_left(own)) {
+          nest.take(own);
+          strip[own] = 1;
+        }
+      std::int64_t unit = 1;
+      for (const Guest& guest : group) unit = guest.blocking ? std::lcm(unit, guest.blocking->tile.rows) : unit;
+      strip[rows] = unit * knob(pipeline_, host.stage, "strip_tiles", 1, {2, 4, 8, 16});
+      nest.cut(rows, strip[rows], "_strip");
+    }
+    const Sharing sharing = is_chain ? Sharing::nothing : sharing_in(first);
+    if (has_strips && sharing == Sharing::rows) nest.share(nest.last());
+    const Site site{host.stage, nest.plan.loops[nest.last()].name, host.stage->where};
+    for (std::size_t i = 1; i < group.size(); ++i) {
+      Guest guest = group[i];
+      if (is_chain && guest.blocking) guest.blocking->prefetched = {};
+      if (has_strips && guest.blocking) nest.pack(std::exchange(guest.blocking->packed_for_columns, {}), blocks);
+      place(guest, site, strip, has_strips, has_strips ? Sharing::nothing : sharing);
+    }
+    finish_host(nest, host);
+  }
+
+  void place(Guest guest, const Site& site, const Lengths& strip, bool is_packed, Sharing sharing) {
+    Step& step = pipeline_[guest.stage];
+    Lengths lengths = lengths_of(step);
+    for (std::size_t axis = 0; axis < guest.along.size(); ++axis)
+      if (guest.along[axis] != no_axis) lengths[axis] = std::min(lengths[axis], strip[guest.along[axis]]);
+    if (guest.blocking) {
+      Blocking& own = *guest.blocking;
+      own.is_shared = false;
+      own.column_parts = 1;
+      own.lengths = lengths;
+      for (std::size_t axis = 0; axis < guest.along.size(); ++axis)
+        if (guest.along[axis] != no_axis && own.block[axis] > 1) own.block[axis] = lengths[axis];
+      if (is_packed) own.block[own.column] = own.packed_columns = lengths[own.column];
+      if (is_packed) own.block[own.depth] = lengths[own.depth];
+      step.plan = plan_contraction(step, own, sharing);
+    } else {
+      step.plan = LoopChooser(pipeline_, step, lengths, machine_, math_).inside();
+    }
+    step.plan->placement = Placement::at_site;
+    step.plan->compute_site = site;
+  }
+
+  /// The host's own work on a strip.
+  void finish_host(NestWriter& nest, Step& host) const {
+    std::size_t last = host.stage->shape.size() - 1;
+    while (last > 0 && !nest.has_left(last)) --last;
+    for (std::size_t axis = 0; axis < last; ++axis)
+      if (nest.has_left(axis)) nest.take(axis);
+    constexpr std::int64_t vectors = 2;
+    if (nest.has_left(last)) nest.vectorize(last, vectors * natural_lanes(host.definition, machine_));
+    host.plan = std::move(nest.plan);
+  }
+
+  Pipeline& pipeline_;
+  const Machine& machine_;
+  Math math_;
+  Facts facts_;
+};
+
+/// Stages must have been inlined.
+inline void schedule_contractions(Pipeline& pipeline, const Machine& machine, Math math) {
+  ContractionScheduler(pipeline, machine, math).schedule();
+}
+
+} // namespace weft::detail
+
+// ---- weft/autoschedule/split_long_reductions.hpp
+// Splits a long reduction with few elements in two stages, so that threads can share it, and each can read several
+// parts of it side by side.
+//
+//   S() = sum of A(k)   ->   S.partial(p) = sum of A(k) over the p-th run of k;   S.total() = sum of S.partial(p)
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+namespace weft::detail {
+
+inline bool is_worth_splitting(const Step& step, std::int64_t parts, Math math) {
+  constexpr std::int64_t one_block = 64; // of columns, which one thread would take
+  const auto& reduction = step.definition.reduction;
+  if (step.plan || step.is_addressed || !reduction || !may_reorder(*reduction, math)) return false;
+  const auto is_fixed = [](const Span& axis) { return is_known_at_call(axis.begin) && is_known_at_call(axis.end); };
+  const auto uses_axis = [&](const Span& axis) {
+    return depends_on(bundle(reduction->reducer.combined), axis.variable);
+  };
+  const Lengths lengths = lengths_of(step);
+  const std::size_t rank = step.stage->shape.size();
+  const auto cost = static_cast<std::int64_t>(cost_of(step.definition)) + 1;
+  return volume_of(lengths, 0, rank) < (parts > LoopChooser::streams ? std::max(parts, one_block) : parts) &&
+         volume_of(lengths, rank, lengths.size()) >= 2 * task_operations / cost && all_of(reduction->axes, is_fixed) &&
+         !any_of(reduction->axes, uses_axis) && is_true(reduction->where);
+}
+
+inline void split_long_reductions(Pipeline& pipeline, const Machine& machine, Math math) {
+  // Each part costs a short reduction some cycles, and a few threads are enough to keep memory busy.
+  constexpr std::int64_t most_tasks = 32;
+  const std::int64_t tasks = machine.threaded ? std::min(2 * machine.threads, most_tasks) : 1;
+  for (std::size_t i = 0; i < pipeline.steps.size(); ++i) {
+    const Step& step = pipeline.steps[i];
+    const std::int64_t wanted = LoopChooser::streams * tasks;
+    if (!is_worth_splitting(step, wanted, math)) continue;
+    const std::int64_t parts = knob(pipeline, step.stage, "parts", wanted, {4, 8, 16, 32, 64, 128});
+    const Lengths lengths = lengths_of(step);
+    LoopId loop = step.stage->shape.size();
+    while (loop + 1 < lengths.size() && lengths[loop] < parts) ++loop;
+    Plan plan = default_plan(step);
+    add_partial_reduction(pipeline, plan, split(plan, loop, "parts", "part", Derivation::split_in_parts, parts).first);
+    ++i; // past the total
+  }
+}
+
+} // namespace weft::detail
+
+#include <string>
+
+namespace weft::detail {
+
+inline void schedule_reductions(Pipeline& pipeline, const Machine& machine, Math math) {
+  schedule_contractions(pipeline, machine, math);
+  split_long_reductions(pipeline, machine, math);
+}
+
+inline Block build_reduction(const PlannedNest& nest, const Layouts& layouts, const std::string& name,
+                             const Machine& machine, Facts& facts) {
+  if (!machine.is_gpu && finds_position(nest.definition))
+    return PositionSearchBuilder(nest, layouts, name, machine, facts).build();
+  return NestBuilder(nest, layouts, name, machine, facts).build();
+}
+
+// NOLINTNEXTLINE(misc-definitions-in-headers): where this is not inline, only src/runtime.cpp includes it
+WEFT_ENTRY const ReductionPasses reduction_passes{define_with_reductions, schedule_reductions, build_reduction};
+
+} // namespace weft::detail
+
+// ---- weft/intrinsics/portable.hpp
+// What each intrinsic becomes on a target that has no rule for it. docs/math.md gives the measured errors.
+
+// ---- weft/intrinsics/halves.hpp
+// Computes with f16 and bf16 in float, so that an emitter only ever moves them. Float has more than twice their
+// precision, so rounding a second time still gives the correctly rounded sum, product, quotient and root.
+//
+//   a + b   ->   float_to_half(half_to_float(a) + half_to_float(b))
+
+#include <cstdint>
+#include <span>
+
+namespace weft::detail::halves {
+
+inline constexpr Type single = type_of<float>;
+inline constexpr Type word = type_of<std::uint32_t>;
+inline constexpr Type half_word = type_of<std::uint16_t>;
+
+/// The names of the two conversions of f16, for which a target may have rules. They take and give its bits as u16.
+inline constexpr const char* to_float_name = "half_to_float";
+inline constexpr const char* from_float_name = "float_to_half";
+
+inline Value with(Kind kind, const Value& a, const Right& b) { return b.after(kind, a); }
+inline Value is_nan(const Value& x) { return ne(x, x); }
+
+/// Drops the low bits of `bits`, rounding to nearest even.
+inline Value shifted_to_nearest(const Value& bits, int places) {
+  const Value parity = with(Kind::bit_and, with(Kind::shift_right, bits, places), 1);
+  return with(Kind::shift_right, bits + ((1 << (places - 1)) - 1) + parity, places);
+}
+
+/// No subnormal float takes part, since a device may flush those.
+inline Value portable_to_float(const Value& pattern) {
+  constexpr int rebias = (127 - 15) << 23;
+  const Value bits = convert(word, pattern);
+  const Value magnitude = with(Kind::bit_and, bits, 0x7FFF);
+  const Value normal = with(Kind::shift_left, magnitude, 13) + rebias;
+  const Value subnormal = reinterpret(single, normal + (1 << 23)) - literal(0x1p-14F);
+  const Value result = choose(lt(magnitude, 0x0400), reinterpret(word, subnormal),
+                              choose(lt(magnitude, 0x7C00), normal, normal + rebias));
+  return reinterpret(single, with(Kind::bit_or, result, with(Kind::shift_left, bits - magnitude, 16)));
+}
+
+inline Value portable_from_float(const Value& x) {
+  const Value bits = reinterpret(word, x);
+  const Value magnitude = with(Kind::bit_and, bits, 0x7FFF'FFFF);
+  // The last place of a half is that of a subnormal f16, so the addition does the rounding.
+  const Value subnormal = reinterpret(word, reinterpret(single, magnitude) + literal(0.5F)) - 0x3F00'0000;
+  const Value normal = minimum(shifted_to_nearest(magnitude - ((127 - 15) << 23), 13), 0x7C00);
+  const Value result = choose(lt(magnitude, (127 - 14) << 23), subnormal,
+                              choose(le(magnitude, 0x7F80'0000), normal, integer(word, 0x7E00)));
+  return convert(half_word, with(Kind::bit_or, result, with(Kind::shift_right, bits - magnitude, 16)));
+}
+
+inline Value expand_to_float(const Value& node) { return portable_to_float(node[0]); }
+inline Value expand_from_float(const Value& node) { return portable_from_float(node[0]); }
+inline constexpr Expansions to_float_expansions{.integers = expand_to_float};
+inline constexpr Expansions from_float_expansions{.floats = expand_from_float};
+
+inline Value to_float(const Value& x) {
+  if (!x.type().is_half()) return x;
+  if (x.is(Kind::constant)) return from_pattern(single, apply_cast(single, x.type(), x->payload));
+  const Value pattern = x.is(Kind::bit_cast) ? reinterpret(half_word, x[0]) : reinterpret(half_word, x);
+  if (x.type() == type_of<bf16>) return reinterpret(single, with(Kind::shift_left, convert(word, pattern), 16));
+  constexpr auto meaning = [](Type, std::span<const Bits> bits) { return apply_cast(single, type_of<f16>, bits[0]); };
+  static const Ref<Operation> operation =
+      share(Operation(to_float_name, Linkage::intrinsic, Effect::none, meaning, &to_float_expansions));
+  return call(operation, single, {pattern});
+}
+
+inline Values all_to_float(const Values& operands) {
+  return transformed(operands, [](const Value& x) { return to_float(x); });
+}
+
+inline Value from_float(Type type, const Value& x) {
+  if (type == type_of<bf16>) {
+    const Value bits = reinterpret(word, x);
+    const Value quiet = with(Kind::bit_or, with(Kind::shift_right, bits, 16), bf16_format.quiet_bit());
+    return reinterpret(type, convert(half_word, choose(is_nan(x), quiet, shifted_to_nearest(bits, 16))));
+  }
+  constexpr auto meaning = [](Type, std::span<const Bits> bits) { return apply_cast(type_of<f16>, single, bits[0]); };
+  static const Ref<Operation> operation =
+      share(Operation(from_float_name, Linkage::intrinsic, Effect::none, meaning, &from_float_expansions));
+  return reinterpret(type, call(operation, half_word, {x}));
+}
+
+/// Of the two floats around a number, the one whose last bit is set, given either of them and where it lies. That bit
+/// then stands for all that was lost, so rounding again to fewer bits is as good as rounding once.
+inline Value rounded_to_odd(const Value& near, const Value& is_above, const Value& is_below) {
+  const Value bits = reinterpret(word, near);
+  const Value is_negative = lt(reinterpret(type_of<std::int32_t>, near), 0);
+  const Value overshoots = either(both(is_negative, is_below), both(negation(is_negative), is_above));
+  const Value truncated = choose(overshoots, bits - 1, bits);
+  return reinterpret(single, choose(either(is_above, is_below), with(Kind::bit_or, truncated, 1), bits));
+}
+
+inline Value converted(Type to, const Value& x) {
+  const Type from = x.type();
+  if (!to.is_half()) return convert(to, to_float(x));
+  const Value near = convert(single, to_float(x));
+  // An integer that float cannot hold is infinite as an f16 anyway.
+  const bool may_round_twice = from.is_float() ? from.bits > 32 : from.bits > 16 && to == type_of<bf16>;
+  if (!may_round_twice) return from_float(to, near);
+  const Value back = convert(from, near);
+  return from_float(to, rounded_to_odd(near, lt(x, back), lt(back, x)));
+}
+
+/// `node` written in float arithmetic, or null if it does no arithmetic on 16-bit floats.
+inline Value arithmetic(const Value& node) {
+  if (node->kind < Kind::cast || node->kind >= Kind::select || node.is(Kind::bit_cast)) return {};
+  const Type type = node.type();
+  if (!type.is_half() && !node[0].type().is_half()) return {};
+  if (node.is(Kind::cast)) return converted(type, node[0]);
+  if (node.is(Kind::negate))
+    return reinterpret(type, with(Kind::bit_xor, reinterpret(half_word, node[0]), HalfFormat::sign_bit));
+  const Value result = binary(node->kind, to_float(node[0]), to_float(node[1]));
+  return type.is_half() ? from_float(type, result) : result;
+}
+
+inline Value magnitude_of(const Value& x) { return with(Kind::bit_and, reinterpret(half_word, x), 0x7FFF); }
+inline Value sign_of(const Value& x) { return with(Kind::bit_and, reinterpret(half_word, x), HalfFormat::sign_bit); }
+
+// The calls that `through_float` would get wrong or compute slowly.
+
+inline Value abs(const Value& node) { return reinterpret(node.type(), magnitude_of(node[0])); }
+
+inline Value copysign(const Value& node) {
+  return reinterpret(node.type(), with(Kind::bit_or, magnitude_of(node[0]), sign_of(node[1])));
+}
+
+inline Value nextafter(const Value& node) {
+  const Value& x = node[0];
+  const Value& toward = node[1];
+  const Value bits = reinterpret(half_word, x);
+  const Value neighbour = choose(eq(lt(x, toward), eq(sign_of(x), 0)), bits + 1, bits - 1);
+  const Value moved = reinterpret(x.type(), choose(eq(magnitude_of(x), 0), sign_of(toward) + 1, neighbour));
+  return choose(is_nan(x), x, choose(either(is_nan(toward), eq(x, toward)), toward, moved));
+}
+
+/// The sum, rounded to odd. Knuth's two-sum finds what the addition loses.
+inline Value sum_to_odd(const Value& product, const Value& addend) {
+  const Value sum = product + addend;
+  const Value added = sum - product;
+  const Value lost = (product - (sum - added)) + (addend - added);
+  return rounded_to_odd(sum, lt(lost, zero(single)), lt(zero(single), lost));
+}
+
+/// A product of bf16 can leave the range of float. A large one is computed at a quarter of its size, and cannot
+/// cancel an infinity. Of one that underflows only the sign counts.
+inline Value fma(const Value& node) {
+  const Values& x = node->operands;
+  const Type type = x[0].type();
+  const Value a = to_float(x[0]), b = to_float(x[1]), c = to_float(x[2]);
+  if (type == type_of<f16>) return from_float(type, sum_to_odd(a * b, c));
+  const auto is_null = [](const Value& number) { return eq(number, zero(single)); };
+  const auto is_finite = [](const Value& number) { return lt(magnitude_of(number), bf16_format.infinity()); };
+  const Value is_large = lt(literal(0x1p126F), call(operation_of<Abs>(), single, {a * b}));
+  const Value shrink = choose(is_large, literal(0.25F), literal(1.F));
+  const Value sum = sum_to_odd(a * shrink * b, c * shrink) * choose(is_large, literal(4.F), literal(1.F));
+  const Value is_product = both(is_null(c), negation(either(is_null(a), is_null(b))));
+  const Value is_addend = both(negation(is_finite(x[2])), both(is_finite(x[0]), is_finite(x[1])));
+  return choose(is_addend, x[2], from_float(type, choose(is_product, a * b, sum)));
+}
+
+/// The call `node` on 16-bit floats, as the same call on floats.
+inline Value through_float(const Value& node) {
+  const Type type = node.type();
+  const Value result = make(Kind::call, type.is_half() ? single : type, all_to_float(node->operands), node->subject);
+  return type.is_half() ? from_float(type, result) : result;
+}
+
+} // namespace weft::detail::halves
+
+// ---- weft/intrinsics/math/integers.hpp
+// The integer intrinsics in plain arithmetic. None needs a type of more than 32 bits unless it takes or gives one.
 
 #include <cstdint>
 
@@ -17928,167 +20421,6 @@ inline Term fmax(const Term& a, const Term& b) { return max(a, b); }
 
 } // namespace weft::detail::math::quick
 
-#include <cstdint>
-#include <span>
-
-namespace weft::detail::math {
-
-/// One of the functions is set.
-struct Expansion {
-  const char* name;
-  Term (*of_one)(const Term&) = nullptr;
-  Term (*of_two)(const Term&, const Term&) = nullptr;
-  Term (*of_three)(const Term&, const Term&, const Term&) = nullptr;
-
-  Value operator()(const Values& x) const {
-    if (of_three) return of_three(Term(x[0]), Term(x[1]), Term(x[2])).value();
-    return (of_one ? of_one(Term(x[0])) : of_two(Term(x[0]), Term(x[1]))).value();
-  }
-};
-
-inline Term unchanged(const Term& x) { return x; }
-inline Term unfused(const Term& a, const Term& b, const Term& c) { return a * b + c; }
-inline Term fused(const Term& a, const Term& b, const Term& c) {
-  return Term(call(operation_of<Fma>(), a.type(), {a.value(), b.value(), c.value()}));
-}
-inline Term plain_quotient(const Term& a, const Term& b) { return a / b; }
-
-/// Each of these is a long chain of dependent operations.
-inline constexpr Expansion long_functions[] = {
-    {Exp::name, exp},
-    {Exp2::name, exp2},
-    {Exp10::name, exp10},
-    {Expm1::name, expm1},
-    {Log::name, log},
-    {Log2::name, log2},
-    {Log10::name, log10},
-    {Log1p::name, log1p},
-    {Pow::name, nullptr, pow},
-    {Cbrt::name, cbrt},
-    {Hypot::name, nullptr, hypot},
-    {Sin::name, sin},
-    {Cos::name, cos},
-    {Tan::name, tan},
-    {Asin::name, asin},
-    {Acos::name, acos},
-    {Atan::name, atan},
-    {Atan2::name, nullptr, atan2},
-    {Sinh::name, sinh},
-    {Cosh::name, cosh},
-    {Tanh::name, tanh},
-    {Asinh::name, asinh},
-    {Acosh::name, acosh},
-    {Atanh::name, atanh},
-    {Erf::name, erf},
-    {Erfc::name, erfc},
-    {Sigmoid::name, sigmoid},
-};
-
-inline constexpr Expansion short_functions[] = {
-    {Rsqrt::name, rsqrt},
-    {Floor::name, floor},
-    {Ceil::name, ceil},
-    {Trunc::name, trunc_from_floor},
-    {Round::name, round},
-    {Nearbyint::name, rint},
-    {Rint::name, rint_by_adding},
-    {Fmod::name, nullptr, fmod},
-    {Fmin::name, nullptr, fmin},
-    {Fmax::name, nullptr, fmax},
-    {Abs::name, abs_from_bits},
-    {Copysign::name, nullptr, copysign_from_bits},
-    {Ldexp::name, nullptr, ldexp},
-    {Nextafter::name, nullptr, nextafter},
-    {Isnan::name, isnan},
-    {Isinf::name, isinf},
-    {Isfinite::name, isfinite},
-    {mul_add_step, nullptr, nullptr, unfused},
-    {residual_step, nullptr, nullptr, residual_by_halves},
-    {quotient_step, nullptr, corrected_quotient},
-    {root_step, corrected_root},
-};
-
-/// Shorter forms, for a target whose `fma` rounds once.
-inline constexpr Expansion with_fused_fma[] = {{mul_add_step, nullptr, nullptr, fused},
-                                               {residual_step, nullptr, nullptr, fused}};
-inline constexpr Expansion of_float_with_fused_fma[] = {{Erf::name, fused_erf}};
-
-/// Shorter forms, for a target whose `/` and `sqrt` are correctly rounded.
-inline constexpr Expansion with_rounded_division[] = {
-    {quotient_step, nullptr, plain_quotient}, {root_step, sqrt}, {Rsqrt::name, plain_rsqrt}};
-
-/// For Math::fast. The first are for float alone.
-inline constexpr Expansion approximations[] = {
-    {Exp::name, quick::exp},          {Exp2::name, quick::exp2},   {Exp10::name, quick::exp10},
-    {Log::name, quick::log},          {Log2::name, quick::log2},   {Log10::name, quick::log10},
-    {Pow::name, nullptr, quick::pow}, {Rsqrt::name, quick::rsqrt}, {Sin::name, quick::sin},
-    {Cos::name, quick::cos},          {Tanh::name, quick::tanh},   {Erf::name, quick::erf},
-    {Sigmoid::name, quick::sigmoid},
-};
-inline constexpr Expansion without_nan[] = {{Fmin::name, nullptr, quick::fmin}, {Fmax::name, nullptr, quick::fmax}};
-
-inline constexpr Expansion of_integers[] = {
-    {Floor::name, unchanged},
-    {Ceil::name, unchanged},
-    {Trunc::name, unchanged},
-    {Round::name, unchanged},
-    {Nearbyint::name, unchanged},
-    {Rint::name, unchanged},
-    {Abs::name, wrapping_abs},
-    {Clz::name, clz_by_smearing},
-    {Ctz::name, ctz_by_smearing},
-    {Popcount::name, popcount_by_adding},
-    {RotateLeft::name, nullptr, rotate_left},
-    {RotateRight::name, nullptr, rotate_right},
-    {ByteSwap::name, byte_swap},
-    {BitReverse::name, bit_reverse},
-    {MultiplyHigh::name, nullptr, multiply_high},
-    {WideningMultiply::name, nullptr, widening_multiply},
-    {SaturatingAdd::name, nullptr, saturating_add},
-    {SaturatingSub::name, nullptr, saturating_sub},
-    {RoundingAverage::name, nullptr, rounding_average},
-    {AbsoluteDifference::name, nullptr, absolute_difference},
-};
-
-inline bool is_long_function(const Value& node) {
-  return node.is(Kind::call) &&
-         any_of(long_functions, [&](const Expansion& function) { return name_of(node) == function.name; });
-}
-
-inline bool calls_long_function(const Value& root) {
-  bool found = false;
-  walk(root, [&](const Value& node) {
-    found = found || is_long_function(node);
-    return node.has(Feature::call) && !is_known_at_call(node);
-  });
-  return found;
-}
-
-inline constexpr Type float_types[] = {type_of<float>, type_of<double>};
-inline constexpr Type integer_types[] = {type_of<std::int8_t>,   type_of<std::int16_t>, type_of<std::int32_t>,
-                                         type_of<std::int64_t>,  type_of<std::uint8_t>, type_of<std::uint16_t>,
-                                         type_of<std::uint32_t>, type_of<std::uint64_t>};
-
-inline void add_expansions(List<Rule>& rules, std::span<const Expansion> expansions,
-                           std::span<const Type> types = float_types) {
-  for (const Expansion& expansion : expansions)
-    for (const Type type : types) rules.push_back(untyped_rule(expansion.name, type, expansion));
-}
-
-inline List<Rule> with_expansions(List<Rule> rules) {
-  add_expansions(rules, long_functions);
-  add_expansions(rules, short_functions);
-  add_expansions(rules, of_integers, integer_types);
-  for (const Type to : integer_types)
-    for (const Type from : integer_types)
-      rules.push_back(untyped_rule(saturating_cast_name(to), from,
-                                   [to](const Values& x) { return saturating_cast(to, Term(x[0])).value(); }));
-  rules.push_back(untyped_rule(Rarely::name, bool_type, Expansion{Rarely::name, unchanged}));
-  return rules;
-}
-
-} // namespace weft::detail::math
-
 // ---- weft/intrinsics/packed_dp4a.hpp
 // Lowers `dp4a` in two steps. It first becomes a call of the same name on three 32-bit scalars, the first two with the
 // bytes packed, which is what instructions take. A target has rules for that one, or leaves it to the expansion.
@@ -18104,7 +20436,8 @@ inline constexpr const char* dot_of_halves_name = "dp2a";    ///< signed 16-bit 
 /// Any of the three, on words.
 inline Value packed_dot(const char* name, const Value& a, const Value& b, const Value& total) {
   const Type word = total.type();
-  return call(share(Operation(name, Linkage::intrinsic)), word, {reinterpret(word, a), reinterpret(word, b), total});
+  const Ref<Operation> operation = share(Operation(name, Linkage::intrinsic, Effect::none, nullptr, &Dp4a::expansions));
+  return call(operation, word, {reinterpret(word, a), reinterpret(word, b), total});
 }
 
 inline Value packed_dp4a(const Values& x) { return packed_dot(Dp4a::name, x[0], x[1], x[2]); }
@@ -18133,23 +20466,326 @@ inline Value portable_dp4a(const Values& x) {
   return x[2] + ((product(0) + product(1)) + (product(2) + product(3)));
 }
 
-inline List<Rule> with_dp4a(List<Rule> rules) {
-  for (const Type bytes : {type_of<Dp4a::Signed>, type_of<Dp4a::Unsigned>})
-    append(rules, {untyped_rule(Dp4a::name, bytes, &packed_dp4a),
-                   untyped_rule(Dp4a::name, Dp4a::total_for(bytes), &portable_dp4a)});
-  append(rules, {untyped_rule(mixed_dp4a_name, type_of<std::int32_t>, &mixed_dp4a_by_signed),
-                 untyped_rule(dot_of_halves_name, type_of<std::int32_t>, &portable_dot_of_halves)});
-  return rules;
+/// The expansion of any of the three.
+inline Value expand_dot_product(const Value& node) {
+  const Values& x = node->operands;
+  if (name_of(node) == mixed_dp4a_name) return mixed_dp4a_by_signed(x);
+  if (name_of(node) == dot_of_halves_name) return portable_dot_of_halves(x);
+  return x[0].type().is_vector() ? packed_dp4a(x) : portable_dp4a(x);
 }
 
 } // namespace weft::detail
 
 namespace weft::detail {
+namespace math {
 
-/// `sqrt` and `fma` have none: they must be correctly rounded, and every target has its own.
-inline const List<Rule>& portable_rules() {
-  static const List<Rule> rules = with_dp4a(halves::with_expansions(math::with_expansions({})));
-  return rules;
+inline Term unchanged(const Term& x) { return x; }
+inline Term unfused(const Term& a, const Term& b, const Term& c) { return a * b + c; }
+inline Term fused(const Term& a, const Term& b, const Term& c) {
+  return Term(call(operation_of<Fma>(), a.type(), {a.value(), b.value(), c.value()}));
+}
+inline Term plain_quotient(const Term& a, const Term& b) { return a / b; }
+inline Term erf_with_fma(const Term& x) { return x.type().bits == 32 ? fused_erf(x) : erf(x); }
+inline Value saturate(const Value& node) { return saturating_cast(node.type(), Term(node[0])).value(); }
+
+} // namespace math
+
+// NOLINTBEGIN(misc-definitions-in-headers): where these are not inline, only src/runtime.cpp includes them
+WEFT_ENTRY const Expansions Exp::expansions{.floats = math::exp, .approximate = math::quick::exp, .is_long = true};
+WEFT_ENTRY const Expansions Exp2::expansions{.floats = math::exp2, .approximate = math::quick::exp2, .is_long = true};
+WEFT_ENTRY const Expansions Exp10::expansions{
+    .floats = math::exp10, .approximate = math::quick::exp10, .is_long = true};
+WEFT_ENTRY const Expansions Expm1::expansions{.floats = math::expm1, .is_long = true};
+WEFT_ENTRY const Expansions Log::expansions{.floats = math::log, .approximate = math::quick::log, .is_long = true};
+WEFT_ENTRY const Expansions Log2::expansions{.floats = math::log2, .approximate = math::quick::log2, .is_long = true};
+WEFT_ENTRY const Expansions Log10::expansions{
+    .floats = math::log10, .approximate = math::quick::log10, .is_long = true};
+WEFT_ENTRY const Expansions Log1p::expansions{.floats = math::log1p, .is_long = true};
+WEFT_ENTRY const Expansions Pow::expansions{.floats = math::pow, .approximate = math::quick::pow, .is_long = true};
+WEFT_ENTRY const Expansions Cbrt::expansions{.floats = math::cbrt, .is_long = true};
+WEFT_ENTRY const Expansions Hypot::expansions{.floats = math::hypot, .is_long = true};
+WEFT_ENTRY const Expansions Sin::expansions{.floats = math::sin, .approximate = math::quick::sin, .is_long = true};
+WEFT_ENTRY const Expansions Cos::expansions{.floats = math::cos, .approximate = math::quick::cos, .is_long = true};
+WEFT_ENTRY const Expansions Tan::expansions{.floats = math::tan, .is_long = true};
+WEFT_ENTRY const Expansions Asin::expansions{.floats = math::asin, .is_long = true};
+WEFT_ENTRY const Expansions Acos::expansions{.floats = math::acos, .is_long = true};
+WEFT_ENTRY const Expansions Atan::expansions{.floats = math::atan, .is_long = true};
+WEFT_ENTRY const Expansions Atan2::expansions{.floats = math::atan2, .is_long = true};
+WEFT_ENTRY const Expansions Sinh::expansions{.floats = math::sinh, .is_long = true};
+WEFT_ENTRY const Expansions Cosh::expansions{.floats = math::cosh, .is_long = true};
+WEFT_ENTRY const Expansions Tanh::expansions{.floats = math::tanh, .approximate = math::quick::tanh, .is_long = true};
+WEFT_ENTRY const Expansions Asinh::expansions{.floats = math::asinh, .is_long = true};
+WEFT_ENTRY const Expansions Acosh::expansions{.floats = math::acosh, .is_long = true};
+WEFT_ENTRY const Expansions Atanh::expansions{.floats = math::atanh, .is_long = true};
+WEFT_ENTRY const Expansions Erf::expansions{
+    .floats = math::erf, .fused = math::erf_with_fma, .approximate = math::quick::erf, .is_long = true};
+WEFT_ENTRY const Expansions Erfc::expansions{.floats = math::erfc, .is_long = true};
+WEFT_ENTRY const Expansions Sigmoid::expansions{
+    .floats = math::sigmoid, .approximate = math::quick::sigmoid, .is_long = true};
+WEFT_ENTRY const Expansions Rsqrt::expansions{
+    .floats = math::rsqrt, .rounded = math::plain_rsqrt, .approximate = math::quick::rsqrt};
+
+// These two must be correctly rounded, and every target has its own for float and double.
+WEFT_ENTRY const Expansions Sqrt::expansions{};
+WEFT_ENTRY const Expansions Fma::expansions{.halves = halves::fma};
+
+WEFT_ENTRY const Expansions Floor::expansions{.floats = math::floor, .integers = math::unchanged};
+WEFT_ENTRY const Expansions Ceil::expansions{.floats = math::ceil, .integers = math::unchanged};
+WEFT_ENTRY const Expansions Trunc::expansions{.floats = math::trunc_from_floor, .integers = math::unchanged};
+WEFT_ENTRY const Expansions Round::expansions{.floats = math::round, .integers = math::unchanged};
+WEFT_ENTRY const Expansions Nearbyint::expansions{.floats = math::rint, .integers = math::unchanged};
+WEFT_ENTRY const Expansions Rint::expansions{.floats = math::rint_by_adding, .integers = math::unchanged};
+WEFT_ENTRY const Expansions Abs::expansions{
+    .floats = math::abs_from_bits, .halves = halves::abs, .integers = math::wrapping_abs};
+WEFT_ENTRY const Expansions Copysign::expansions{.floats = math::copysign_from_bits, .halves = halves::copysign};
+WEFT_ENTRY const Expansions Nextafter::expansions{.floats = math::nextafter, .halves = halves::nextafter};
+WEFT_ENTRY const Expansions Fmin::expansions{.floats = math::fmin, .without_nan = math::quick::fmin};
+WEFT_ENTRY const Expansions Fmax::expansions{.floats = math::fmax, .without_nan = math::quick::fmax};
+WEFT_ENTRY const Expansions Fmod::expansions{.floats = math::fmod};
+WEFT_ENTRY const Expansions Ldexp::expansions{.floats = math::ldexp};
+WEFT_ENTRY const Expansions Isnan::expansions{.floats = math::isnan};
+WEFT_ENTRY const Expansions Isinf::expansions{.floats = math::isinf};
+WEFT_ENTRY const Expansions Isfinite::expansions{.floats = math::isfinite};
+
+WEFT_ENTRY const Expansions Clz::expansions{.integers = math::clz_by_smearing};
+WEFT_ENTRY const Expansions Ctz::expansions{.integers = math::ctz_by_smearing};
+WEFT_ENTRY const Expansions Popcount::expansions{.integers = math::popcount_by_adding};
+WEFT_ENTRY const Expansions RotateLeft::expansions{.integers = math::rotate_left};
+WEFT_ENTRY const Expansions RotateRight::expansions{.integers = math::rotate_right};
+WEFT_ENTRY const Expansions ByteSwap::expansions{.integers = math::byte_swap};
+WEFT_ENTRY const Expansions BitReverse::expansions{.integers = math::bit_reverse};
+WEFT_ENTRY const Expansions MultiplyHigh::expansions{.integers = math::multiply_high};
+WEFT_ENTRY const Expansions WideningMultiply::expansions{.integers = math::widening_multiply};
+WEFT_ENTRY const Expansions SaturatingAdd::expansions{.integers = math::saturating_add};
+WEFT_ENTRY const Expansions SaturatingSub::expansions{.integers = math::saturating_sub};
+WEFT_ENTRY const Expansions RoundingAverage::expansions{.integers = math::rounding_average};
+WEFT_ENTRY const Expansions AbsoluteDifference::expansions{.integers = math::absolute_difference};
+WEFT_ENTRY const Expansions SaturatingCasts::expansions{.integers = math::saturate};
+WEFT_ENTRY const Expansions Rarely::expansions{.integers = math::unchanged};
+WEFT_ENTRY const Expansions Dp4a::expansions{.integers = expand_dot_product};
+
+WEFT_ENTRY const Expansions math::MulAdd::expansions{.floats = unfused, .fused = fused};
+WEFT_ENTRY const Expansions math::Residual::expansions{.floats = residual_by_halves, .fused = fused};
+WEFT_ENTRY const Expansions math::RoundedQuotient::expansions{.floats = corrected_quotient, .rounded = plain_quotient};
+WEFT_ENTRY const Expansions math::RoundedRoot::expansions{.floats = corrected_root, .rounded = sqrt};
+// NOLINTEND(misc-definitions-in-headers)
+
+} // namespace weft::detail
+
+// ---- weft/lower/atomics/lower_atomics.hpp
+// The pass for atomics, and the operations that lead to it.
+
+// ---- weft/lower/atomics/copy_per_block.hpp
+// On a GPU, gives each block a copy in shared memory of the small tensors that it accumulates into.
+//
+//   thread t: atomic_add(&h[A[i]], 1)
+//   ->   thread t: { own[t] = 0;  barrier;  atomic_add(&own[A[i]], 1);  barrier;  atomic_add(&h[t], own[t]) }
+
+// ---- weft/lower/atomics/private_copy.hpp
+// A copy of a small tensor, in which one thread or block gathers its updates, to merge them when it is done. That is
+// the same as updating the tensor if nothing else looks at it meanwhile, and the updates may come in any order.
+
+// ---- weft/lower/atomics/expand_atomics.hpp
+// Turns each atomic into a plain update where no other thread can see the element, else into the target's own, else
+// into a loop around compare-exchange.
+//
+//   atomic_max(&h[i], x)   ->   seen = atomic_load(&h[i]);  repeat: { ... compare_exchange(&h[i], seen, max(seen, x)) }
+
+// ---- weft/lower/atomics/setting.hpp
+// The way from the drivers of lowering to the pass for atomics, and what that pass is told.
+
+namespace weft::detail {
+
+struct AtomicSetting {
+  const Program& program;
+  const Machine& machine;
+  const List<Rule>& target_rules;
+  const List<BoundTensor>& tensors;
+  Facts& facts;
+};
+
+/// The operation of some atomic in `body`, or null.
+inline const AtomicOperation* find_atomic(Block& body) {
+  const AtomicOperation* found = nullptr;
+  for_each_statement(body, [&](Statement& statement) {
+    if (const Value* atomic = atomic_in(statement)) found = &subject<AtomicOperation>(*atomic);
+  });
+  return found;
+}
+
+} // namespace weft::detail
+
+// ---- weft/lower/atomics/shape_update_loops.hpp
+// On a CPU, speeds up a short innermost loop whose atomics have become plain updates. Its iterations had to run one at
+// a time so far. Now it is vectorized if it updates along a row, and unrolled otherwise.
+//
+//   for i in [0, n): h[A[i]] += 1   ->   for o in [0, n / 8): unrolled k: h[A[o * 8 + k]] += 1;  the rest as before
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+namespace weft::detail::atomics {
+
+/// Whether `body` only names values, checks them and stores, in a few operations on scalars.
+inline bool is_short_and_plain(Block& body) {
+  constexpr int most_operations = 128;
+  int operations = 0;
+  const bool does_more = any_statement(body, [&](Statement& statement) {
+    bool is_plain = statement.as<Let>() || statement.as<Check>() || statement.as<Store>() || statement.as<If>();
+    for_each_value(statement, [&](Value& root) {
+      walk(root, [&](const Value& node) {
+        const bool leaves = node.is(Kind::call) && subject<Operation>(node).linkage == Linkage::external;
+        is_plain = is_plain && !leaves && !is_effect_call(node) && !node.type().is_vector();
+        return ++operations <= most_operations;
+      });
+    });
+    return !is_plain;
+  });
+  return !does_more && operations <= most_operations;
+}
+
+inline bool steps_by_one(const Value& position, const Value& counter, Facts& facts) {
+  return as_integer(simplify(substitute(position, counter, counter + 1) - position, facts)) == 1;
+}
+
+/// The only store in `loop`, if each iteration has an element to itself, just after that of the one before.
+inline const Store* store_along_row(Loop& loop, Facts& facts) {
+  const Store* const store = loop.body.back().as<Store>();
+  if (!store || store->buffer->components > 1) return nullptr;
+  const Value& position = store->position;
+  bool is_independent = true;
+  for (Statement& statement : loop.body) {
+    const Let* let = statement.as<Let>();
+    if (let ? depends_on(position, let->variable) : !statement.as<Check>() && &statement != &loop.body.back())
+      return nullptr;
+    for_each_load(statement, [&](const Value& access) {
+      is_independent = is_independent && (buffer_of(access) != store->buffer || access[0] == position);
+    });
+  }
+  return is_independent && steps_by_one(position, loop.variable, facts) ? store : nullptr;
+}
+
+/// Updates keep the ports for memory busy, so the eight iterations of `group` take their bytes of an input from one
+/// word. Only the loads of the first statement are sure to be in range. Returns what must come before the group.
+inline Block load_bytes_together(Loop& group, Facts& facts) {
+  constexpr Type word = type_of<std::uint64_t>;
+  Block before;
+  ValueMap<Value> bytes;
+  for_each_load(group.body.front(), [&](const Value& access) {
+    const Ref<Buffer> buffer = buffer_of(access);
+    if (buffer->role != BufferRole::input || buffer->element.bits != 8 || !is_true(guard_of(access)) ||
+        !collect(access[0], Feature::load, Kind::load).empty() || !steps_by_one(access[0], group.variable, facts))
+      return;
+    const Value all = loaded_variable(buffer->name, word);
+    const Value first = substitute(access[0], group.variable, index(0));
+    before.push_back(Let{all, reinterpret(word, load(buffer, ramp(first, index(1), word.bytes())))});
+    bytes[access] = convert(access.type(), binary(Kind::shift_right, all, convert(word, group.variable * 8)));
+  });
+  transform_values(group.body, [&](const Value& value) {
+    return rewrite(value, Feature::load, Kind::load,
+                   [&](const Value& access) { return bytes.contains(access) ? bytes.at(access) : access; });
+  });
+  return before;
+}
+
+inline Block shape_update_loop(Loop loop, const Machine& machine, Facts& facts) {
+  constexpr std::int64_t copies = 8;
+  const Value count = loop.end - loop.begin;
+  if (loop.style.kind != LoopKind::serial || !is_short_and_plain(loop.body) || facts.may_wrap(count))
+    return block_of(std::move(loop));
+  const Store* const dense = store_along_row(loop, facts);
+  const std::int64_t width = dense ? machine.vector_bytes / dense->buffer->element.bytes() : copies;
+  if (facts.upper(count) < width) return block_of(std::move(loop));
+
+  const Value outer = variable(name_of(loop.variable) + ".outer"), inner = variable(name_of(loop.variable) + ".inner");
+  Loop group = serial_loop({inner, index(0), index(width)}, loop.body);
+  transform_values(group.body, Substitution(loop.variable, loop.begin + outer * width + inner));
+  group.style.kind = dense ? LoopKind::vectorized : LoopKind::unrolled;
+  group.width = width;
+  Block body = dense ? Block() : load_bytes_together(group, facts);
+  body.push_back(std::move(group));
+  const Value groups = floor_div(maximum(count, 0), width);
+  loop.begin = loop.begin + groups * width;
+  return {serial_loop({outer, index(0), groups}, std::move(body)), std::move(loop)};
+}
+
+} // namespace weft::detail::atomics
+
+// ---- weft/lower/resolve_calls.hpp
+// Settles the calls in a stage that depend on what `build` was given: applies the user's rules, expands the intrinsics
+// that the user declared, and turns away what the target cannot call. It runs before any read is checked, since a rule
+// may read tensors and call out of the kernel.
+
+// ---- weft/intrinsics/dispatch.hpp
+// Replaces the calls to intrinsics that the user's rules left: by the target's rule, else the portable expansion.
+//
+//   clz(x)   ->   ctlz(x) on a CPU, or popcount(~(x | x >> 1 | ...)) and so on where there is no rule
+
+// ---- weft/intrinsics/lane_by_lane.hpp
+// Applies to a `Vec` what is written for scalars, so that no rule or expansion has to know of it.
+
+#include <cstddef>
+#include <utility>
+
+namespace weft::detail {
+
+/// Whether `node` means the same on vectors, lane by lane. A function outside weft takes only what it was declared
+/// with.
+inline bool has_vector_form(const Value& node) {
+  if (node.is(Kind::call)) return subject<Operation>(node).linkage != Linkage::external;
+  return node->kind >= Kind::cast && node->kind < Kind::call;
+}
+
+/// `formula` on whole vectors, which stand in for the keys of `vectors`; or null if some part of it needs scalars.
+inline Value on_vectors(const Value& formula, ValueMap<Value> vectors, const Values& stand_ins, int lanes) {
+  const auto varies = [&](const Value& node) { return node->level >= stand_ins.front()->level; };
+  // A bit cast may regroup lanes: it does the same to each lane's own.
+  const auto keeps_lanes = [](const Value& node) {
+    const auto agrees = [&](const Value& operand) { return operand.type().lanes == node.type().lanes; };
+    return node.is(Kind::bit_cast) || all_of(node->operands, agrees);
+  };
+  bool possible = true;
+  walk(formula, [&](const Value& node) {
+    if (varies(node) && !contains(stand_ins, node)) possible = possible && has_vector_form(node) && keeps_lanes(node);
+    return varies(node);
+  });
+  if (!possible) return {};
+  const auto widened = [&](const Value& node) {
+    const auto spread = [&](const Value& operand) {
+      const bool is_whole = node.is(Kind::bit_cast) || operand.type().lanes > node.type().lanes;
+      return is_whole ? operand : broadcast(operand, lanes);
+    };
+    return make(node->kind, node.type().with_lanes(std::int64_t{lanes} * node.type().lanes),
+                transformed(node->operands, spread), node->subject, node->payload);
+  };
+  return varies(formula) ? rewrite(formula, varies, widened, vectors) : broadcast(formula, lanes);
+}
+
+/// `expand` takes an operation on scalars, and gives what it becomes. This does the same for `node`, which may be one
+/// on vectors. It keeps them whole unless the expansion reads memory or calls out.
+inline Value lane_by_lane(const Value& node, Transform expand) {
+  const int lanes = node.type().lanes;
+  const auto has_lanes = [&](const Value& operand) { return operand.type().lanes == lanes; };
+  if (lanes == 1 || !has_vector_form(node) || !all_of(node->operands, has_lanes)) return expand(node);
+  ValueMap<Value> vectors;
+  Values stand_ins;
+  const Values scalars = transformed(node->operands, [&](const Value& operand) {
+    if (operand.is(Kind::broadcast) && !operand[0].type().is_vector()) return operand[0];
+    vectors.emplace(stand_ins.emplace_back(variable("lane", operand.type().scalar())), operand);
+    return stand_ins.back();
+  });
+  const Value scalar = make(node->kind, node.type().scalar(), scalars, node->subject, node->payload);
+  const Value formula = expand(scalar);
+  if (formula == scalar) return node;
+  if (stand_ins.empty()) return broadcast(formula, lanes);
+  if (const Value whole = on_vectors(formula, vectors, stand_ins, lanes)) return whole;
+  Values results;
+  for (int lane = 0; lane < lanes; ++lane) {
+    const Values own = transformed(stand_ins, [&](const Value& name) { return extract_lane(vectors.at(name), lane); });
+    results.push_back(Substitution(stand_ins, own)(formula));
+  }
+  return concatenated(std::move(results));
 }
 
 } // namespace weft::detail
@@ -18172,13 +20808,13 @@ inline const Rule* find_rule(const List<Rule>& rules, const Value& node) {
 /// Leaves no intrinsic, and no arithmetic on 16-bit floats. It recurses once for each expansion that uses another,
 /// never along `root`.
 inline Value lower_intrinsics(const Value& root, const List<Rule>& target_rules, const std::string& target_name,
-                              ValueMap<Value>& done, int expansions = 0) {
+                              ValueMap<Value>& done, Arithmetic arithmetic = {}, int expansions = 0) {
   constexpr int longest_chain = 32;
   expect(expansions < longest_chain, "rules that do not expand into one another without end");
   const auto lower = [&](const Value& given) {
     const auto become = [&](const Value& expansion) {
       for (const Value& operand : given->operands) done.emplace(operand, operand); // they are lowered already
-      return lower_intrinsics(expansion, target_rules, target_name, done, expansions + 1);
+      return lower_intrinsics(expansion, target_rules, target_name, done, arithmetic, expansions + 1);
     };
     if (const Value in_float = halves::arithmetic(given)) return become(in_float);
     // These two are left only in shapes, which `gather_stages` and `check_accesses` do not rewrite.
@@ -18188,13 +20824,12 @@ inline Value lower_intrinsics(const Value& root, const List<Rule>& target_rules,
     const bool is_fmod = given.is(Kind::mod) && given.type().is_float();
     Value node = is_fmod ? call(operation_of<Fmod>(), given.type(), given->operands) : given;
     if (!is_intrinsic_call(node)) return node;
-    const Rule* chosen = find_rule(target_rules, node);
-    if (!chosen) chosen = find_rule(portable_rules(), node);
-    if (!chosen && node[0].type().is_half()) return become(halves::through_float(node));
-    if (!chosen)
+    if (const Rule* own = find_rule(target_rules, node)) return become(own->expand(node->operands));
+    if (const Value portable = expanded(node, arithmetic)) return become(portable);
+    if (!node[0].type().is_half())
       fail("the target '{}' has no '{}' for {}. Give build a rule for it.",
            {target_name, name_of(node), to_string(node[0].type())});
-    return become(chosen->expand(node->operands));
+    return become(halves::through_float(node));
   };
   return rewrite(
       root, [](const Value& value) { return value->depth > 1; },
@@ -18674,7 +21309,8 @@ inline bool allocates_shared(const Statement& statement) {
 class BlockCopier {
 public:
   BlockCopier(Loop& kernel, const CopyPlanner& planner, const AtomicSetting& setting)
-      : planner_(planner), facts_(setting.facts), code_(&kernel.body), spare_bytes_(setting.machine.shared_bytes) {
+      : planner_(planner), facts_(setting.facts), code_(&kernel.body),
+        spare_bytes_(setting.machine.shared_bytes - gpu::failure_flag_bytes) {
     while (code_->size() == 1 && code_->front().as<Loop>() && code_->front().as<Loop>()->style.is_for_gpu())
       enter(*code_->front().as<Loop>());
     for_each_statement(*code_, [&](Statement& statement) {
@@ -19062,6 +21698,1109 @@ WEFT_ENTRY Ref<Operation> combining_operation(const Value& old, const Value& ope
 
 } // namespace weft::detail
 
+// ---- weft/lower/pack_operands.hpp
+// Carries out `pack`: at the top of a loop, copies what the loops inside it read of a tensor, in the order in which
+// they read it. Whatever is done to those elements alone, such as a conversion, is done in the copy, and so only once.
+//
+//   for i, j, k, lane: .. * f(B[k * n + j * 8 + lane])
+//   ->   for k, j, lane: P[j][k][lane] = f(B[k * n + j * 8 + lane]);   for i, j, k, lane: .. * P[j][k][lane]
+
+// ---- weft/lower/fill_pack.hpp
+// Lays out a packed operand, and builds the loops that fill it. They read the source along its rows, whatever order
+// the pack has, and write whole vectors, with zeros beyond an edge.
+
+// ---- weft/lower/insert_prefetch.hpp
+// Prefetches, at the top of a loop, the part of a tensor that a later iteration will read or write.
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace weft::detail {
+
+inline Evaluate prefetch_of(const Ref<Buffer>& buffer, const Value& position) {
+  return {call(share(Operation("prefetch", Linkage::native, Effect::memory)), void_type, {address(buffer, position)})};
+}
+
+/// A stand-in for the body of `nest.loops[position]`, which reads the elements of its own stage that the body writes.
+inline Block own_accesses(const PlannedNest& nest, std::size_t position, const Ref<Stage>& stage) {
+  Block block = block_of(Evaluate{read(stage, 0, nest.definition.axes)});
+  for (std::size_t i = nest.loops.size(); --i > position;) {
+    if (nest.loops[i].role != LoopRole::spatial) continue;
+    Loop loop = nest.loops[i].loop;
+    loop.body = std::move(block);
+    block = block_of(std::move(loop));
+  }
+  return block;
+}
+
+/// `region` is what one iteration uses, and `facts` hold inside `loop`. A prefetch cannot fault, so the last iterations
+/// need no guard.
+inline void insert_prefetch(Loop& loop, const Region& region, std::int64_t distance, const Layout& layout,
+                            const Machine& machine, Facts& facts) {
+  constexpr Wide most_unrolled = 16;
+  // A gather may read anywhere, and fetching all of a tensor in each iteration would take quadratic time.
+  if (!any_of(region, [&](const Span& span) { return depends_on(span.begin, loop.variable); })) return;
+  const std::int64_t line = std::max<std::int64_t>(machine.cache_line_bytes / layout.buffer->held().bytes(), 1);
+  const Values steps = fresh_axes(region.size());
+  const Substitution ahead(loop.variable, loop.variable + distance);
+  Values indices;
+  for (std::size_t axis = 0; axis < region.size(); ++axis)
+    indices.push_back(ahead(region[axis].begin) + steps[axis] * (axis + 1 == region.size() ? line : 1));
+  Block block = block_of(prefetch_of(layout.buffer, extract_lane(layout.position(indices), 0)));
+  for (std::size_t axis = region.size(); axis-- > 0;) {
+    const Value count =
+        simplify(ceil_div(region[axis].end - region[axis].begin, axis + 1 == region.size() ? line : 1), facts);
+    Loop over = serial_loop({steps[axis], index(0), count}, std::move(block));
+    if (const Wide most = facts.upper(count); most <= most_unrolled) {
+      over.style.kind = LoopKind::unrolled;
+      over.width = static_cast<std::int64_t>(std::max<Wide>(most, 0));
+      over.end = index(over.width);
+    }
+    block = block_of(std::move(over));
+  }
+  append(block, std::move(loop.body));
+  loop.body = std::move(block);
+}
+
+} // namespace weft::detail
+
+// ---- weft/lower/transpose_vectors.hpp
+// Transposes a square of vectors with shuffles that are one instruction each.
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+
+namespace weft::detail {
+
+/// As many `rows` as each has lanes, a power of two. Elements move only within pieces of 16 bytes, or else with their
+/// whole piece, since anything else is slow on wide registers.
+inline Values transposed_vectors(Values rows) {
+  const int lanes = rows[0].type().lanes;
+  const int piece = std::min(lanes, static_cast<int>(16 / rows[0].type().scalar().bytes()));
+  const auto mixed = [&](int first, int second, FunctionRef<int(int)> source) {
+    List<int> picked;
+    for (int lane = 0; lane < lanes; ++lane) picked.push_back(source(lane));
+    return shuffle({rows[static_cast<std::size_t>(first)], rows[static_cast<std::size_t>(second)]}, std::move(picked));
+  };
+  // Zipping the first half of some rows with the second, over and over, transposes the squares of their pieces.
+  for (int zipped = 1; zipped < piece; zipped *= 2) {
+    Values next;
+    for (int row = 0; row < lanes; ++row) {
+      const int first = row / piece * piece + row % piece / 2;
+      next.push_back(mixed(first, first + piece / 2, [&](int lane) {
+        return lane % 2 * lanes + lane / piece * piece + row % 2 * piece / 2 + lane % piece / 2;
+      }));
+    }
+    rows = std::move(next);
+  }
+  // Those squares then change places across the diagonal.
+  for (int side = piece; side < lanes; side *= 2) {
+    Values next;
+    for (int row = 0; row < lanes; ++row)
+      next.push_back(mixed(row & ~side, row | side,
+                           [&](int lane) { return ((lane & side) != 0 ? lanes : 0) + (lane & ~side) + (row & side); }));
+    rows = std::move(next);
+  }
+  return rows;
+}
+
+} // namespace weft::detail
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace weft::detail {
+
+/// An expression, and the loops along which it varies.
+struct PackedOperand {
+  Value value;
+  /// A load in it, whose rows the copy follows.
+  Value source;
+  /// Outermost first, with no bodies.
+  List<Loop> loops;
+  /// The value may be computed only where this holds.
+  Value guard = always();
+};
+
+class PackFiller {
+public:
+  /// `facts` hold where the pack is filled.
+  PackFiller(PackedOperand operand, const Machine& machine, Facts& facts)
+      : operand_(std::move(operand)), loops_(operand_.loops), facts_(facts),
+        lanes_(std::max<std::int64_t>(machine.vector_bytes / operand_.value.type().bytes(), 1)),
+        buffer_(temporary_buffer(buffer_of(operand_.source)->name + ".packed", operand_.value.type(),
+                                 BufferRole::temporary)) {
+    const bool has_lanes = loops_.back().style.kind == LoopKind::vectorized;
+    Value dense = dense_loop();
+    // What is only ever broadcast may keep the order of its source.
+    if (!has_lanes && dense) move(dense, loops_.size());
+    const Loop& last = loops_.back();
+    const bool is_plain = !operand_.value.type().is_vector() && !operand_.value.type().is_bool();
+    if (!has_lanes || !dense || dense == last.variable || !is_plain || lanes_ > widest_square ||
+        last.width % lanes_ != 0 || loop(dense).has_width() || most_iterations(loop(dense)) < lanes_)
+      dense = {};
+    lay_out(dense ? dense : last.variable);
+    element_ = load(buffer_, position_);
+    append(block_, dense ? transposing(dense) : copying());
+  }
+
+  /// Stands for the operand inside its loops.
+  const Value& element() const { return element_; }
+  Block block() const { return block_; }
+
+private:
+  static constexpr std::int64_t widest_square = 16;
+  static constexpr std::int64_t rows_at_once = 4;
+
+  std::size_t place_of(const Value& counter) const {
+    std::size_t place = 0;
+    while (loops_[place].variable != counter) ++place;
+    return place;
+  }
+
+  Loop& loop(const Value& counter) { return loops_[place_of(counter)]; }
+
+  Wide stride_of(const Value& counter) const {
+    return modular_form(extract_lane(operand_.source[0], 0)).coefficient_of(counter) / operand_.source.type().lanes;
+  }
+
+  /// The most iterations that `own` has, wherever the loops around it are.
+  Value hull_of(const Loop& own) const {
+    List<Span> around;
+    for (std::size_t i = 0; i < place_of(own.variable); ++i) around.push_back(loops_[i].span());
+    return simplify(maximum(bounds_over(own.end - own.begin, around, facts_).high, 0), facts_);
+  }
+
+  Wide most_iterations(const Loop& own) const { return own.has_width() ? own.width : facts_.upper(hull_of(own)); }
+
+  /// Whether the loop of `counter` can move inwards, to just outside the one at `place`.
+  bool can_move(const Value& counter, std::size_t place) const {
+    for (std::size_t i = place_of(counter) + 1; i < place; ++i)
+      if (depends_on(loops_[i].end - loops_[i].begin, counter)) return false;
+    return true;
+  }
+
+  void move(const Value& counter, std::size_t place) {
+    const std::size_t from = place_of(counter);
+    loops_.insert(loops_.begin() + place, loops_[from]);
+    loops_.erase(loops_.begin() + from);
+  }
+
+  /// The loop that runs along the rows of the source, or null.
+  Value dense_loop() const {
+    const Loop* longest = nullptr;
+    for (const Loop& own : loops_) {
+      if (stride_of(own.variable) != 1 || !can_move(own.variable, loops_.size())) continue;
+      if (!longest || own.style.kind == LoopKind::vectorized || most_iterations(own) > most_iterations(*longest))
+        longest = &own;
+    }
+    return longest ? longest->variable : Value();
+  }
+
+  /// Leaves room for whole vectors along the loop of `vectored`.
+  void lay_out(const Value& vectored) {
+    constexpr Wide longest_fixed = 64;
+    Values indices, extents;
+    for (const Loop& own : loops_) {
+      const Wide most = std::max<Wide>(most_iterations(own), 0);
+      Value extent = own.has_width() || most <= longest_fixed ? integer(index_type, most) : hull_of(own);
+      if (own.variable == vectored && !own.has_width()) extent = simplify(ceil_div(extent, lanes_) * lanes_, facts_);
+      // Panels a power of two apart, which are filled side by side, would share the sets of the first-level cache.
+      if (most > longest_fixed && &own != loops_.begin() && &own != &loops_.back()) extent = extent + rows_at_once;
+      indices.push_back(own.variable - own.begin);
+      extents.push_back(extent);
+    }
+    position_ = Layout::dense(buffer_, extents).position(indices);
+    block_.push_back(allocation(buffer_, extents, facts_));
+  }
+
+  void replace(const Value& counter, const Value& with) {
+    const Substitution change(counter, with);
+    for (Value* value : {&operand_.value, &operand_.source, &operand_.guard, &position_}) *value = change(*value);
+    for (Loop& own : loops_) {
+      own.begin = change(own.begin);
+      own.end = change(own.end);
+    }
+  }
+
+  /// Makes the loop of `which` one over strips of `width`, and returns the counter of the loop inside a strip.
+  Value strip(const Value& which, std::int64_t width) {
+    const Span whole = loop(which).span();
+    const Value& counter = whole.variable;
+    const Value inner = variable(name_of(counter) + ".within");
+    const Value length = whole.end - whole.begin;
+    replace(counter, whole.begin + counter * width + inner);
+    loop(counter) = serial_loop({counter, index(0), ceil_div(length, width)}, {});
+    loops_.insert(loops_.begin() + place_of(counter) + 1,
+                  serial_loop({inner, index(0), minimum(length - counter * width, width)}, {}));
+    return inner;
+  }
+
+  /// Runs all `width` iterations of a loop, with zeros for those that it did not have.
+  void complete(const Value& counter, std::int64_t width, LoopKind kind) {
+    Loop& own = loop(counter);
+    operand_.guard = both(operand_.guard, lt(counter, std::exchange(own.end, index(width))));
+    own.style.kind = kind;
+    own.width = width;
+  }
+
+  Value guarded_value() const {
+    const Value safe = rewrite(
+        operand_.value, [](const Value& node) { return reads_memory(node); },
+        [&](const Value& node) {
+          const bool has_guard = node.is(Kind::load) || node.is(Kind::checked);
+          return has_guard ? with_guard(node, both(operand_.guard, guard_of(node))) : node;
+        });
+    return choose(operand_.guard, safe, zero(safe.type()));
+  }
+
+  /// The copy leaves each row after a short run, so the hardware would not prefetch the next ones.
+  Block prefetch_along(const Value& counter, std::int64_t steps) const {
+    const Value position = extract_lane(operand_.source[0], 0);
+    if (reads_memory(position)) return {};
+    return block_of(prefetch_of(buffer_of(operand_.source), substitute(position, counter, counter + steps)));
+  }
+
+  /// The loops in [from, to) around `body`.
+  Block nest(std::size_t from, std::size_t to, Block body) const {
+    while (to-- > from) {
+      Loop own = loops_[to];
+      own.body = std::move(body);
+      body = block_of(std::move(own));
+    }
+    return body;
+  }
+
+  /// Gives the loops variables of their own, in the order in which they are nested.
+  Block renamed(Block block) const {
+    Substitution rename;
+    for (const Loop& own : loops_) rename.bind(own.variable, variable(name_of(own.variable) + ".pack"));
+    for_each_statement(block, [&](Statement& statement) {
+      if (auto* own = statement.as<Loop>()) own->variable = rename(own->variable);
+    });
+    transform_values(block, rename);
+    return block;
+  }
+
+  /// Where tiles lie side by side in the source, it takes a few of its rows at a time, from left to right.
+  Block copying() {
+    const Loop last = loops_.back();
+    if (last.has_width()) complete(last.variable, last.width, LoopKind::vectorized);
+    else complete(strip(last.variable, lanes_), lanes_, LoopKind::vectorized);
+    std::size_t tile = loops_.size();
+    Wide width = 1;
+    while (tile > 0 && loops_[tile - 1].has_width()) width *= loops_[--tile].width;
+    std::size_t panels = 0;
+    while (panels < tile && stride_of(loops_[panels].variable) != width) ++panels;
+    Block body = block_of(Store{buffer_, position_, guarded_value()});
+    if (panels + 1 >= tile || !can_move(loops_[panels].variable, tile))
+      return renamed(nest(0, loops_.size(), std::move(body)));
+
+    const Value across = loops_[panels].variable;
+    const Value row = strip(loops_[tile - 1].variable, rows_at_once);
+    move(across, tile);
+    body = prefetch_along(row, 2 * rows_at_once);
+    transform_values(body, Substitution(loops_.back().variable, index(0)));
+    append(body, nest(loops_.size() - 1, loops_.size(), block_of(Store{buffer_, position_, guarded_value()})));
+    return renamed(nest(0, loops_.size() - 1, std::move(body)));
+  }
+
+  /// It loads squares row by row, and stores them column by column.
+  Block transposing(const Value& dense) {
+    const Value pieces = loops_.back().variable;
+    complete(pieces, loops_.back().width, LoopKind::serial);
+    const Value row = strip(pieces, lanes_);
+    move(dense, loops_.size() - 1);
+    const Value column = strip(dense, lanes_);
+    move(column, loops_.size());
+    complete(row, lanes_, LoopKind::unrolled);
+    complete(column, lanes_, LoopKind::vectorized);
+
+    const Type type = operand_.value.type();
+    const Ref<Buffer> square = temporary_buffer(buffer_->name + ".square", type, BufferRole::temporary);
+    const std::size_t outside = loops_.size() - 2;
+    Block loading = prefetch_along(row, lanes_);
+    transform_values(loading, Substitution(column, index(0)));
+    append(loading, nest(outside + 1, outside + 2, block_of(Store{square, row * lanes_ + column, guarded_value()})));
+    Block body = block_of(allocation(square, {index(lanes_ * lanes_)}, facts_));
+    append(body, nest(outside, outside + 1, std::move(loading)));
+    Values vectors;
+    for (std::int64_t i = 0; i < lanes_; ++i)
+      vectors.push_back(load(square, ramp(index(i * lanes_), index(1), lanes_)));
+    std::int64_t next = 0;
+    for (const Value& vector : transposed_vectors(std::move(vectors))) {
+      const Value start = Substitution({row, column}, {index(0), index(next++)})(position_);
+      body.push_back(Store{buffer_, ramp(start, index(1), lanes_), vector});
+    }
+    return renamed(nest(0, outside, std::move(body)));
+  }
+
+  PackedOperand operand_;
+  List<Loop>& loops_;
+  Facts& facts_;
+  std::int64_t lanes_;
+  Ref<Buffer> buffer_;
+  /// Of the operand in the pack, in terms of `loops_`.
+  Value position_;
+  Value element_;
+  Block block_;
+};
+
+} // namespace weft::detail
+
+#include <cstddef>
+#include <utility>
+
+namespace weft::detail {
+
+class OperandPacker {
+public:
+  /// `facts` hold inside `site`. `packs` are the buffers that hold whole vectors, to which this adds its own.
+  OperandPacker(Loop& site, Ref<Buffer> source, Buffers& packs, const Machine& machine, const Facts& facts)
+      : site_(site), source_(std::move(source)), packs_(packs), machine_(machine), at_site_(facts), facts_(facts) {
+    for_each_statement(site.body, [&](Statement& statement) {
+      if (const auto* store = statement.as<Store>()) changing_.push_back(store->buffer);
+      if (const auto* let = statement.as<Let>()) named_.push_back(let->variable);
+    });
+  }
+
+  void pack() {
+    visit(site_.body);
+    append(filling_, std::move(site_.body));
+    site_.body = std::move(filling_);
+  }
+
+private:
+  /// A loop or a branch between the site and a statement.
+  struct Level {
+    const Loop* loop;
+    /// Under which the statements inside run at all.
+    Value condition;
+  };
+
+  void visit(Block& block) {
+    for (Statement& statement : block) {
+      if (auto* store = statement.as<Store>()) store->value = with_packs(store->value);
+      if (auto* let = statement.as<Let>()) let->value = with_packs(let->value);
+      Loop* loop = statement.as<Loop>();
+      const If* branch = statement.as<If>();
+      if (!loop && !branch) continue;
+      const Value enters = simplify(loop ? lt(loop->begin, loop->end) : branch->condition, facts_);
+      for_each_block(statement, facts_, [&](Block& inner) {
+        levels_.push_back({loop, branch && &inner == &branch->else_block ? negation(enters) : enters});
+        visit(inner);
+        levels_.pop_back();
+      });
+      if (loop && is_true(enters) && can_run_all_lanes(*loop)) loop->end = index(loop->width);
+    }
+  }
+
+  /// Nothing reads the accumulators beyond an edge, so a tile there can run the same code as a full one.
+  bool can_run_all_lanes(Loop& loop) const {
+    if (loop.style.kind != LoopKind::vectorized) return false;
+    return all_of(loop.body, [&](Statement& statement) {
+      const Store* store = statement.as<Store>();
+      bool is_harmless = store && store->buffer->role == BufferRole::accumulator &&
+                         !store->value.has(Feature::invoke) && !store->value.has(Feature::checked) &&
+                         !store->value.has(Feature::read);
+      for_each_load(statement, [&](const Value& access) {
+        const Ref<Buffer> buffer = buffer_of(access);
+        is_harmless =
+            is_harmless && (!depends_on(access, loop.variable) || buffer == store->buffer || contains(packs_, buffer));
+      });
+      return is_harmless;
+    });
+  }
+
+  Values source_loads(const Value& value) const {
+    Values loads = collect(value, Feature::load, Kind::load);
+    erase_if(loads, [&](const Value& access) { return buffer_of(access) != source_; });
+    return loads;
+  }
+
+  /// Whether `value` would be the same at the site.
+  bool can_move(const Value& value) const {
+    return !value.has(Feature::read) && !depends_on_any(value, named_) &&
+           !any_of(collect(value, Feature::load, Kind::load),
+                   [&](const Value& access) { return contains(changing_, buffer_of(access)); });
+  }
+
+  bool varies_only_with(const Value& value, const Value& access) const {
+    return !any_of(levels_, [&](const Level& level) {
+      return level.loop && depends_on(value, level.loop->variable) && !depends_on(access, level.loop->variable);
+    });
+  }
+
+  Value with_packs(const Value& written) {
+    if (source_loads(written).empty()) return written;
+    const Value value = simplify(written, facts_);
+    ValueMap<Value> packed;
+    walk(value, [&](const Value& node) {
+      const Values loads = source_loads(node);
+      const Value* widest = detail::find_if(loads.begin(), loads.end(),
+                                            [&](const Value& access) { return varies_only_with(node, access); });
+      if (widest == loads.end() || node.is(Kind::load) != (node == *widest) || !can_move(node)) return !loads.empty();
+      if (const Value element = element_for(node, *widest)) packed[node] = element;
+      return false;
+    });
+    return rewrite(
+        value, [](const Value& node) { return node.has(Feature::load); }, [](const Value& node) { return node; },
+        packed);
+  }
+
+  /// Whether the conditions hold in the first iteration of `loop` whenever they hold in this one, as they do in the
+  /// inner loop of a split. If so, it writes them for that iteration.
+  bool settle_at_start(Values& conditions, const Loop& loop) {
+    const Values at_start = transformed(conditions, Substitution(loop.variable, loop.begin));
+    for (std::size_t i = 0; i < conditions.size(); ++i)
+      if (at_start[i] != conditions[i] && !facts_.proves(simplify(at_start[i], facts_))) return false;
+    conditions = at_start;
+    return true;
+  }
+
+  /// Packs `value`, and returns the load that stands for it; or null if the site cannot know which elements are used.
+  /// It computes just those, since no other is known to be safe to read.
+  Value element_for(const Value& value, const Value& source) {
+    PackedOperand operand{value, source, {}};
+    Values varying{value};
+    Values conditions;
+    for (std::size_t i = levels_.size(); i-- > 0;) {
+      const auto& [loop, condition] = levels_[i];
+      if (loop ? reads_memory(loop->end - loop->begin) : !can_move(condition) || reads_memory(condition)) return {};
+      if (loop && (depends_on(bundle(varying), loop->variable) || !settle_at_start(conditions, *loop))) {
+        Loop own = serial_loop(loop->span(), {});
+        if (loop->has_width()) own.style = loop->style;
+        own.width = loop->width;
+        operand.loops.insert(operand.loops.begin(), std::move(own));
+        append(varying, {loop->begin, loop->end});
+      } else {
+        conditions.push_back(condition);
+      }
+    }
+    operand.guard = conjunction(conditions);
+    if (operand.loops.empty() || !can_move(bundle({bundle(varying), operand.guard}))) return {};
+
+    // What holds for the whole pack is tested once.
+    Value wanted = always();
+    operand.guard = always();
+    for (const Value& condition : conditions) {
+      const bool varies = any_of(operand.loops, [&](const Loop& own) { return depends_on(condition, own.variable); });
+      (varies ? operand.guard : wanted) = both(varies ? operand.guard : wanted, condition);
+    }
+    const PackFiller filler(std::move(operand), machine_, at_site_);
+    Block block = filler.block();
+    filling_.push_back(std::move(block.front()));
+    filling_.push_back(If{wanted, block_of(std::move(block.back())), {}});
+    packs_.push_back(buffer_of(filler.element()));
+    return filler.element();
+  }
+
+  Loop& site_;
+  Ref<Buffer> source_;
+  Buffers& packs_;
+  const Machine& machine_;
+  Facts at_site_;
+  Facts facts_;
+  Buffers changing_;
+  Values named_;
+  List<Level> levels_;
+  Block filling_;
+};
+
+// NOLINTNEXTLINE(misc-definitions-in-headers): where this is not inline, only src/runtime.cpp includes it
+WEFT_ENTRY void pack_operand(Loop& site, const Ref<Buffer>& source, Buffers& packs, const Machine& machine,
+                             const Facts& facts) {
+  OperandPacker(site, source, packs, machine, facts).pack();
+}
+
+} // namespace weft::detail
+
+// ---- weft/lower/procedure_passes.hpp
+// Gathers the parts of lowering that only a program with a procedure needs.
+
+// ---- weft/lower/check_procedure.hpp
+// Makes the accesses of a procedure safe, statement by statement, as `check_accesses.hpp` does those of a stage. One is
+// checked before the kernel starts only if nothing but sizes and loop counters decides whether it is reached.
+
+// ---- weft/lower/access_checker.hpp
+// Makes the reads in some expressions safe: proves each in range, has it checked before the kernel writes, or marks it
+// to be checked as it is used.
+
+// ---- weft/lower/assumptions.hpp
+// Takes the user's `assume`s out of a stage's expressions, and draws on them to simplify and to prove reads in range.
+//
+//   A(assume(0 <= I(i) && I(i) < n, I(i)))   ->   A(I(i)), which needs no check
+
+#include <utility>
+
+namespace weft::detail {
+
+/// `likely` wraps a condition in a call, which would hide it from the prover.
+inline Value without_rarely(const Value& condition) {
+  return rewrite(
+      condition, [](const Value& node) { return node.type().is_bool() && node.has(Feature::call); },
+      [](const Value& node) {
+        if (node.is(Kind::logical_not) && node[0].is(Kind::logical_not)) return node[0][0];
+        return node.is(Kind::call) && node->subject == operation_of<Rarely>() ? node[0] : node;
+      });
+}
+
+class Assumptions {
+public:
+  /// `roots` run when `guard` holds, and none of their reads has a guard of its own yet.
+  static Assumptions take_from(Values& roots, const Value& guard, Facts& facts) {
+    Assumptions found;
+    const auto is_assume = [](const Value& node) { return is_marker(node, Marker::assume); };
+    if (!any_of(collect(bundle(roots), Feature::call, Kind::call), is_assume)) return found;
+    const auto take = [&](const Value& node, const Value& own_guard) {
+      found.known_.push_back({plain(own_guard, facts), plain(node[0], facts)});
+      return node[1];
+    };
+    roots = GuardedRewriter(is_assume, take)(roots, guard);
+    if (has_effects(bundle(roots))) return found; // the simplifier may drop an operand
+    const Facts::Scope scope(facts);
+    found.enter(guard, facts);
+    Simplifier simplifier(facts);
+    roots = transformed(roots, [&](const Value& root) { return simplifier(root); });
+    return found;
+  }
+
+  /// Whether `claim` follows wherever `guard` holds.
+  bool prove(const Value& claim, const Value& guard, Facts& facts) const {
+    if (known_.empty()) return false;
+    const Facts::Scope scope(facts);
+    const Value goal = plain(claim, facts);
+    enter(guard, facts);
+    return facts.proves(goal);
+  }
+
+private:
+  struct Known {
+    Value guard;
+    Value condition;
+  };
+
+  /// One spelling for a value, whichever guards and checks it has been given. They do not change it where it is used.
+  static Value plain(const Value& root, Facts& facts) {
+    const auto unguarded = [](const Value& node) {
+      return node.is(Kind::checked) ? node[0] : node.is(Kind::read) ? with_guard(node, always()) : node;
+    };
+    return simplify(rewrite(without_rarely(root), [](const Value&) { return true; }, unguarded), facts);
+  }
+
+  void enter(const Value& guard, Facts& facts) const {
+    facts.assume(plain(guard, facts));
+    for (const Known& known : known_)
+      if (facts.proves(known.guard)) facts.assume(known.condition);
+  }
+
+  List<Known> known_;
+};
+
+} // namespace weft::detail
+
+#include <cstddef>
+#include <string>
+#include <utility>
+
+namespace weft::detail {
+
+inline Value without_waivers(const Value& root) {
+  return rewrite(
+      root, [](const Value&) { return true; },
+      [](const Value& node) { return node.is(Kind::unchecked) ? node[0] : node; });
+}
+
+/// Builds the checks that run once, before anything is written.
+class Prologue {
+public:
+  explicit Prologue(Facts facts) : facts_(std::move(facts)) {}
+
+  /// Requires `position` in [0, extent) at each point of `loops` where `guard` holds. Bounds settle it
+  /// where they are exact or in range; otherwise the points are searched, so no sound call is refused.
+  void require(const Value& position, const Value& extent, const Value& guard, List<Span> loops,
+               const Ref<Failure>& failure) {
+    Value runs = always();
+    Value rest = always();
+    for (const Value& part : conjuncts(guard)) {
+      const auto owner = detail::find_if(loops.rbegin(), loops.rend(),
+                                         [&](const Span& loop) { return depends_on(part, loop.variable); });
+      if (owner == loops.rend()) runs = both(runs, part);
+      else if (!narrow_within(loops, *owner, part)) rest = both(rest, part);
+    }
+    bool is_box = is_true(rest);
+    for (const Span& loop : loops) {
+      if (is_known_at_call(loop.end - loop.begin)) runs = both(runs, lt(loop.begin, loop.end));
+      else is_box = false;
+    }
+    if (is_box && is_affine(position, loops)) {
+      const Interval ends = bounds_over(position, loops, facts_);
+      for (const Value& end : {ends.low, ends.high}) {
+        const Value holds = simplify(either(negation(runs), within(end, extent)), facts_);
+        if (!is_true(holds) && seen_.insert(holds)) block.push_back(Check{holds, failure, end, extent});
+      }
+      return;
+    }
+    const Value holds = either(negation(rest), within(position, extent));
+    if (!seen_.insert(both(runs, holds)) && is_box) return;
+    Block search = block_of(Check{holds, failure, position, extent});
+    for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
+      if (depends_on(search, loop->variable))
+        search = block_of(serial_loop({loop->variable, loop->begin, loop->end}, std::move(search)));
+      else search = block_of(If{lt(loop->begin, loop->end), std::move(search), {}});
+    }
+    block.push_back(If{both(runs, negation(surely_within(position, extent, loops))), std::move(search), {}});
+  }
+
+  Block block;
+
+private:
+  bool narrow_within(const List<Span>& loops, Span& owner, const Value& condition) {
+    const Facts::Scope scope(facts_);
+    for (const Span* outer = loops.data(); outer != &owner; ++outer) facts_.enter(*outer);
+    return narrow(owner, condition, facts_);
+  }
+
+  bool is_affine(const Value& position, const List<Span>& loops) {
+    const Facts::Scope scope(facts_);
+    for (const Span& loop : loops) facts_.enter(loop);
+    const Linear form = facts_.exact_form(position);
+    return facts_.fits(form) && all_of(form.terms, [](const Term& term) {
+             return term.atom.is(Kind::variable) || is_known_at_call(term.atom);
+           });
+  }
+
+  /// A product of sizes could wrap, and then it has no bounds. It has them where the sizes are small.
+  Value surely_within(const Value& position, const Value& extent, const List<Span>& loops) {
+    Values expressions{position};
+    for (const Span& loop : loops)
+      if (depends_on(position, loop.variable)) append(expressions, {loop.begin, loop.end});
+    const Values scalars = variables_in(bundle(expressions));
+    for (const int bits : {63, 47, 30, 20, 14}) {
+      const Facts::Scope scope(facts_);
+      const Range small{-(Wide{1} << bits), Wide{1} << bits};
+      Value are_small = always();
+      for (const Value& scalar : scalars) {
+        if (!is_known_at_call(scalar) || scalar.type() != index_type || facts_.range(scalar).inside(small)) continue;
+        are_small = both(are_small,
+                         both(le(integer(index_type, small.low), scalar), le(scalar, integer(index_type, small.high))));
+        facts_.restrict(scalar, small);
+      }
+      const Interval ends = bounds_over(position, loops, facts_);
+      if (as_integer(ends.low) != index_type.lowest() && as_integer(ends.high) != index_type.highest())
+        return both(are_small, both(le(index(0), ends.low), lt(ends.high, extent)));
+    }
+    return literal(false);
+  }
+
+  Facts facts_;
+  ValueSet seen_;
+};
+
+/// Handles expressions of one stage that are evaluated at each point of `loops` where `where` holds.
+class AccessChecker {
+public:
+  AccessChecker(const Step& step, List<Span> loops, Value where, Facts& facts, Prologue& prologue)
+      : step_(step), loops_(std::move(loops)), where_(std::move(where)), facts_(facts), scope_(facts),
+        prologue_(prologue) {
+    for (const Span& loop : loops_) facts_.enter(loop);
+    facts_.assume(where_);
+  }
+
+  Values operator()(Values roots, const Value& guard) {
+    assumptions_ = Assumptions::take_from(roots, guard, facts_);
+    const auto is_unsafe = [&](const Value& node) {
+      if (!node.is(Kind::read)) return node.is(Kind::unchecked);
+      const auto& stage = subject<Stage>(node);
+      for (std::size_t axis = 0; axis < stage.shape.size(); ++axis)
+        if (!is_proved(node[axis], stage, axis)) return true;
+      return false;
+    };
+    const auto secure = [&](const Value& node, const Value& own_guard) {
+      return node.is(Kind::read) ? secured(node, without_rarely(own_guard)) : node;
+    };
+    return transformed(GuardedRewriter(is_unsafe, secure)(roots, guard),
+                       [](const Value& root) { return without_waivers(root); });
+  }
+
+private:
+  bool is_proved(const Value& position, const Stage& stage, std::size_t axis) {
+    // The condition of a partial reduction bounds its position as that was written.
+    return stage.source == Source::inner || facts_.proves(within(simplify(position, facts_), stage.shape[axis])) ||
+           (!is_true(where_) && facts_.proves(within(position, stage.shape[axis])));
+  }
+
+  static bool is_waived(const Value& position) {
+    bool found = false;
+    walk(position, [&](const Value& node) {
+      found = found || node.is(Kind::unchecked);
+      return !node.is(Kind::read);
+    });
+    return found;
+  }
+
+  bool depends_on_data(const Value& value) const {
+    const auto is_index = [&](const Value& scalar) {
+      return is_known_at_call(scalar) || any_of(loops_, [&](const Span& loop) { return loop.variable == scalar; });
+    };
+    const Values scalars = variables_in(value);
+    return reads_memory(value) || !all_of(scalars, is_index);
+  }
+
+  Value secured(const Value& access, const Value& guard) {
+    const auto& stage = subject<Stage>(access);
+    const Facts::Scope scope(facts_);
+    facts_.assume(guard);
+    const bool runs_by_data = depends_on_data(both(where_, guard)) ||
+                              any_of(loops_, [](const Span& loop) { return reads_memory(loop.end - loop.begin); });
+    Values indices = indices_of(access);
+    for (std::size_t axis = 0; axis < indices.size(); ++axis) {
+      Value& position = indices[axis];
+      if (is_waived(position) || is_proved(position, stage, axis)) continue;
+      if (assumptions_.prove(within(position, stage.shape[axis]), guard, facts_)) continue;
+      const Stage& reader = step_.stage->original();
+      const auto failure =
+          share(Failure(text("'{}' {} '{}' out of range: index {} in dimension {}, whose extent is {}.",
+                             {reader.name, step_.definition.statements ? "indexes" : "reads", stage.original().name,
+                              "{}", axis, "{}"}),
+                        reader.where));
+      if (runs_by_data || depends_on_data(position))
+        position = make(Kind::checked, index_type, {position, stage.shape[axis], guard}, failure);
+      else prologue_.require(position, stage.shape[axis], without_waivers(both(where_, guard)), loops_, failure);
+    }
+    return read(stage_of(access), access->payload, std::move(indices), guard);
+  }
+
+  const Step& step_;
+  List<Span> loops_;
+  Value where_;
+  Facts& facts_;
+  Facts::Scope scope_;
+  Prologue& prologue_;
+  Assumptions assumptions_;
+};
+
+} // namespace weft::detail
+
+// ---- weft/lower/guard_calls.hpp
+// Gives each call that leaves the kernel the condition under which it runs, and lists those with effects at the top of
+// their stage, from left to right, where no simplification can lose them.
+//
+//   select(c, f(x), 0) * 0   ->   after(f(x) if c, select(c, f(x) if c, 0) * 0)
+
+#include <utility>
+
+namespace weft::detail {
+
+class CallGuard {
+public:
+  static Values guarded(const Values& roots, const Value& guard) {
+    if (!bundle(roots).has(Feature::invoke)) return roots;
+    CallGuard self;
+    const auto is_invoke = [](const Value& node) { return node.is(Kind::invoke); };
+    const auto secure = [](const Value& node, const Value& own) { return with_guard(node, own); };
+    // Guards are found in no particular order, so a pass of its own meets the uses of a call from left to right.
+    const Value uses = bundle(GuardedRewriter(is_invoke, secure)(roots, guard));
+    const Value results = rewrite(uses, Feature::invoke, Kind::invoke,
+                                  [&](const Value& node) { return is_effect(node) ? self.once(node) : node; });
+    Values effects;
+    rewrite(results, Feature::invoke, Kind::invoke,
+            [&](const Value& node) { return is_effect(node) ? effects.emplace_back(node) : node; });
+    return transformed(results->operands, [&](const Value& result) { return sequenced(effects, result); });
+  }
+
+private:
+  struct Earlier {
+    Value has_run;
+    Value result;
+  };
+
+  /// One call may be used under several conditions. It runs for the first that holds, and the others take its result.
+  Value once(const Value& node) {
+    const Value& guard = guard_of(node);
+    Earlier& earlier = earlier_[node->subject.get()];
+    if (!earlier.result) return (earlier = {guard, node}).result;
+    if (is_true(earlier.has_run)) return earlier.result;
+    Value result = with_guard(node, both(guard, negation(earlier.has_run)));
+    if (node.type() != void_type) result = choose(earlier.has_run, earlier.result, result);
+    return (earlier = {either(earlier.has_run, guard), result}).result;
+  }
+
+  HashMap<const Entity*, Earlier> earlier_;
+};
+
+inline void guard_calls(Step& step) {
+  Definition& definition = step.definition;
+  // A schedule evaluates these as often as it likes.
+  const auto repeatable = [&](const Value& value, const Value& guard) {
+    if (has_effects(value))
+      fail(step.stage->where,
+           "a call_extern or a print decides the bounds or the identity of the reduction '{}', or whether it runs.\n"
+           "Compute that value in a tensor of its own, or use call_pure_extern.",
+           {step.stage->original().name});
+    return CallGuard::guarded({value}, guard)[0];
+  };
+  const Value guard = repeatable(definition.guard, always());
+  definition.values = CallGuard::guarded(definition.values, guard);
+  if (!definition.reduction) return;
+  Reduction& reduction = *definition.reduction;
+  for (Span& axis : reduction.axes) axis = {axis.variable, repeatable(axis.begin, guard), repeatable(axis.end, guard)};
+  for (Value& identity : reduction.reducer.identity) identity = repeatable(identity, guard);
+  reduction.where = repeatable(reduction.where, guard);
+  reduction.reducer.combined = CallGuard::guarded(reduction.reducer.combined, guard);
+}
+
+} // namespace weft::detail
+
+#include <utility>
+
+namespace weft::detail {
+
+class ProcedureChecker {
+public:
+  static void check(Step& step, Facts& facts, Prologue& prologue) {
+    ProcedureBody body = body_of(step.definition);
+    ProcedureChecker(step, facts, prologue).check(body.block, always());
+    step.definition.statements = share(std::move(body));
+  }
+
+private:
+  ProcedureChecker(const Step& step, Facts& facts, Prologue& prologue)
+      : step_(step), facts_(facts), prologue_(prologue) {}
+
+  /// `block` runs only if `where` holds.
+  void check(Block& block, Value where) {
+    for (Statement& statement : block) {
+      if (Loop* loop = statement.as<Loop>()) {
+        loops_.push_back({loop->variable, plain(loop->begin), plain(loop->end)});
+        check(loop->body, breaks(loop->body) ? both(where, unknown_) : where);
+        loops_.pop_back();
+      } else if (If* branch = statement.as<If>()) {
+        check(branch->then_block, both(where, plain(branch->condition)));
+        check(branch->else_block, both(where, negation(plain(branch->condition))));
+      } else if (auto* subroutine = statement.as<Subroutine>()) {
+        check(subroutine->body, both(where, unknown_));
+      }
+      const Check* required = statement.as<Check>();
+      const Value afterwards = required ? both(where, plain(required->condition)) : where;
+      secure(statement, where);
+      where = afterwards;
+    }
+  }
+
+  /// What the prover may learn from. A call that is still there could give another result the next time.
+  static Value plain(const Value& value) {
+    if (value.has(Feature::invoke)) return loaded_variable("call", value.type());
+    return without_waivers(without_rarely(value));
+  }
+
+  void secure(Statement& statement, const Value& where) {
+    Values values;
+    for_each_value(statement, [&](Value& value) { values.push_back(value); });
+    if (values.empty()) return;
+    values = CallGuard::guarded(AccessChecker(step_, loops_, where, facts_, prologue_)(values, always()), always());
+    auto next = values.begin();
+    for_each_value(statement, [&](Value& value) { value = *next++; });
+  }
+
+  const Step& step_;
+  Facts& facts_;
+  Prologue& prologue_;
+  List<Span> loops_;
+  /// Stands for a condition that only the running kernel knows.
+  Value unknown_ = loaded_variable("reached", bool_type);
+};
+
+} // namespace weft::detail
+
+// ---- weft/lower/place_procedure.hpp
+// Fits a procedure's statements to the machine: gives its arrays their layout, and settles which loops really run as
+// vectors and on threads. A loop that cannot runs serially, which is one of the orders that it allows.
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+namespace weft::detail {
+
+inline void lay_out_arrays(Block& block, const List<LocalArray>& arrays, Facts& facts) {
+  for (const LocalArray& array : arrays) {
+    const Layout layout = Layout::dense(array.buffer, array.stage->shape);
+    for_each_statement(block, [&](Statement& statement) {
+      if (auto* allocate = statement.as<Allocate>(); allocate && allocate->tenants.front() == array.buffer)
+        *allocate = allocation(array.buffer, array.stage->shape, facts);
+    });
+    transform_values(block, [&](const Value& value) {
+      return rewrite(value, Feature::read, Kind::read, [&](const Value& access) {
+        return stage_of(access) == array.stage
+                   ? load(array.buffer, layout.position(indices_of(access)), guard_of(access))
+                   : access;
+      });
+    });
+  }
+}
+
+/// Whether the iterations of `loop` can be the lanes of vectors: they take the same path through its inner loops, and
+/// do nothing that must happen one at a time.
+inline bool can_run_as_lanes(Loop& loop) {
+  Buffers own;
+  return !any_statement(loop.body, [&](Statement& statement) {
+    if (const auto* allocate = statement.as<Allocate>()) {
+      own.push_back(allocate->tenants.front());
+      return !allocate->bytes.is(Kind::constant);
+    }
+    if (const auto* store = statement.as<Store>(); store && !contains(own, store->buffer)) return true;
+    if (statement.as<Break>() || statement.as<Subroutine>()) return true;
+    if (const Loop* inner = statement.as<Loop>()) {
+      const Value bounds = bundle({inner->begin, inner->end});
+      const auto varies = [&](const Value& used) {
+        return used == loop.variable || (used.has(Feature::load) && used->level > loop.variable->level);
+      };
+      const bool loads = bounds.has(Feature::read) || !collect(bounds, Feature::load, Kind::load).empty();
+      if (inner->style.kind != LoopKind::serial || loads || any_of(variables_in(bounds), varies)) return true;
+    }
+    bool is_scalar = false;
+    for_each_value(statement, [&](Value& value) {
+      is_scalar = is_scalar || value.has(Feature::invoke) ||
+                  any_of(collect(value, Feature::call, Kind::call), [](const Value& node) {
+                    return is_effect_call(node) || is_marker(node, Marker::address_of) ||
+                           (is_marker(node, Marker::assign) && node->operands.size() > 2);
+                  });
+    });
+    return is_scalar;
+  });
+}
+
+/// Moves what the vectorized `loop` declares in front of it, with an element for each lane side by side.
+inline void spread_over_lanes(Loop& loop, Block& front) {
+  Buffers spread;
+  const auto take_allocations = [&](Block& block) {
+    erase_if(block, [&](const Statement& statement) {
+      const auto* allocate = statement.as<Allocate>();
+      if (!allocate) return false;
+      spread.push_back(allocate->tenants.front());
+      front.push_back(Allocate{allocate->tenants, integer(index_type, *as_integer(allocate->bytes) * loop.width)});
+      return true;
+    });
+  };
+  take_allocations(loop.body);
+  for_each_statement(loop.body, [&](Statement& statement) { for_each_block(statement, take_allocations); });
+  const auto moved = [&](const Ref<Buffer>& buffer, const Value& position) {
+    if (!contains(spread, buffer)) return position;
+    return buffer->element_at(extract_lane(position, 0) * loop.width + loop.variable * buffer->components);
+  };
+  transform_values(loop.body, [&](const Value& value) {
+    return rewrite(value, Feature::load, Kind::load, [&](const Value& access) {
+      return load(buffer_of(access), moved(buffer_of(access), access[0]), guard_of(access));
+    });
+  });
+  for_each_statement(loop.body, [&](Statement& statement) {
+    if (auto* store = statement.as<Store>()) store->position = moved(store->buffer, store->position);
+  });
+}
+
+class LoopFitter {
+public:
+  LoopFitter(const Machine& machine, Facts& facts) : machine_(machine), facts_(facts) {}
+
+  void operator()(Block& block) {
+    expand(block, [&](Statement& statement, Block& output) {
+      Loop* loop = statement.as<Loop>();
+      if (loop && loop->style.kind == LoopKind::parallel && !machine_.is_gpu && !needs_block(statement))
+        fit_to_threads(*loop);
+      if (loop && loop->style.kind == LoopKind::vectorized) {
+        if (can_run_as_lanes(*loop)) spread_over_lanes(*loop, output);
+        else *loop = serial_loop(loop->span(), std::move(loop->body));
+      }
+      for_each_block(statement, [&](Block& inner) { (*this)(inner); });
+      output.push_back(std::move(statement));
+    });
+  }
+
+private:
+  /// Such a loop is left to `run_threads_in_turn`.
+  static bool needs_block(Statement& root) {
+    return gpu::has_statement(root, [](const Statement& statement) {
+      return gpu::is_thread_loop(statement) || collective_in(statement) != Collective::none;
+    });
+  }
+
+  /// How many lanes suit a loop with no other inside that stores only along rows; 1 for any other.
+  std::int64_t lanes_for(Loop& loop) const {
+    std::int64_t widest = 0;
+    const bool is_irregular = any_statement(loop.body, [&](Statement& statement) {
+      const auto* evaluate = statement.as<Evaluate>();
+      if (!evaluate || !is_marker(evaluate->value, Marker::assign)) return statement.as<Loop>() != nullptr;
+      const Value& element = evaluate->value[0];
+      if (!element.is(Kind::read) || element->operands.size() < 2 || element.type().is_vector()) return true;
+      const Value column = indices_of(element).back();
+      widest = std::max(widest, element.type().bytes());
+      return reads_memory(column) ||
+             !is_true(simplify(substitute(column, loop.variable, loop.variable + 1) - column, facts_));
+    });
+    return is_irregular || widest == 0 || !can_run_as_lanes(loop) ? 1 : machine_.vector_bytes / widest;
+  }
+
+  void fit_to_threads(Loop& loop) const {
+    std::int64_t operations = 1;
+    for_each_statement(loop.body, [&](Statement& statement) {
+      if (statement.as<Loop>()) operations = task_operations;
+      for_each_value(statement, [&](Value& root) {
+        walk(root, [&](const Value& node) {
+          operations += node.is(Kind::invoke) || is_subroutine_call(node) ? task_operations : 1;
+          return true;
+        });
+      });
+    });
+    const std::int64_t lanes = lanes_for(loop);
+    if (lanes > 1) {
+      const Value lane = variable("lane");
+      transform_values(loop.body, Substitution(loop.variable, loop.variable * lanes + lane));
+      loop.body = block_of(Loop{lane,
+                                index(0),
+                                minimum(loop.end - loop.variable * lanes, lanes),
+                                {.kind = LoopKind::vectorized},
+                                lanes,
+                                std::move(loop.body)});
+      loop.end = ceil_div(loop.end, lanes);
+    }
+    loop.style.grain = index(task_operations / (operations * lanes) + 1);
+    if (!machine_.threaded) loop.style = {};
+  }
+
+  const Machine& machine_;
+  Facts& facts_;
+};
+
+/// Null unless a procedure has block or thread loops.
+inline ThreadLowering thread_lowering_of(const Pipeline& pipeline) {
+  for (const Step& step : pipeline.steps)
+    if (step.definition.statements && body_of(step.definition).run_threads) return body_of(step.definition).run_threads;
+  return nullptr;
+}
+
+/// The statements of the procedure `step`. They still read and assign the elements of other stages.
+inline Block place_procedure(const Step& step, const Machine& machine, Facts& facts) {
+  const ProcedureBody& body = body_of(step.definition);
+  Block block = body.block;
+  lay_out_arrays(block, body.arrays, facts);
+  LoopFitter(machine, facts)(block);
+  return machine.is_gpu ? gpu::marked(LoopKind::procedure, step.stage->name, std::move(block)) : std::move(block);
+}
+
+} // namespace weft::detail
+
+namespace weft::detail {
+
+// NOLINTNEXTLINE(misc-definitions-in-headers): where this is not inline, only src/runtime.cpp includes it
+WEFT_ENTRY const ProcedurePasses procedure_passes{ProcedureChecker::check, place_procedure};
+
+} // namespace weft::detail
+
 // ---- weft/lower/run_threads_in_turn.hpp
 // Runs a procedure's block and thread loops on a CPU. Blocks are a parallel loop. The threads of each take turns, all
 // of them running up to one barrier before any goes past it, so that each needs its own element of every variable.
@@ -19171,6 +22910,7 @@ private:
       fail("cannot bind loop '{}' to threads: its extent is not known to be at most {}.\n"
            "Split it by a factor, and bind the inner loop.",
            {name_of(loop.variable), limits_.threads_in_block});
+    if (loop.style.kind == LoopKind::gpu_thread && loop.style.where.line() > 0) written_at_ = loop.style.where;
     if (loop.style.kind == LoopKind::gpu_thread)
       grid_.threads[loop.style.axis] = std::max(grid_.threads[loop.style.axis], static_cast<std::int64_t>(most));
   }
@@ -19183,6 +22923,13 @@ private:
   }
 
   void check_threads(const std::string& stage) const {
+    const auto [x, y, z] = grid_.threads;
+    const auto [most_x, most_y, most_z] = limits_.threads;
+    if (written_at_.line() > 0 && (x > most_x || y > most_y || z > most_z || x * y * z > limits_.threads_in_block))
+      fail(written_at_,
+           "this block has {} x {} x {} threads, but the device allows {} x {} x {}, and {} in all.\n"
+           "Use shorter thread loops, and more blocks.",
+           {x, y, z, most_x, most_y, most_z, limits_.threads_in_block});
     for (std::size_t axis = 0; axis < 3; ++axis)
       if (grid_.threads[axis] > limits_.threads[axis])
         fail("'{}' needs {} threads along {}, but the device allows {}. Bind a shorter loop.",
@@ -19198,6 +22945,8 @@ private:
   Facts outside_;
   Grid grid_;
   List<Span> loops_;
+  /// That of a procedure's last thread loop.
+  Location written_at_{};
   bool cooperates_ = false;
   /// Of the groups that use the device's own shuffles, and of all.
   std::int64_t widest_shuffle_ = 0;
@@ -20154,16 +23903,13 @@ inline void drop_idle_barriers(Block& block) {
     if (!is_thread_loop(statement)) for_each_block(statement, [](Block& inner) { drop_idle_barriers(inner); });
 }
 
-inline Statement as_one_block(Block body, const Location& where) {
-  Loop loop = loop_of(LoopKind::gpu_block, {variable("block"), index(0), index(1)}, std::move(body));
-  loop.style.where = where;
-  return loop;
+inline Statement as_one_block(Block body) {
+  return loop_of(LoopKind::gpu_block, {variable("block"), index(0), index(1)}, std::move(body));
 }
 
 /// `statement` is an outermost loop that spreads work.
 inline void settle_grid(Statement& statement) {
-  const Location where = statement.as<Loop>()->style.where;
-  if (is_thread_loop(statement)) statement = as_one_block(block_of(std::move(statement)), where);
+  if (is_thread_loop(statement)) statement = as_one_block(block_of(std::move(statement)));
   settle_thread_loops(grid_of(*statement.as<Loop>()).back()->body);
 }
 
@@ -20174,9 +23920,8 @@ inline void imply_blocks(Block& block) {
     if (i > 0 && is_loop(block[i], LoopKind::gpu_cooperative)) {
       Block rest(block.begin() + i - 1, block.end());
       if (breaks(rest) || any_statement(rest, is_grid)) return;
-      const Location where = block[i].as<Loop>()->style.where;
       block.erase(block.begin() + i, block.end());
-      block.back() = as_one_block(std::move(rest), where);
+      block.back() = as_one_block(std::move(rest));
       return;
     }
     if (!spreads_work(block[i]) && !block[i].as<Subroutine>())
@@ -20265,11 +24010,10 @@ inline void make_serial(Block& block) {
 
 inline Statement grid_on_cpu(Loop outermost, bool is_threaded, Facts& facts) {
   constexpr DeviceLimits limits{.threads = {1'024, 1'024, 1'024}, .threads_in_block = 1'024};
-  const Location where = outermost.style.where;
   const List<Loop*> nest = grid_of(outermost);
   const Value block = variable("block"), count = iterations_of(nest);
   Loop blocks = serial_loop({block, index(0), count}, iteration_of(nest, block));
-  const Grid grid = at_location(where, [&] { return GridMeasurer(limits, facts).measure(blocks); });
+  const Grid grid = GridMeasurer(limits, facts).measure(blocks);
   if (any_statement(blocks.body, is_collective_call)) {
     inline_subroutines(blocks.body, [](Statement&) { return true; }); // their scopes would be cut apart
     ExchangeLowerer(grid, limits)(blocks.body);
@@ -20761,114 +24505,6 @@ rfactor(const Schedule<Tensor<T, Rank>, Loops...>& reduction, Axis<Label> loop,
 #if !defined(WEFT_COMPILE_ONCE)
 // ---- weft/schedule/factor_reduction.hpp
 // The plain function behind `rfactor`.
-
-// ---- weft/schedule/reduction_factoring.hpp
-// Splits a reduction into a partial one and a total.
-
-#include <cstddef>
-#include <string>
-#include <utility>
-
-namespace weft::detail {
-
-/// The extents of a reduction stage's own loops. The tail of a split takes an axis out of its range, so a bound
-/// that loads from memory does so only while the axes before it are in range.
-inline Values guarded_extents(Values extents, const Reduction& reduction) {
-  Values earlier;
-  Value in_range = always();
-  for (const Span& axis : reduction.axes) {
-    const Value extent = extent_of(axis);
-    const bool needs_guard = extent.has(Feature::read) && depends_on_any(extent, earlier);
-    extents.push_back(needs_guard ? choose(in_range, extent, index(0)) : extent);
-    in_range = both(in_range, both(le(axis.begin, axis.variable), lt(axis.variable, axis.end)));
-    earlier.push_back(axis.variable);
-  }
-  return extents;
-}
-
-class ReductionFactoring {
-public:
-  /// `definition` is that of the plan's stage, perhaps with producers inlined.
-  ReductionFactoring(const Plan& plan, const Definition& definition, LoopId kept, const Location& where)
-      : plan_(plan), stage_(*plan.stage), definition_(definition), whole_(*definition.reduction), kept_(kept),
-        where_(where), space_(plan, guarded_extents(stage_.shape, whole_)) {
-    Values remaining;
-    for (const LoopId loop : plan.order) remaining.push_back(variable(plan.loops[loop].name));
-    space_.solve(remaining);
-    if (!is_known_at_call(space_.extents[kept]))
-      refuse("its extent varies from one element to the next. Split it by a factor, and keep the inner loop");
-    bind_axes();
-  }
-
-  Ref<Stage> partial() const {
-    Definition definition = definition_;
-    definition.axes.push_back(space_.positions[kept_]);
-    definition.values = transformed(definition.values, in_loops_);
-    Reduction& reduction = *definition.reduction;
-    reduction.axes = other_loops();
-    reduction.where = always();
-    reduction.rounding = void_type;
-    for (const LoopSpace::Constraint& constraint : space_.constraints)
-      if (constraint.role == LoopRole::reduction) reduction.where = both(reduction.where, constraint.condition);
-    reduction.where = in_loops_(both(reduction.where, whole_.where));
-    Values shape = stage_.shape;
-    shape.push_back(maximum(space_.extents[kept_], 0));
-    return share(derived_stage(plan_.stage, "partial", std::move(shape), std::move(definition), where_));
-  }
-
-  Ref<Stage> total(const Ref<Stage>& partials) const {
-    Definition definition = copy_of(partials);
-    definition.reduction = Reduction{
-        {{definition.axes.back(), index(0), partials->shape.back()}}, whole_.reducer, always(), whole_.rounding};
-    definition.axes.pop_back();
-    return share(derived_stage(plan_.stage, "total", stage_.shape, std::move(definition), where_));
-  }
-
-private:
-  [[noreturn]] void refuse(const std::string& reason) const {
-    fail(where_, "cannot rfactor '{}' at loop '{}': {}.", {stage_.name, plan_.loops[kept_].name, reason});
-  }
-
-  /// Writes each of the reduction's own axes in terms of the loops that remain.
-  void bind_axes() {
-    Values own;
-    for (const Span& axis : whole_.axes) own.push_back(axis.variable);
-    for (const Value& combined : whole_.reducer.combined)
-      if (depends_on_any(combined, own))
-        refuse("its reducer uses a reduction axis. Pass the axis in the tuple instead");
-    for (std::size_t i = 0; i < own.size(); ++i) {
-      const Value position = in_loops_(whole_.axes[i].begin + space_.positions[stage_.shape.size() + i]);
-      if (depends_on_any(position, own))
-        refuse("a fused loop's inner extent depends on its outer loop. Leave those two loops apart");
-      in_loops_.bind(own[i], position);
-    }
-  }
-
-  List<Span> other_loops() const {
-    List<Span> spans;
-    for (const LoopId loop : plan_.order)
-      if (loop != kept_ && plan_.loops[loop].role == LoopRole::reduction)
-        spans.push_back({space_.positions[loop], index(0), in_loops_(space_.extents[loop])});
-    for (std::size_t outer = 0; outer < spans.size(); ++outer)
-      for (std::size_t inner = outer; inner < spans.size(); ++inner)
-        if (depends_on(spans[outer].end, spans[inner].variable))
-          refuse(
-              text("the extent of loop '{}' depends on loop '{}'. Keep '{}' outside it, unfused",
-                   {name_of(spans[outer].variable), name_of(spans[inner].variable), name_of(spans[inner].variable)}));
-    return spans;
-  }
-
-  const Plan& plan_;
-  const Stage& stage_;
-  const Definition& definition_;
-  const Reduction& whole_;
-  LoopId kept_;
-  Location where_;
-  LoopSpace space_;
-  Substitution in_loops_;
-};
-
-} // namespace weft::detail
 
 #include <utility>
 
@@ -21785,11 +25421,11 @@ struct Template {
 };
 
 /// What `position` gains with each step of `variable`, or null unless it is linear in that.
-inline Value slope_of(const Value& position, const Value& variable) {
+inline Value symbolic_slope(const Value& position, const Value& variable) {
   if (!depends_on(position, variable)) return index(0);
   if (position == variable) return index(1);
   if (!position.is(Kind::add) && !position.is(Kind::sub) && !position.is(Kind::mul)) return {};
-  const Value left = slope_of(position[0], variable), right = slope_of(position[1], variable);
+  const Value left = symbolic_slope(position[0], variable), right = symbolic_slope(position[1], variable);
   if (!left || !right) return {};
   if (!position.is(Kind::mul)) return binary(position->kind, left, right);
   return is_zero(right) ? left * position[1] : is_zero(left) ? position[0] * right : Value();
@@ -21846,7 +25482,7 @@ private:
       return simplify(Layout::dense(tile.formal, tile.shape).dimensions[axis].stride, facts_);
     const Facts::Scope scope(facts_);
     for (std::size_t i = 0; i < coordinates.size(); ++i) facts_.enter({coordinates[i], index(0), tile.shape[i]});
-    const Value step = slope_of(simplify(element[0], facts_), coordinates[axis]);
+    const Value step = symbolic_slope(simplify(element[0], facts_), coordinates[axis]);
     return !step || depends_on_any(step, coordinates) ? Value() : simplify(step, facts_);
   }
 
@@ -22246,1992 +25882,6 @@ template <class Dependent> Cpu linked_target(Slot<0, Dependent>);
     (!defined(WEFT_COMPILE_ONCE) && defined(WEFT_VULKAN))
 // ---- weft/autoschedule/autoschedule.hpp
 // The automatic schedule: a plan for each stage that was given none.
-
-// ---- weft/autoschedule/choose_loops.hpp
-// Chooses the loops of one stage on a CPU: tiles to share among threads, and inside them vectors along the direction in
-// which they cost least, with enough independent ones to keep the processor busy.
-
-// ---- weft/autoschedule/access_patterns.hpp
-// What the automatic schedule asks of a stage: how long its loops are, what an element costs, and how its reads move.
-
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-
-namespace weft::detail {
-
-/// The most iterations of some loops, or `unknown_length`.
-using Lengths = List<std::int64_t>;
-
-/// Longer than any loop, so that it needs no case of its own where a long loop would do.
-inline constexpr std::int64_t unknown_length = limits::size;
-
-inline std::int64_t length_of(const Value& extent) {
-  Facts facts;
-  const Wide length = as_integer(simplify(extent, facts)).value_or(unknown_length);
-  return static_cast<std::int64_t>(std::clamp<Wide>(length, 1, unknown_length));
-}
-
-/// Of all the loops of `step`, the spatial ones first.
-inline Lengths lengths_of(const Step& step) {
-  Lengths lengths;
-  for (const Span& loop : step.domain()) lengths.push_back(length_of(loop.end - loop.begin));
-  return lengths;
-}
-
-/// The product of the lengths in [from, to), with `guess` for each that is unknown. It saturates.
-inline std::int64_t volume_of(const Lengths& lengths, std::size_t from, std::size_t to,
-                              std::int64_t guess = unknown_length) {
-  Wide volume = 1;
-  for (std::size_t axis = from; axis < to; ++axis)
-    volume = std::min<Wide>(volume * (lengths[axis] == unknown_length ? guess : lengths[axis]), unknown_length);
-  return static_cast<std::int64_t>(volume);
-}
-
-/// The operations that one element takes, leaving out the arithmetic of indices.
-inline std::size_t cost_of(const Definition& definition) {
-  constexpr std::size_t slow_operation = 4, long_function = 16;
-  std::size_t cost = 0;
-  walk(bundle(definition.values), [&](const Value& node) {
-    if (node.is(Kind::bundle)) return true;
-    if (node->operands.empty() || is_known_at_call(node)) return false;
-    const bool is_slow = node.is(Kind::call) || (node->kind >= Kind::div && node->kind <= Kind::ceil_div);
-    cost += math::is_long_function(node) ? long_function : is_slow ? slow_operation : 1;
-    return !node.is(Kind::read);
-  });
-  return cost;
-}
-
-inline constexpr double irregular = 1e30;
-
-/// How far `position` moves, on average and away from boundaries, with each step of `axis`; or `irregular`. A quotient
-/// by a size that only the call knows is taken to stand still, as the row of a flattened matrix mostly does.
-inline double slope_of(const Value& position, const Value& axis, int depth = 0) {
-  constexpr int deepest = 16;
-  if (!depends_on(position, axis)) return 0;
-  if (depth == deepest) return irregular;
-  const auto slope = [&](std::size_t operand) { return slope_of(position[operand], axis, depth + 1); };
-  const auto is_still = [&](std::size_t operand) { return !depends_on(position[operand], axis); };
-  const auto times = [](double moving, double factor) { return moving == irregular ? irregular : moving * factor; };
-  const auto constant = [&](std::size_t operand) {
-    return static_cast<double>(static_cast<std::int64_t>(as_integer(position[operand]).value_or(0)));
-  };
-  switch (position->kind) {
-  case Kind::variable: return 1;
-  case Kind::cast:
-  case Kind::size:
-  case Kind::checked: return slope(0);
-  case Kind::negate: return times(slope(0), -1);
-  case Kind::add: return std::min(slope(0) + slope(1), irregular);
-  case Kind::sub: return std::min(slope(0) + times(slope(1), -1), irregular);
-  case Kind::mul:
-    return constant(1) != 0   ? times(slope(0), constant(1))
-           : constant(0) != 0 ? times(slope(1), constant(0))
-                              : irregular;
-  case Kind::div:
-  case Kind::floor_div: return is_still(1) ? times(slope(0), constant(1) != 0 ? 1 / constant(1) : 0) : irregular;
-  case Kind::mod:
-  case Kind::floor_mod: return is_still(1) ? slope(0) : irregular;
-  case Kind::min:
-  case Kind::max: return slope(is_still(0) ? 1 : 0);
-  case Kind::select: return slope(is_still(1) ? 2 : 1);
-  default: return irregular;
-  }
-}
-
-/// How many elements of memory `access` moves with each step of `axis`, in either direction; `irregular` if it changes
-/// rows at most steps.
-inline double stride_along(const Value& access, const Value& axis) {
-  constexpr double seldom = 1. / 8;
-  const auto speed = [&](const Value& position) {
-    const double slope = slope_of(position, axis);
-    return slope < 0 ? -slope : slope;
-  };
-  Values indices = indices_of(access);
-  if (indices.empty()) return 0;
-  const double along_row = speed(indices.back());
-  indices.pop_back();
-  return any_of(indices, [&](const Value& position) { return speed(position) > seldom; }) ? irregular : along_row;
-}
-
-/// The reads of `step`, with each axis of its reduction counting from 0, so that a window moves with its element.
-inline Values reads_by_offset(const Step& step) {
-  Values reads = step.definition.reads();
-  if (!step.definition.reduction) return reads;
-  Substitution shift;
-  for (const Span& axis : step.definition.reduction->axes)
-    if (!is_known_at_call(axis.begin)) shift.bind(axis.variable, axis.begin + axis.variable);
-  return transformed(std::move(reads), shift);
-}
-
-} // namespace weft::detail
-
-// ---- weft/autoschedule/choose_placement.hpp
-// Decides, for each stage without a schedule, whether it is inlined, computed inside a reader, or at root.
-
-#include <algorithm>
-#include <cmath>
-#include <cstddef>
-#include <cstdint>
-
-namespace weft::detail {
-
-struct Choice {
-  Placement placement = Placement::root;
-  /// Null with `at_site` stands for the innermost loop of the stage's reader.
-  Optional<Site> site{};
-};
-
-class PlacementChooser {
-public:
-  explicit PlacementChooser(const Pipeline& pipeline)
-      : pipeline_(pipeline), uses_(pipeline.steps.size()), depths_(uses_.size()), required_(uses_.size()),
-        kept_(uses_.size()) {}
-
-  /// One for each step; those of scheduled steps mean nothing.
-  List<Choice> choose() {
-    for (std::size_t i = 0; i < uses_.size(); ++i) note_requirements(i);
-    List<Choice> choices(uses_.size());
-    for (std::size_t i = uses_.size(); i-- > 0;) {
-      const Step& step = pipeline_.steps[i];
-      if (!step.plan && step.stage->is_computed() && !step.is_output) choices[i] = choose(i);
-      note_uses(i, step.is_inlined() || choices[i].placement == Placement::inlined);
-    }
-    for (const std::size_t i : stored_by_cost_)
-      if (reads_nothing_new(i)) choices[i] = {Placement::inlined};
-    return choices;
-  }
-
-private:
-  /// A read of a stage from a loop nest, once everything between them is inlined.
-  struct Use {
-    const Step* nest;
-    Values indices;
-    bool operator==(const Use&) const = default;
-  };
-
-  static constexpr std::size_t most_uses = 32;
-
-  /// A stage between one that is computed inside a loop and the owner of that loop must be inside it too.
-  void note_requirements(std::size_t i) {
-    const Step& step = pipeline_.steps[i];
-    if (step.plan)
-      for (const Prefetch& prefetch : step.plan->prefetches)
-        if (pipeline_.has(prefetch.tensor)) kept_[pipeline_.position(prefetch.tensor)] = true;
-    if (step.plan && step.plan->placement == Placement::at_site) required_[i] = step.plan->compute_site;
-    if (step.plan && !step.is_inlined()) return;
-    for (const Ref<Stage>& producer : producers_of(step.definition))
-      if (const auto& site = required_[pipeline_.position(producer)];
-          site && pipeline_.has(site->stage) && pipeline_.position(site->stage) > i)
-        required_[i] = site;
-  }
-
-  /// In how many of its iterations a nest asks for one element, up to `most_uses`.
-  static std::size_t repetitions(const Use& use) {
-    const Value all = bundle(use.indices);
-    Lengths repeating;
-    for (const Span& loop : use.nest->domain()) {
-      double fastest = 0;
-      for (const Value& position : use.indices)
-        fastest = std::max({fastest, slope_of(position, loop.variable), -slope_of(position, loop.variable)});
-      if (!depends_on(all, loop.variable)) repeating.push_back(length_of(loop.end - loop.begin));
-      else if (fastest > 0 && fastest < 1) repeating.push_back(2); // upsampling
-    }
-    // The windows of a reduction overlap where an index moves with both the element and the reduction.
-    if (const auto& reduction = use.nest->definition.reduction)
-      for (const Span& axis : reduction->axes)
-        for (const Value& position : use.indices)
-          for (const Value& own : use.nest->definition.axes) {
-            const double step = slope_of(substitute(position, axis.variable, axis.begin + axis.variable), own);
-            if (step <= 0 || step == irregular || slope_of(position, axis.variable) == 0) continue;
-            const double overlap = static_cast<double>(length_of(axis.end - axis.begin)) / std::max(step, 1.);
-            repeating.push_back(std::max<std::int64_t>(std::llround(overlap), 1));
-          }
-    return static_cast<std::size_t>(std::min<std::int64_t>(volume_of(repeating, 0, repeating.size()), most_uses));
-  }
-
-  /// Whether to compute the stage at each use costs no more than to store it once and load it at each.
-  static bool is_cheaper_inlined(const Definition& definition, const List<Use>& uses) {
-    constexpr std::size_t trivial = 2, storing = 3;
-    if (uses.size() == most_uses) return false;
-    std::size_t evaluations = 0;
-    for (const Use& use : uses) evaluations += repetitions(use);
-    const std::size_t cost = cost_of(definition);
-    if (cost <= trivial && definition.reads().size() <= 1) return true;
-    return evaluations * cost <= cost + storing + evaluations;
-  }
-
-  Choice choose(std::size_t i) {
-    const Step& step = pipeline_.steps[i];
-    const List<Use>& uses = uses_[i];
-    const Values& shape = step.stage->shape;
-    if (any_of(shape, [](const Value& extent) { return as_integer(extent) == open_extent; }))
-      return {Placement::at_site};
-    if (step.is_addressed) return {Placement::root};
-    const bool can_inline =
-        !step.definition.reduction && !step.has_effects && !kept_[i] && depths_[i] < limits::depth / 4;
-    if (required_[i])
-      return can_inline && uses.size() < most_uses ? Choice{Placement::inlined}
-                                                   : Choice{Placement::at_site, required_[i]};
-    if (can_inline && is_cheaper_inlined(step.definition, uses)) return {Placement::inlined};
-    if (can_inline && uses.size() < most_uses) stored_by_cost_.push_back(i);
-    return {Placement::root};
-  }
-
-  /// Whether a stage is one operation on elements that its readers load anyway, as a product beside two squares is.
-  bool reads_nothing_new(std::size_t i) const {
-    const Definition& definition = pipeline_.steps[i].definition;
-    const Values reads = definition.reads();
-    return cost_of(definition) <= reads.size() + 1 && all_of(reads, [&](const Value& access) {
-             const List<Use>& others = uses_[pipeline_.position(stage_of(access))];
-             return indices_of(access) == definition.axes &&
-                    all_of(uses_[i], [&](const Use& use) { return contains(others, use); });
-           });
-  }
-
-  void note_uses(std::size_t i, bool is_inlined) {
-    const Step& step = pipeline_.steps[i];
-    const List<Use> own = is_inlined ? uses_[i] : List<Use>{{&step, step.definition.axes}};
-    std::uint32_t depth = 0;
-    for (const Value& value : step.definition.values) depth = std::max(depth, value->depth);
-    for (const Value& access : step.definition.reads()) {
-      const std::size_t producer = pipeline_.position(stage_of(access));
-      depths_[producer] = std::max(depths_[producer], depth + (is_inlined ? depths_[i] : 0));
-      if (!stage_of(access)->is_computed()) continue;
-      for (const Use& through : own) {
-        const Substitution axes(step.definition.axes, through.indices);
-        Use use{through.nest,
-                transformed(indices_of(access), [&](const Value& position) { return simplifier_(axes(position)); })};
-        List<Use>& uses = uses_[producer];
-        if (uses.size() < most_uses && detail::find(uses.begin(), uses.end(), use) == uses.end())
-          uses.push_back(std::move(use));
-      }
-    }
-  }
-
-  const Pipeline& pipeline_;
-  Facts facts_;
-  Simplifier simplifier_{facts_};
-  // All by position in the pipeline.
-  List<List<Use>> uses_;
-  /// How deep the expressions are that an inlined stage would end up in.
-  List<std::uint32_t> depths_;
-  List<Optional<Site>> required_;
-  /// Stages that a schedule prefetches, and that must therefore be in memory.
-  List<bool> kept_;
-  /// Stages that could have been inlined.
-  List<std::size_t> stored_by_cost_;
-};
-
-} // namespace weft::detail
-
-// ---- weft/autoschedule/default_plan.hpp
-// What the automatic schedules of CPUs and GPUs both start from.
-
-#include <cstddef>
-#include <cstdint>
-
-namespace weft::detail {
-
-inline Plan default_plan(const Step& step) {
-  const std::size_t rank = step.stage->shape.size();
-  Plan plan;
-  plan.stage = step.stage;
-  plan.where = step.stage->where;
-  for (std::size_t axis = 0; axis < step.domain().size(); ++axis)
-    plan.order.push_back(axis < rank ? add_loop(plan, text("i{}", {axis}), LoopRole::spatial)
-                                     : add_loop(plan, text("k{}", {axis - rank}), LoopRole::reduction));
-  return plan;
-}
-
-/// How far the loops of a stage may be changed.
-enum class Freedom : std::uint8_t {
-  any_loops,
-  spatial_loops, ///< a guest needs the reduction loops as they are, innermost
-};
-
-inline bool may_reorder(const Reduction& reduction, Math math) {
-  const Order order = reduction.reducer.order;
-  return order == Order::free || (order == Order::rounding && math != Math::strict);
-}
-
-/// Whether `access` runs down a column as the last of `loops` runs, and along a row as the one before it does.
-inline bool is_transposed(const Value& access, const List<Span>& loops) {
-  if (access->operands.size() < 3 || loops.size() < 2) return false;
-  const Value innermost = indices_of(access).back();
-  const Value& column = loops.back().variable;
-  return depends_on(innermost, loops[loops.size() - 2].variable) && !depends_on(innermost, column) &&
-         depends_on(access, column);
-}
-
-} // namespace weft::detail
-
-// ---- weft/autoschedule/grains.hpp
-// Tells each adaptive parallel loop how many of its iterations are worth a thread, in terms of the call's sizes.
-
-#include <cstddef>
-#include <cstdint>
-
-namespace weft::detail {
-
-/// The extents of a stage's own loops, with a guess for each that varies during a call.
-inline Values extents_at_call(const Step& step) {
-  constexpr std::int64_t guess = 64;
-  Values extents;
-  Facts facts;
-  for (const Span& loop : step.domain()) {
-    const Value extent = simplify(loop.end - loop.begin, facts);
-    extents.push_back(is_known_at_call(extent) && as_integer(extent) != open_extent ? extent : index(guess));
-  }
-  return extents;
-}
-
-inline void choose_grains(Plan& plan, const Values& extents, const Value& operations) {
-  const LoopSpace space(plan, extents);
-  Value iterations = index(1);
-  for (const LoopId loop : plan.order) {
-    iterations = iterations * space.extents[loop];
-    if (LoopStyle& style = plan.loops[loop].style; style.distribution == Distribution::adaptive)
-      style.grain = floor_div(iterations * task_operations, maximum(operations, 1)) + 1;
-  }
-}
-
-inline void choose_grains(Pipeline& pipeline) {
-  // Of each step and all its guests, which come before it. Should a product wrap, only speed is lost.
-  Values operations(pipeline.steps.size(), index(0));
-  for (std::size_t i = 0; i < operations.size(); ++i) {
-    Step& step = pipeline.steps[i];
-    if (!step.plan || step.is_inlined()) continue;
-    const Values extents = extents_at_call(step);
-    Value own = index(static_cast<std::int64_t>(cost_of(step.definition)) + 1);
-    for (const Value& extent : extents) own = own * extent;
-    operations[i] = operations[i] + own;
-    if (step.plan->has_loop(LoopKind::parallel)) choose_grains(*step.plan, extents, operations[i]);
-    if (const auto& site = step.plan->compute_site; site && pipeline.has(site->stage)) {
-      Value& host = operations[pipeline.position(site->stage)];
-      host = host + operations[i];
-    }
-  }
-}
-
-} // namespace weft::detail
-
-// ---- weft/lower/search_positions.hpp
-// Builds the nest of an argmin or argmax whose lanes each meet their elements in order. A lane then needs no rule for
-// ties, and can count from the start of its loops in 32 bits.
-//
-//   for k: if x(k) beats least or when < 0: least = x(k), when = k;     then  position = start + when
-
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <string>
-#include <utility>
-
-namespace weft::detail {
-
-/// Only the reducers of argmin and argmax fold a tuple in any order.
-inline bool finds_position(const Definition& definition) {
-  return definition.reduction && definition.reduction->reducer.order == Order::free && definition.values.size() == 2 &&
-         !definition.values[0].type().is_vector();
-}
-
-class PositionSearchBuilder : public NestBuilder {
-public:
-  PositionSearchBuilder(const PlannedNest& nest, Layouts layouts, std::string name, const Machine& machine,
-                        Facts& facts)
-      : NestBuilder(nest, std::move(layouts), std::move(name), machine, facts) {
-    if (count() == 0 || !is_accumulated_by_lane()) return;
-    // The loops that are too long for that stay outside, and fold their totals in the usual way.
-    const Linear position = modular_form(nest.definition.values[1]);
-    Wide reach = loop(count() - 1).width;
-    std::size_t first = count();
-    for (std::size_t i = count() - 1; i-- > first_accumulated_;) {
-      if (is_spatial(i)) continue;
-      const Wide step = position.coefficient_of(loop(i).variable);
-      const Wide last = std::max<Wide>(facts.range(loop(i).end).high - 1, 0);
-      if (step < reach || last > limits::size || step * last + reach > type_of<std::int32_t>.highest()) break;
-      reach += step * last;
-      offset_.add(loop(i).variable, step);
-      first = i;
-    }
-    start_ = position;
-    start_.add(offset_, -1);
-    for (std::size_t i = first; i + 1 < count(); ++i)
-      if (!is_spatial(i) && depends_on(start_.value(), loop(i).variable)) offset_ = {};
-    if (!offset_.terms.empty()) first_accumulated_ = first;
-  }
-
-private:
-  Block update_tile(const Layouts& tile, const Values& lane) override {
-    if (offset_.terms.empty()) return NestBuilder::update_tile(tile, lane);
-    constexpr Type narrow = type_of<std::int32_t>;
-    Values extents;
-    for (std::size_t i = first_accumulated_; i < count(); ++i)
-      if (is_spatial(i) || i + 1 == count()) extents.push_back(index(loop(i).width));
-    const Layouts best{tile[0], Layout::dense(temporary_buffer(name_ + ".when", narrow, BufferRole::partial), extents)};
-    const Value least = load_tuple(best, lane)[0], when = load_tuple(best, lane)[1], fresh = nest_.definition.values[0];
-    const Value is_unset = lt(when, 0);
-    // At one and the same position, only the values decide.
-    const Value beats = simplify(reducer().combine({least, index(0)}, {fresh, index(0)})[1][0], facts_);
-    const Values next{choose(beats, fresh, least),
-                      choose(either(beats, is_unset), convert(narrow, offset_.value()), when)};
-    const Value position = choose(is_unset, reducer().identity[1], start_.value() + convert(index_type, when));
-
-    Block block = block_of(allocation(best[1].buffer, extents, facts_));
-    append(block, fill_tile({best[1]}, lane, {integer(narrow, -1)}));
-    append(block, loops(first_accumulated_, count(), Part::all, [&] { return store_tuple(best, lane, next); }));
-    append(block, fill_tile({tile[1]}, lane, {position}));
-    return block;
-  }
-
-  // The position is their sum. The offset is what the loops over vectors add, and is empty if they are not in order.
-  Linear start_;
-  Linear offset_;
-};
-
-} // namespace weft::detail
-
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <string>
-#include <utility>
-
-namespace weft::detail {
-
-inline constexpr std::size_t no_axis = SIZE_MAX;
-
-struct Tiling {
-  /// For each loop of the stage, its iterations in one tile.
-  Lengths sizes;
-  /// The axis along which guests are computed one step at a time.
-  std::size_t slide = no_axis;
-  /// Whether the work may be enough for several threads.
-  bool is_shared = false;
-
-  bool slides() const { return slide != no_axis; }
-};
-
-struct TiledPlan {
-  Plan plan;
-  /// The innermost loop over tiles.
-  LoopId tile;
-  /// The loop along which windows slide, or else `tile`.
-  LoopId row;
-};
-
-class LoopChooser {
-public:
-  /// A reduction over at most this many points is a window, as in a filter or in pooling, and is unrolled.
-  static constexpr std::int64_t longest_window = 32;
-  /// The long rows that a reduction reads side by side.
-  static constexpr std::int64_t streams = 4;
-
-  /// `lengths` are those of the loops each time that the stage is computed.
-  LoopChooser(const Pipeline& pipeline, const Step& step, Lengths lengths, const Machine& machine, Math math)
-      : pipeline_(pipeline), step_(step), machine_(machine), plan_(default_plan(step)), domain_(step.domain()),
-        lengths_(std::move(lengths)), loops_(plan_.order), reads_(reads_by_offset(step)),
-        rank_(step.stage->shape.size()), lanes_(natural_lanes(step.definition, machine)),
-        cost_(static_cast<std::int64_t>(cost_of(step.definition)) + 1), points_(volume(rank_, lengths_.size())),
-        may_reorder_(step.definition.reduction && may_reorder(*step.definition.reduction, math)) {}
-
-  /// For a stage inside another's loop.
-  Plan inside() {
-    choose_block();
-    shape_blocks();
-    return plan_;
-  }
-
-  Plan at_root() {
-    choose_block();
-    const bool is_shared = is_worth_threads();
-    if (is_shared || across_ != no_axis || is_by_columns_) tile(own_tile_sizes(is_shared), is_shared);
-    shape_blocks();
-    return plan_;
-  }
-
-  TiledPlan in_tiles(const Tiling& tiling) {
-    const LoopId last = tile(tiling.sizes, tiling.is_shared);
-    LoopId row = last;
-    if (tiling.slides() && loops_[tiling.slide] != no_axis) {
-      row = std::exchange(loops_[tiling.slide], no_axis);
-      erase(plan_.order, row);
-      plan_.order.insert(plan_.order.begin() + depth_of(plan_, last) + 1, row);
-      lengths_[tiling.slide] = 1;
-    }
-    return {inside(), last, row};
-  }
-
-private:
-  /// The longest stride that becomes dense accesses and shuffles, and so the most channels that a pixel can have.
-  static constexpr std::int64_t short_stride = 4;
-
-  std::int64_t volume(std::size_t from, std::size_t to) const { return volume_of(lengths_, from, to); }
-  double stride(const Value& access, std::size_t axis) const { return stride_along(access, domain_[axis].variable); }
-
-  std::int64_t knob(const char* name, std::int64_t preferred, const Lengths& others) const {
-    return detail::knob(pipeline_, step_.stage, name, preferred, others);
-  }
-
-  bool is_worth_threads() const {
-    return machine_.threaded && volume(0, rank_) > 1 && volume(0, lengths_.size()) >= 2 * task_operations / cost_;
-  }
-
-  bool bounds_depend_on(std::size_t axis) const {
-    Facts facts;
-    return any_of(domain_, [&](const Span& loop) {
-      return depends_on(simplify(loop.end - loop.begin, facts), domain_[axis].variable);
-    });
-  }
-
-  /// Whether the spatial axes after `axis` are the few channels of a pixel.
-  bool has_channels_after(std::size_t axis) const {
-    return axis < rank_ && volume_of(lengths_of(step_), axis + 1, rank_) <= short_stride;
-  }
-
-  /// The operations for each point of the domain, with vectors along `axis`.
-  double cost_along(std::size_t axis) const {
-    constexpr double folding_lanes = 12;
-    const auto lanes = static_cast<double>(std::min(lanes_, lengths_[axis]));
-    const auto cost_of_stride = [&](double elements) {
-      return elements <= 1 ? 1 : elements <= short_stride ? 2 * elements : 2 * lanes;
-    };
-    const bool has_channels = axis + 1 < rank_ && has_channels_after(axis);
-    const auto channels = static_cast<double>(volume(axis + 1, rank_));
-    auto each = static_cast<double>(cost_);
-    for (const Value& access : reads_) {
-      const Values& shape = stage_of(access)->shape;
-      const bool is_interleaved = has_channels && !shape.empty() && length_of(shape.back()) <= short_stride;
-      const double elements = is_interleaved ? std::min(stride(access, axis), channels) : stride(access, axis);
-      // The channels of neighbouring pixels make one dense vector together.
-      each += has_channels && elements == channels && stride(access, rank_ - 1) == 1 ? 1 : cost_of_stride(elements);
-    }
-    const double storing = axis >= rank_ ? folding_lanes : cost_of_stride(channels) / lanes;
-    return each / lanes + storing / static_cast<double>(points_);
-  }
-
-  void choose_direction() {
-    double least = irregular;
-    const auto consider = [&](std::size_t axis) {
-      if (lengths_[axis] == 1 || bounds_depend_on(axis) || cost_along(axis) >= least) return;
-      along_ = axis;
-      least = cost_along(axis);
-    };
-    for (std::size_t axis = rank_; axis-- > 0 && has_channels_after(axis);) consider(axis);
-    const auto is_fixed = [](const Span& loop) { return is_known_at_call(loop.begin) && is_known_at_call(loop.end); };
-    for (std::size_t axis = domain_.size(); may_reorder_ && axis-- > rank_;) {
-      consider(axis);
-      if (!all_of(domain_, is_fixed)) break; // the others must stay outside
-    }
-  }
-
-  /// The spatial axis, other than that of the vectors, along which `test` holds for some read.
-  std::size_t find_across(FunctionRef<bool(const Value&, std::size_t)> test) const {
-    for (std::size_t axis = rank_; axis-- > 0;)
-      if (axis != along_ && lengths_[axis] > short_stride && !bounds_depend_on(axis) &&
-          any_of(reads_, [&](const Value& access) { return test(access, axis); }))
-        return axis;
-    return no_axis;
-  }
-
-  /// Values that fill several registers, as `Vec`s and widened elements do, are independent chains already.
-  bool has_spare_registers() const {
-    std::int64_t widest = 1;
-    walk(bundle(step_.definition.values), [&](const Value& node) {
-      if (node.is(Kind::bundle)) return true;
-      if (node.type() == index_type && !node.is(Kind::read)) return node.has(Feature::read);
-      widest = std::max<std::int64_t>(widest, node.type().bytes());
-      return !node.is(Kind::read);
-    });
-    return lanes_ * widest <= machine_.vector_bytes * (step_.definition.reduction ? 2 : 1);
-  }
-
-  /// Decides what one iteration of the innermost loop covers.
-  void choose_block() {
-    choose_direction();
-    if (along_ == no_axis) return;
-    const bool is_window = points_ <= longest_window && along_ < rank_;
-    std::int64_t vectors = 1;
-    // Four accumulators hide the latency of an addition. Two vectors overlap the chains of a math function.
-    if (has_spare_registers())
-      vectors = is_window && points_ < longest_window / 2 ? 2 : step_.definition.values.size() == 1 ? 4 : 1;
-    if (along_ >= rank_ && math::calls_long_function(bundle(step_.definition.values)))
-      vectors = std::min<std::int64_t>(vectors, 2);
-    if (along_ + 1 == rank_ && !step_.definition.reduction) consider_transposing(vectors);
-    else if (along_ < rank_ && !is_window) consider_sharing_rows(vectors);
-    else if (along_ >= rank_ && rank_ > 0) consider_streams(vectors);
-    while (vectors > 1 && lanes_ * vectors * (along_ < rank_ ? 1 : 2) > lengths_[along_]) vectors /= 2;
-    // The blocks at the edges are slow where reads are strided, and are most of the work in a short row.
-    const auto is_strided = [&](const Value& access) { return stride(access, along_) > 1; };
-    const bool is_ragged = lengths_[along_] < 16 * lanes_ && lengths_[along_] % (lanes_ * vectors) != 0;
-    if (is_window && (is_ragged || any_of(reads_, is_strided))) vectors = 1;
-    width_ = lanes_ * knob("vectors", vectors, {1, 2, 4});
-    // With whole periods in a block, each lane of an upsampled read has a constant offset.
-    for (const Value& access : reads_)
-      for (const std::int64_t period : {3, 5})
-        if (stride(access, along_) == 1. / static_cast<double>(period) && width_ % period != 0)
-          width_ = lanes_ * period;
-  }
-
-  /// A square of rows and lanes is loaded row by row, and transposed in registers.
-  void consider_transposing(std::int64_t& vectors) {
-    across_ = find_across([&](const Value& access, std::size_t axis) {
-      return stride(access, along_) > short_stride && stride(access, axis) == 1;
-    });
-    if (across_ == no_axis) return;
-    constexpr std::int64_t widest = 8, dearest = 32;
-    vectors = 1;
-    lanes_ = std::min(lanes_, widest);
-    rows_ = cost_ <= dearest && most_components(step_.definition) == 1 ? lanes_ : 1;
-  }
-
-  /// Rows that read the same vectors get a tile of accumulators. Otherwise a reduction down long rows takes a few of
-  /// them at a time, and so reads memory in order.
-  void consider_sharing_rows(std::int64_t& vectors) {
-    if (vectors > 1)
-      across_ = find_across([&](const Value& access, std::size_t axis) {
-        return axis + 1 == along_ && stride(access, axis) == 0 && stride(access, along_) > 0;
-      });
-    if (across_ != no_axis) {
-      vectors = 2;
-      rows_ = machine_.vector_registers >= 16 ? 6 : 4;
-      return;
-    }
-    const auto runs_down = [&](const Value& access) {
-      return stride(access, along_) == 1 && stride(access, domain_.size() - 1) > short_stride;
-    };
-    is_by_columns_ = lengths_[along_] > 2 * lanes_ * vectors && lengths_.back() > longest_window / 2 &&
-                     any_of(reads_, runs_down) && !depends_on(domain_.back().begin, domain_[along_].variable);
-  }
-
-  /// Memory delivers several distant rows together sooner than one after another.
-  void consider_streams(std::int64_t& vectors) {
-    constexpr std::int64_t long_row = 4096, light = 8;
-    if (lengths_[rank_ - 1] == unknown_length || lengths_[rank_ - 1] % streams != 0 || lengths_[along_] < long_row ||
-        cost_ > light || !has_spare_registers() || bounds_depend_on(rank_ - 1) || knob("streams", 1, {0}) == 0)
-      return;
-    across_ = rank_ - 1;
-    rows_ = streams;
-    vectors = std::min<std::int64_t>(vectors, 2);
-  }
-
-  /// A tile is a small part of a task, so that threads can share out any shape, even one with few rows.
-  Lengths own_tile_sizes(bool is_shared) const {
-    constexpr std::int64_t short_rows = 8, strip_bytes = 16 << 10, narrowest_strip = 256;
-    Lengths sizes = lengths_;
-    const std::int64_t points = volume_of(lengths_, rank_, lengths_.size(), task_operations);
-    std::int64_t room = is_shared ? task_operations / 2 / cost_ / points : unknown_length;
-    if (is_by_columns_) {
-      room = strip_bytes * lanes_ / machine_.vector_bytes;
-      const std::int64_t share =
-          lengths_[along_] == unknown_length ? 2 * narrowest_strip : (lengths_[along_] - 1) / machine_.threads + 1;
-      if (is_shared && volume(0, along_) < machine_.threads) room = std::min(room, std::max(share, narrowest_strip));
-      room = knob("columns", room, {256, 512, 1024, 4096});
-    } else if (rank_ == 1 && along_ == 0) {
-      room = 1; // the threads can share out the vectors themselves
-    } else if (across_ != no_axis && !step_.definition.reduction) {
-      room = knob("columns", 128, {32, 64, 256, 1024});
-    }
-    for (std::size_t axis = rank_; axis-- > 0;) {
-      const std::int64_t unit = axis == along_ ? width_ : axis == across_ ? rows_in_tile() : 1;
-      if (along_ >= rank_ || axis <= along_)
-        sizes[axis] = std::min((std::max<std::int64_t>(room, 1) + unit - 1) / unit * unit, lengths_[axis]);
-      // A row of unknown length may be short, and finding each tile takes a division.
-      const bool may_be_short = axis == along_ && lengths_[axis] == unknown_length && points <= longest_window;
-      room = may_be_short && across_ == no_axis ? short_rows : room / sizes[axis];
-    }
-    return sizes;
-  }
-
-  /// A transposition uses whole pairs of lines, which caches fetch together.
-  std::int64_t rows_in_tile() const {
-    if (step_.definition.reduction) return rows_;
-    const std::int64_t in_line = 2 * machine_.cache_line_bytes / step_.stage->types[0].bytes();
-    return knob("rows", std::max(rows_, in_line / rows_ * rows_), {8, 16, 32, 64});
-  }
-
-  std::pair<LoopId, LoopId> split_loop(LoopId loop, std::int64_t factor) {
-    const std::string name = plan_.loops[loop].name;
-    return split(plan_, loop, name + "o", name + "i", Derivation::split_by_factor, factor);
-  }
-
-  void move_innermost(LoopId loop) {
-    erase(plan_.order, loop);
-    plan_.order.push_back(loop);
-  }
-
-  /// Puts the loops over tiles outermost, and returns the last. Threads share them all, since any may be short.
-  LoopId tile(const Lengths& sizes, bool is_shared) {
-    List<LoopId> outer;
-    for (std::size_t axis = 0; axis < rank_; ++axis) {
-      const std::int64_t size = sizes[axis];
-      if (size >= lengths_[axis]) continue;
-      outer.push_back(std::exchange(loops_[axis], no_axis));
-      if (size > 1) {
-        const auto [tiles, inner] = split_loop(outer.back(), size);
-        outer.back() = tiles;
-        loops_[axis] = inner;
-      }
-      lengths_[axis] = size;
-    }
-    if (outer.empty()) return no_axis;
-    for (const LoopId loop : List<LoopId>(plan_.order))
-      if (!contains(outer, loop)) move_innermost(loop);
-    if (!is_shared) return outer.back();
-    LoopId all = outer[0];
-    for (std::size_t i = 1; i < outer.size(); ++i) all = fuse(plan_, all, outer[i], "tiles");
-    plan_.loops[all].style = {LoopKind::parallel, Distribution::adaptive};
-    return all;
-  }
-
-  /// Moves `count` iterations of `axis` innermost. Only a split or a constant shape is sure to bound a loop.
-  void take_innermost(std::size_t axis, std::int64_t count, LoopKind kind) {
-    LoopId inner = loops_[axis];
-    const bool is_bounded = inner != axis || (axis >= rank_ && domain_[axis].begin.is(Kind::constant) &&
-                                              domain_[axis].end.is(Kind::constant));
-    if (is_bounded && count == lengths_[axis]) {
-      loops_[axis] = no_axis;
-    } else {
-      const auto parts = split_loop(inner, count);
-      loops_[axis] = parts.first;
-      inner = parts.second;
-    }
-    plan_.loops[inner].style.kind = kind;
-    move_innermost(inner);
-  }
-
-  void shape_blocks() {
-    constexpr std::int64_t most_unrolled = 512;
-    constexpr std::int64_t longest_search = 1 << 20; // in vectors, so that the lanes can count in 32 bits
-    if (along_ == no_axis) return;
-    take_innermost(along_, width_, LoopKind::vectorized);
-    const LoopId lanes = plan_.order.back();
-    if (along_ >= rank_) {
-      if (loops_[along_] != no_axis) move_innermost(loops_[along_]);
-      if (finds_position(step_.definition) && lengths_[along_] > longest_search * width_)
-        split_loop(loops_[along_], longest_search);
-      if (across_ != no_axis) take_innermost(across_, rows_, LoopKind::unrolled);
-      return move_innermost(lanes);
-    }
-    if (is_by_columns_ && loops_[along_] != no_axis) {
-      take_innermost(domain_.size() - 1, knob("rows_at_once", 4, {2, 8}), LoopKind::unrolled);
-      const LoopId rows = plan_.order.back();
-      move_innermost(loops_[along_]);
-      move_innermost(rows);
-      return move_innermost(lanes);
-    }
-    for (std::size_t axis = along_ + 1; axis < rank_; ++axis)
-      if (loops_[axis] != no_axis) take_innermost(axis, lengths_of(step_)[axis], LoopKind::unrolled);
-    const bool unrolls = points_ <= longest_window && points_ * cost_ <= most_unrolled;
-    for (std::size_t axis = rank_; axis < domain_.size(); ++axis) {
-      if (unrolls && is_known_at_call(domain_[axis].begin)) take_innermost(axis, lengths_[axis], LoopKind::unrolled);
-      else move_innermost(loops_[axis]);
-    }
-    if (across_ != no_axis && !step_.definition.reduction) {
-      take_innermost(across_, std::min(rows_in_tile(), lengths_[across_]), LoopKind::serial);
-      loops_[across_] = plan_.order.back();
-      lengths_[across_] = std::min(rows_in_tile(), lengths_[across_]);
-    }
-    if (across_ != no_axis && rows_ > 1) take_innermost(across_, rows_, LoopKind::unrolled);
-    move_innermost(lanes);
-  }
-
-  const Pipeline& pipeline_;
-  const Step& step_;
-  const Machine& machine_;
-  Plan plan_;
-  List<Span> domain_;
-  // For each axis: its iterations inside a tile, and the loop that is left of it there, or `no_axis`.
-  Lengths lengths_;
-  List<LoopId> loops_;
-  Values reads_;
-  std::size_t rank_;
-  std::int64_t lanes_;
-  std::int64_t cost_;
-  /// Of the reduction, for each element.
-  std::int64_t points_;
-  bool may_reorder_;
-
-  // The innermost block has `width_` lanes along one axis, and perhaps `rows_` of them across another.
-  std::size_t along_ = no_axis;
-  std::int64_t width_ = 1;
-  std::size_t across_ = no_axis;
-  std::int64_t rows_ = 1;
-  /// Whether the blocks of a reduction run along the rows that it sums, with the totals in memory.
-  bool is_by_columns_ = false;
-};
-
-} // namespace weft::detail
-
-// ---- weft/autoschedule/schedule_contractions.hpp
-// Schedules the contractions that have no schedule, on a CPU, together with the stages that are best computed while
-// their results are in the cache.
-//
-//   out = max(A B + bias, 0)      for each block:  for each strip of rows:  A B;  out
-//   out = softmax(Q K) V          for each block:  for each strip of rows:  Q K;  softmax;  that times V;  out
-
-// ---- weft/autoschedule/choose_blocking.hpp
-// Chooses the numbers of a contraction's schedule on a CPU: which way its vectors run, which sides are worth packing,
-// and blocks that fit the caches and suit the threads.
-
-// ---- weft/autoschedule/choose_tile.hpp
-// Chooses the shape of a contraction's tile of accumulators, from the registers that there are and the edges that a
-// shape would leave.
-
-// ---- weft/autoschedule/blocking.hpp
-// The numbers of a contraction's schedule on a CPU. A block of the columns' side stays in the second-level cache, while
-// the rows pass over it a tile at a time.
-
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-
-namespace weft::detail {
-
-/// The accumulators that stay in registers.
-struct RegisterTile {
-  std::int64_t rows = 1;
-  std::int64_t columns = 1;
-  /// If not 0, vectors of this many lanes run along the depth, and not along the columns.
-  std::int64_t depth_lanes = 0;
-};
-
-struct Blocking {
-  /// Positions in the stage's domain: the axes of the tile, and the one of the reduction that is cut in blocks. With no
-  /// rows, `row` is `column`.
-  std::size_t row = 0, column = 0, depth = 0;
-  /// The other axes of the result that belong to each side.
-  List<std::size_t> outer_rows, outer_columns;
-  /// The axes of the reduction, outermost first.
-  List<std::size_t> reduction;
-  RegisterTile tile;
-  /// For each axis of the domain, the most iterations: in all, and in one block.
-  Lengths lengths, block;
-  /// Threads share out this many equal parts of the columns, each of which then goes by in blocks; or if 1, the blocks.
-  std::int64_t column_parts = 1;
-  /// The columns that are packed at a time, of those in a block.
-  std::int64_t packed_columns = 1;
-  /// What to pack of each side, if anything, and what of the rows' side to read ahead in place.
-  Stages packed_for_rows, packed_for_columns, prefetched;
-  /// The bytes of the columns' side for one column, over the whole reduction.
-  std::int64_t column_bytes = 0;
-  /// Whether that side is read in place, and is so large that it should go by just once, with the rows inside.
-  bool streams = false;
-  /// Whether the work may be enough for several threads.
-  bool is_shared = false;
-
-  bool has_rows() const { return row != column; }
-  bool is_cut(std::size_t axis) const { return block[axis] < lengths[axis]; }
-
-  /// The fewest tasks that threads will find.
-  std::int64_t tasks() const {
-    Lengths counts{column_parts};
-    for (std::size_t axis = 0; axis + reduction.size() < lengths.size(); ++axis)
-      if (lengths[axis] != unknown_length) counts.push_back((lengths[axis] - 1) / block[axis] + 1);
-    return volume_of(counts, 0, counts.size());
-  }
-};
-
-/// The size, a multiple of `unit`, with which `count` blocks cover `length`.
-inline std::int64_t block_for_count(std::int64_t length, std::int64_t count, std::int64_t unit) {
-  return ((length - 1) / count / unit + 1) * unit;
-}
-
-/// The size, a multiple of `unit`, of the fewest equal blocks of about `most` that cover `length`.
-inline std::int64_t even_block(std::int64_t length, std::int64_t most, std::int64_t unit) {
-  most = std::max(most / unit, std::int64_t{1}) * unit;
-  return length == unknown_length ? most : block_for_count(length, (length - 1) / (most + most / 8) + 1, unit);
-}
-
-} // namespace weft::detail
-
-#include <algorithm>
-#include <cstdint>
-
-namespace weft::detail {
-
-class TileChooser {
-public:
-  /// `rows` and `columns` are the lengths of the tile's axes, and `lanes` those of a vector of accumulators.
-  TileChooser(const Definition& definition, std::int64_t rows, std::int64_t columns, std::int64_t lanes,
-              const Machine& machine)
-      : rows_(rows), columns_(columns), lanes_(lanes) {
-    const Value& folded = definition.values[0];
-    const bool is_one_instruction = machine.fused_multiply_add && folded.is(Kind::mul) && folded.type().is_float();
-    // LLVM loads a row early, and spills an accumulator unless it has a register to spare.
-    registers_ =
-        (machine.vector_registers - (is_one_instruction ? 1 : 2)) / static_cast<std::int64_t>(definition.values.size());
-  }
-
-  /// The most rows that a tile can have with this many vectors in each.
-  std::int64_t most_rows(std::int64_t vectors) const {
-    // Rows a power of two apart share one set of the first-level cache, and each needs a pointer.
-    std::int64_t rows = std::min<std::int64_t>(vectors > 1 ? 6 : 8, rows_);
-    while (rows > 1 && !fits(rows, vectors)) --rows;
-    return rows;
-  }
-
-  /// With vectors along the columns.
-  RegisterTile fastest() const {
-    constexpr std::int64_t most_vectors = 8;
-    RegisterTile best{1, lanes_};
-    for (std::int64_t vectors = 1; vectors <= std::min(most_vectors, limits::lanes / lanes_); ++vectors)
-      for (RegisterTile tile{most_rows(vectors), vectors * lanes_}; tile.rows > 0; --tile.rows)
-        if (fits(tile.rows, vectors) && cycles(tile) < cycles(best)) best = tile;
-    return best;
-  }
-
-  /// With vectors along the depth.
-  RegisterTile of_dot_products() const {
-    constexpr std::int64_t longest_side = 4;
-    RegisterTile tile{even_block(rows_, longest_side, 1), longest_side, lanes_};
-    while (tile.columns > 1 && !fits(tile.rows, tile.columns)) --tile.columns;
-    return tile;
-  }
-
-private:
-  /// Several rows keep the vectors that they share in registers too.
-  bool fits(std::int64_t rows, std::int64_t vectors) const {
-    return rows * vectors + (rows > 1 ? vectors : 0) + 1 <= registers_;
-  }
-
-  /// For one point of the reduction, on a core that starts two vector operations and nearly two loads in a cycle, and
-  /// whose accumulators are ready again after about four. Even loads that it can hide cost a little.
-  static double cycles(std::int64_t rows, std::int64_t vectors) {
-    constexpr double operation = 0.5, load = 0.55, latency = 4.5, hidden_load = 0.02, second_cache = 0.03;
-    const auto loads = static_cast<double>(rows + vectors);
-    const double busy = std::max(std::max(static_cast<double>(rows * vectors) * operation, loads * load), latency);
-    return rows == 0 ? 0 : busy + loads * hidden_load + static_cast<double>(vectors) * second_cache;
-  }
-
-  /// In all the tiles. A length that only the call knows is taken to be long, and for columns a power of two.
-  double cycles(const RegisterTile& tile) const {
-    constexpr std::int64_t multiple_of_any_height = 840;
-    const std::int64_t rows = rows_ == unknown_length ? multiple_of_any_height : rows_;
-    const std::int64_t across = ((columns_ == unknown_length ? 16 * lanes_ : columns_) - 1) / tile.columns + 1;
-    const std::int64_t down = rows / tile.rows, vectors = tile.columns / lanes_;
-    return static_cast<double>(across) *
-           (static_cast<double>(down) * cycles(tile.rows, vectors) + cycles(rows % tile.rows, vectors));
-  }
-
-  std::int64_t rows_, columns_, lanes_;
-  /// For each member of the reducer's tuple.
-  std::int64_t registers_;
-};
-
-} // namespace weft::detail
-
-// ---- weft/autoschedule/contraction.hpp
-// Recognises a contraction by its accesses: a reduction whose reads fall into two sides, each of which is the same
-// along some axes of the result, so that a tile of the result reads far less than it computes.
-//
-//   C(b, i, j) = sum of A(b, i, k) * B(b, j, k)            batch b, row i, column j
-//   O(n, y, x, o) = sum of I(n, y + r, x + s, c) * W(r, s, c, o)     rows n, y and x, column o
-
-#include <cstddef>
-
-namespace weft::detail {
-
-/// Whether a step of `axis` moves each read in `value` that depends on it to the next element of its row.
-inline bool is_dense_along(const Value& value, const Value& axis) {
-  return all_of(collect(value, Feature::read, Kind::read), [&](const Value& access) {
-    Values indices = indices_of(access);
-    if (!depends_on(bundle(indices), axis)) return true;
-    const Linear last = modular_form(indices.back());
-    indices.back() = last.without({axis, 1}).value();
-    return last.coefficient_of(axis) == 1 && !depends_on(bundle(indices), axis);
-  });
-}
-
-struct Contraction {
-  struct Side {
-    /// The axes of the result along which only this side varies, in ascending order.
-    List<std::size_t> axes;
-    /// The largest parts of what is folded that read along the reduction and do not vary with the other side: a read,
-    /// or an inlined producer around some. A product of two factors has one on each side.
-    Values operands;
-  };
-
-  /// The columns have the last axis of the result along which just one side varies. There may be no rows, as in the
-  /// product of a matrix and a vector.
-  Side rows;
-  Side columns;
-  /// The other axes of the result.
-  List<std::size_t> batch;
-  /// What the reduction folds, simplified over its domain.
-  Values folded;
-};
-
-class ContractionFinder {
-public:
-  /// `facts` hold at the call.
-  ContractionFinder(const Step& step, Facts& facts) : axes_(step.definition.axes) {
-    const Facts::Scope scope(facts);
-    for (const Span& loop : step.domain()) facts.enter(loop);
-    found_.folded = transformed(step.definition.values, [&](const Value& value) { return simplify(value, facts); });
-    for (const Span& axis : step.definition.reduction->axes) reduced_.push_back(axis.variable);
-    reads_ = collect(bundle(found_.folded), Feature::read, Kind::read);
-    erase_if(reads_, [&](const Value& access) { return !depends_on_any(access, reduced_); });
-  }
-
-  Optional<Contraction> find() {
-    for (std::size_t column = axes_.size(); column-- > 0;) {
-      Values left, right;
-      for (const Value& access : reads_) (depends_on(access, axes_[column]) ? right : left).push_back(access);
-      if (left.empty() || right.empty()) continue;
-      for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-        const bool on_left = depends_on(bundle(left), axes_[axis]), on_right = depends_on(bundle(right), axes_[axis]);
-        (on_left == on_right ? found_.batch : on_left ? found_.rows.axes : found_.columns.axes).push_back(axis);
-      }
-      find_operands(found_.rows, left, found_.columns);
-      find_operands(found_.columns, right, found_.rows);
-      return found_;
-    }
-    return {};
-  }
-
-private:
-  void find_operands(Contraction::Side& side, const Values& own_reads, const Contraction::Side& other) const {
-    Values foreign;
-    for (const std::size_t axis : other.axes) foreign.push_back(axes_[axis]);
-    walk(bundle(found_.folded), [&](const Value& node) {
-      Values reads = collect(node, Feature::read, Kind::read);
-      erase_if(reads, [&](const Value& access) { return !contains(reads_, access); });
-      const auto is_own = [&](const Value& access) { return contains(own_reads, access); };
-      if (!any_of(reads, is_own)) return false;
-      if (node.is(Kind::bundle) || depends_on_any(node, foreign) || (!node.is(Kind::read) && !all_of(reads, is_own)))
-        return true;
-      side.operands.push_back(node);
-      return false;
-    });
-  }
-
-  const Values& axes_;
-  Values reduced_;
-  /// Those that vary with the reduction.
-  Values reads_;
-  Contraction found_;
-};
-
-/// The reduction must run over a box, and have no effects. Its reducer and its element type may be any.
-inline Optional<Contraction> find_contraction(const Step& step, Facts& facts) {
-  constexpr std::uint32_t deepest = 256; // the search takes quadratic time
-  const auto& reduction = step.definition.reduction;
-  const auto is_fixed = [](const Span& axis) { return is_known_at_call(axis.begin) && is_known_at_call(axis.end); };
-  if (!reduction || step.has_effects || !is_true(reduction->where) || !all_of(reduction->axes, is_fixed) ||
-      contains(step.stage->shape, index(open_extent)) || bundle(step.definition.values)->depth > deepest)
-    return {};
-  return ContractionFinder(step, facts).find();
-}
-
-} // namespace weft::detail
-
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <utility>
-
-namespace weft::detail {
-
-class BlockingChooser {
-public:
-  /// `lengths` are those of the loops of `step`.
-  BlockingChooser(const Pipeline& pipeline, const Step& step, const Lengths& lengths, const Contraction& contraction,
-                  const Machine& machine, Math math)
-      : pipeline_(pipeline), step_(step), machine_(machine), domain_(step.domain()), rank_(step.stage->shape.size()),
-        rows_(contraction.rows), columns_(contraction.columns), batch_(contraction.batch),
-        folded_(contraction.folded[0]), bytes_(folded_.type().bytes()),
-        lanes_(std::max<std::int64_t>(machine.vector_bytes / bytes_, 1)),
-        may_reorder_(may_reorder(*step.definition.reduction, math)) {
-    made_.lengths = made_.block = lengths;
-  }
-
-  /// Null where loops that treat each element alone do as well.
-  Optional<Blocking> choose() {
-    choose_depth();
-    if (!is_suitable()) return {};
-    choose_tile();
-    order_reduction();
-    choose_packs();
-    cut_depth();
-    cut_columns();
-    cut_rows();
-    share_among_threads();
-    return made_;
-  }
-
-private:
-  using Side = Contraction::Side;
-
-  /// A loop with fewer iterations is not worth having innermost.
-  static constexpr std::int64_t shortest_loop = 8;
-
-  std::int64_t length(std::size_t axis) const { return made_.lengths[axis]; }
-  std::int64_t points() const { return volume_of(made_.lengths, rank_, domain_.size()); }
-
-  std::int64_t volume(const Side& side) const {
-    Lengths lengths;
-    for (const std::size_t axis : side.axes) lengths.push_back(length(axis));
-    return volume_of(lengths, 0, lengths.size());
-  }
-
-  bool is_dense(const Side& side, std::size_t axis) const {
-    return is_dense_along(bundle(side.operands), domain_[axis].variable);
-  }
-
-  /// Whether using the side takes only loads.
-  static bool is_plain(const Side& side) {
-    return all_of(side.operands, [](const Value& operand) { return operand.is(Kind::read); });
-  }
-
-  /// Whether it does so at least away from a boundary.
-  static bool is_padded(const Side& side) {
-    return all_of(side.operands, [](const Value& operand) {
-      return operand.is(Kind::select) && !reads_memory(operand[0]) && operand[1].is(Kind::read) &&
-             !reads_memory(operand[2]);
-    });
-  }
-
-  /// Whether `axis` slides a window: some index adds it to an axis of the result.
-  bool is_window(std::size_t axis) const {
-    const auto slides = [&](const Value& position) {
-      return depends_on(position, domain_[axis].variable) && depends_on_any(position, step_.definition.axes);
-    };
-    return any_of(collect(bundle({bundle(rows_.operands), bundle(columns_.operands)}), Feature::read, Kind::read),
-                  [&](const Value& access) { return any_of(indices_of(access), slides); });
-  }
-
-  /// The length of an axis of the reduction, with a guess where only the call knows.
-  std::int64_t likely_length(std::size_t axis) const {
-    constexpr std::int64_t window = 3, other = 1024;
-    return length(axis) != unknown_length ? length(axis) : is_window(axis) ? window : other;
-  }
-
-  /// The likely points of the reduction for each one of its depth.
-  std::int64_t points_across_depth() const {
-    Lengths lengths;
-    for (std::size_t axis = rank_; axis < domain_.size(); ++axis)
-      lengths.push_back(axis == made_.depth ? 1 : likely_length(axis));
-    return volume_of(lengths, 0, lengths.size());
-  }
-
-  std::int64_t knob(const char* name, std::int64_t preferred, const Lengths& others) const {
-    return detail::knob(pipeline_, step_.stage, name, preferred, others);
-  }
-
-  bool decide(const char* name, bool preferred) const { return knob(name, preferred ? 1 : 0, {0, 1}) != 0; }
-
-  std::int64_t scale(const char* name, std::int64_t usual) const {
-    const Lengths others{usual / 4, usual / 2, usual * 2 / 3, usual * 4 / 3, usual * 2, usual * 4};
-    return std::max<std::int64_t>(knob(name, usual, others), 1);
-  }
-
-  /// The first long axis of the reduction, or its very first if the order must stay.
-  void choose_depth() {
-    made_.depth = rank_;
-    for (std::size_t axis = rank_; may_reorder_ && axis < domain_.size(); ++axis)
-      if (likely_length(made_.depth) < shortest_loop && likely_length(axis) > likely_length(made_.depth))
-        made_.depth = axis;
-  }
-
-  bool is_suitable() const {
-    constexpr std::int64_t fewest_dot_products = 16;
-    const Values& values = step_.definition.values;
-    if (values.size() > 2 || values.back().type().bytes() != bytes_ || most_components(step_.definition) > 1 ||
-        points() < shortest_loop || columns_.operands.empty())
-      return false;
-    // Vectors along an axis that both sides have need no tile.
-    if (length(rank_ - 1) > 1 && contains(batch_, rank_ - 1)) return false;
-    if (!rows_.axes.empty()) return true;
-    // With no rows, filters and the statistics of a row look the same. Only a matrix times a vector is wanted.
-    for (std::size_t axis = rank_; axis < domain_.size(); ++axis)
-      if (is_window(axis)) return false;
-    return folded_.is(Kind::mul) && contains(folded_->operands, columns_.operands[0]) &&
-           volume(columns_) >= fewest_dot_products &&
-           (is_dense(columns_, columns_.axes.back()) || suits_dot_products(columns_));
-  }
-
-  bool suits_dot_products(const Side& side) const {
-    return may_reorder_ && likely_length(made_.depth) >= shortest_loop * lanes_ && is_dense(side, made_.depth);
-  }
-
-  /// Few columns would not fill a vector, and a side that meets few elements of the other is not worth transposing.
-  void choose_tile() {
-    constexpr std::int64_t few = 16;
-    const std::int64_t columns = length(columns_.axes.back());
-    const bool is_narrow = 2 * columns <= lanes_ && !rows_.axes.empty() && length(rows_.axes.back()) > columns;
-    if (is_narrow && (suits_dot_products(rows_) || is_dense(rows_, rows_.axes.back()))) std::swap(rows_, columns_);
-    made_.column = columns_.axes.back();
-    made_.row = rows_.axes.empty() ? made_.column : rows_.axes.back();
-    erase(made_.outer_rows = rows_.axes, made_.row);
-    erase(made_.outer_columns = columns_.axes, made_.column);
-
-    const TileChooser tiles(step_.definition, made_.has_rows() ? length(made_.row) : 1, length(made_.column), lanes_,
-                            machine_);
-    RegisterTile& tile = made_.tile;
-    if (suits_dot_products(columns_) && decide("dot_products", volume(rows_) <= few)) {
-      tile = tiles.of_dot_products();
-      tile.columns = knob("tile_columns", tile.columns, {1, 2, 3, 4, 6});
-      return;
-    }
-    tile = tiles.fastest();
-    const std::int64_t vectors = knob("tile_vectors", tile.columns / lanes_, {1, 2, 3, 4});
-    if (vectors * lanes_ != tile.columns) tile = {tiles.most_rows(vectors), vectors * lanes_};
-    tile.rows = knob("tile_rows", tile.rows, {std::max<std::int64_t>(tile.rows - 1, 1), tiles.most_rows(vectors)});
-  }
-
-  /// As it is written, unless the depth would make a better innermost loop.
-  void order_reduction() {
-    for (std::size_t axis = rank_; axis < domain_.size(); ++axis) made_.reduction.push_back(axis);
-    const bool is_better = likely_length(made_.reduction.back()) < shortest_loop && is_dense(rows_, made_.depth);
-    if (!may_reorder_ || (made_.tile.depth_lanes == 0 && !is_better)) return;
-    erase(made_.reduction, made_.depth);
-    made_.reduction.push_back(made_.depth);
-  }
-
-  /// For each operand, the tensor that it reads along the most axes.
-  static Stages sources_of(const Side& side) {
-    Stages sources;
-    for (const Value& operand : side.operands) {
-      Value widest;
-      for (const Value& access : collect(operand, Feature::read, Kind::read))
-        if (!widest || variables_in(access).size() > variables_in(widest).size()) widest = access;
-      if (!contains(sources, stage_of(widest))) sources.push_back(stage_of(widest));
-    }
-    return sources;
-  }
-
-  void choose_packs() {
-    for (const Value& operand : columns_.operands) made_.column_bytes += points() * operand.type().bytes();
-    const Wide all_columns = Wide{made_.column_bytes} * volume(columns_);
-    const bool is_as_good_as_packed = is_plain(columns_) && all_columns <= machine_.first_cache_bytes / 2 &&
-                                      length(made_.column) % made_.tile.columns == 0;
-    const bool may_stay =
-        is_dense(columns_, made_.column) && (volume(rows_) <= made_.tile.rows || is_as_good_as_packed);
-    if (made_.tile.depth_lanes == 0 && decide("pack_columns", !may_stay))
-      made_.packed_for_columns = sources_of(columns_);
-    made_.streams = made_.packed_for_columns.empty() && all_columns > machine_.first_cache_bytes;
-
-    // Tiles at a boundary test each element that they read in place.
-    constexpr std::int64_t tiles_per_boundary = 8;
-    const bool is_mostly_plain = is_padded(rows_) && length(made_.row) != unknown_length &&
-                                 length(made_.row) >= tiles_per_boundary * made_.tile.rows;
-    const bool rows_may_stay = is_dense(rows_, made_.reduction.back()) && (is_plain(rows_) || is_mostly_plain);
-    const bool is_far = Wide{volume(rows_)} * points() * bytes_ > machine_.second_cache_bytes / 4;
-    if (decide("pack_rows", !rows_may_stay)) made_.packed_for_rows = sources_of(rows_);
-    else if (decide("prefetch_rows", is_far && made_.outer_rows.empty() && made_.reduction.size() == 1))
-      made_.prefetched = sources_of(rows_);
-  }
-
-  bool streams_rows_of_columns() const { return made_.streams && made_.tile.depth_lanes == 0; }
-
-  void cut_depth() {
-    // With few rows the time goes in packing, which likes long runs of memory; with many, in resuming the tiles.
-    constexpr std::int64_t many_rows = 256, shallow = 192, deep = 384, of_dot_products = 8192;
-    // The hardware follows only so many rows that are read in place.
-    constexpr std::int64_t streamed = 8;
-    const bool is_tall = volume(rows_) >= many_rows && volume(rows_) != unknown_length;
-    const std::int64_t deepest = made_.tile.depth_lanes > 0                     ? of_dot_products
-                                 : made_.streams                                ? streamed
-                                 : is_tall || !is_dense(columns_, made_.column) ? deep
-                                                                                : shallow;
-    const bool fits_whole = points() <= (is_tall ? 3 * deepest : 3 * deepest / 2);
-    const std::int64_t whole = length(made_.depth), most = deepest / points_across_depth();
-    const std::int64_t unit = most >= lanes_ ? lanes_ : 1;
-    const std::int64_t usual = fits_whole ? whole : even_block(whole, most, unit);
-    made_.block[made_.depth] = std::min(scale("block_depth", usual), whole);
-  }
-
-  /// Gives each axis of a side, from the last outwards, what is left of `count`.
-  void cut_side(const Side& side, std::int64_t count, std::int64_t unit) {
-    constexpr std::int64_t likely_row = 64;
-    for (std::size_t i = side.axes.size(); i-- > 0; unit = 1) {
-      const std::size_t axis = side.axes[i];
-      const std::int64_t most = i > 0 && length(axis) == unknown_length ? std::min(count, likely_row) : count;
-      made_.block[axis] = even_block(length(axis), most + unit / 2, unit);
-      count = std::max<std::int64_t>(count / made_.block[axis], 1);
-    }
-  }
-
-  /// What stays in a cache is the packed side, or for one that streams the accumulators.
-  void cut_columns() {
-    constexpr std::int64_t widest = 384, packs_per_row_pack = 4;
-    const std::int64_t packed = machine_.second_cache_bytes * 9 / 16 / made_.block[made_.depth] / points_across_depth();
-    const std::int64_t streamed = machine_.first_cache_bytes / 2 / made_.tile.rows;
-    const std::int64_t usual = streams_rows_of_columns() ? streamed / bytes_ : std::min(packed / bytes_, widest);
-    cut_side(columns_, scale("block_columns", usual), made_.tile.columns);
-    made_.packed_columns = made_.block[made_.column];
-    if (made_.packed_for_rows.empty()) return;
-    const std::int64_t columns = scale("packs_per_row_pack", packs_per_row_pack) * made_.packed_columns;
-    made_.block[made_.column] = even_block(length(made_.column), columns, made_.packed_columns);
-  }
-
-  void cut_rows() {
-    constexpr std::int64_t in_place = 1024, packed = 256;
-    cut_side(rows_, scale("block_rows", made_.packed_for_rows.empty() ? in_place : packed), made_.tile.rows);
-    for (const std::size_t axis : batch_) made_.block[axis] = 1;
-  }
-
-  bool has_equal_shares() const {
-    constexpr std::int64_t plenty = 6;
-    return !made_.is_shared || made_.tasks() % machine_.threads == 0 || made_.tasks() >= plenty * machine_.threads;
-  }
-
-  /// Cuts `axis` in one more block at a time, but leaves each at least `least`.
-  void refine(std::size_t axis, std::int64_t unit, std::int64_t least) {
-    for (std::int64_t& block = made_.block[axis]; length(axis) != unknown_length && !has_equal_shares();) {
-      const std::int64_t next = block_for_count(length(axis), (length(axis) - 1) / block + 2, unit);
-      if (block - unit < least || next < least) return;
-      block = std::min(block - unit, next);
-    }
-  }
-
-  /// Each block of rows packs the columns anew, and each block of columns reads the rows anew, which costs less.
-  void share_among_threads() {
-    constexpr std::int64_t most_parts = 4, fewest_tiles = 2;
-    const std::int64_t threads = machine_.threads;
-    made_.is_shared = machine_.threaded && volume_of(made_.lengths, 0, domain_.size()) >= task_operations;
-    if (length(made_.column) == unknown_length && made_.packed_columns > made_.tile.columns && !has_equal_shares())
-      made_.column_parts = knob("column_parts", std::min(threads, most_parts), {1, threads, 2 * threads, 4 * threads});
-    for (const std::size_t axis : made_.outer_columns) refine(axis, 1, 1);
-    refine(made_.column, made_.tile.columns, fewest_tiles * made_.tile.columns);
-    for (const std::size_t axis : made_.outer_rows) refine(axis, 1, 1);
-    if (made_.has_rows()) refine(made_.row, made_.tile.rows, fewest_tiles * made_.tile.rows);
-    made_.packed_columns = even_block(made_.block[made_.column], made_.packed_columns, made_.tile.columns);
-  }
-
-  const Pipeline& pipeline_;
-  const Step& step_;
-  const Machine& machine_;
-  List<Span> domain_;
-  std::size_t rank_;
-  Side rows_, columns_;
-  List<std::size_t> batch_;
-  Value folded_;
-  /// Of an accumulator.
-  std::int64_t bytes_;
-  std::int64_t lanes_;
-  bool may_reorder_;
-  Blocking made_;
-};
-
-/// The blocking of `step`, if it is a contraction that gains from one. An axis that divides into groups, as the outputs
-/// of a grouped convolution do, gets a block for each, inside which the other side does not vary with it.
-inline Optional<Blocking> choose_blocking(const Pipeline& pipeline, const Step& step, const Machine& machine, Math math,
-                                          Facts& facts) {
-  constexpr Wide smallest_group = 4;
-  const Optional<Contraction> whole = find_contraction(step, facts);
-  if (!whole) return {};
-  const Lengths lengths = lengths_of(step);
-  for (const std::size_t axis : whole->rows.axes.empty() ? whole->batch : List<std::size_t>()) {
-    Value group;
-    walk(bundle(whole->folded), [&](const Value& node) {
-      if (node.is(Kind::floor_div) && node[0] == step.definition.axes[axis] && as_integer(node[1]) >= smallest_group)
-        group = node;
-      return !group;
-    });
-    if (!group) continue;
-    Step first{step.stage, step.definition};
-    first.definition.values = transformed(whole->folded, Substitution(group, index(0)));
-    Lengths inside = lengths;
-    inside[axis] = length_of(group[1]);
-    const Optional<Contraction> found = find_contraction(first, facts);
-    if (!found || found->rows.axes.empty()) continue;
-    Optional<Blocking> blocking = BlockingChooser(pipeline, first, inside, *found, machine, math).choose();
-    if (!blocking) continue;
-    blocking->block[axis] = inside[axis];
-    blocking->lengths = lengths;
-    return blocking;
-  }
-  return BlockingChooser(pipeline, step, lengths, *whole, machine, math).choose();
-}
-
-} // namespace weft::detail
-
-// ---- weft/autoschedule/derive_stages.hpp
-// `cache_read`, `cache_write` and `rfactor`, as the automatic schedule applies them: to a pipeline, in place.
-//
-// It adds stages in no other way, so that a user could write whatever it does. Each of these inserts a step, and so
-// invalidates references to steps, and their positions. The steps that they make have no plans.
-
-#include <algorithm>
-#include <cstddef>
-#include <utility>
-
-namespace weft::detail {
-
-inline void insert_step(Pipeline& pipeline, std::size_t position, const Ref<Stage>& stage) {
-  pipeline.steps.insert(pipeline.steps.begin() + position, {stage, stage->definition});
-  pipeline.positions = {};
-  for (std::size_t i = 0; i < pipeline.steps.size(); ++i) pipeline.positions[pipeline.steps[i].stage.get()] = i;
-}
-
-inline void redirect_reads(Step& reader, const Ref<Stage>& from, const Ref<Stage>& to) {
-  reader.definition.transform([&](const Value& value) {
-    return rewrite(value, Feature::read, Kind::read,
-                   [&](const Value& access) { return stage_of(access) == from ? redirect(access, to) : access; });
-  });
-}
-
-/// `replacement` takes the place of the stage that it derives from, with `helper` ahead of it.
-inline void replace_step(Pipeline& pipeline, const Ref<Stage>& helper, const Ref<Stage>& replacement) {
-  const Ref<Stage>& original = replacement->origin;
-  const std::size_t position = pipeline.position(original);
-  Step& step = pipeline.steps[position];
-  step.stage = replacement;
-  step.definition = replacement->definition;
-  step.plan = {};
-  const bool has_effects = std::exchange(step.has_effects, false);
-  for (std::size_t i = position + 1; i < pipeline.steps.size(); ++i) {
-    Step& reader = pipeline.steps[i];
-    redirect_reads(reader, original, replacement);
-    if (!reader.plan) continue;
-    for (Prefetch& prefetch : reader.plan->prefetches)
-      if (prefetch.tensor == original) prefetch.tensor = replacement;
-  }
-  for (Parameter& parameter : pipeline.parameters)
-    if (parameter.stage == original) parameter.stage = replacement;
-  insert_step(pipeline, position, helper);
-  pipeline.steps[position].has_effects = has_effects;
-}
-
-/// Returns a copy of `tensor`, which `readers` then read in its place. They must read it as their steps stand now.
-inline Ref<Stage> add_read_cache(Pipeline& pipeline, Ref<Stage> tensor, Scope scope, const Stages& readers) {
-  Definition definition = copy_of(tensor);
-  definition.guard = pipeline[tensor].definition.guard;
-  Stage copy = derived_stage(tensor, suffix_of(scope), tensor->shape, std::move(definition), readers.front()->where);
-  copy.scope = scope;
-  const Ref<Stage> cache = share(std::move(copy));
-  std::size_t first = pipeline.steps.size();
-  for (const Ref<Stage>& reader : readers) {
-    redirect_reads(pipeline[reader], tensor, cache);
-    first = std::min(first, pipeline.position(reader));
-  }
-  if (pipeline.advisor) pipeline.advisor->note_cache_read(cache, readers);
-  insert_step(pipeline, first, cache);
-  return cache;
-}
-
-/// Returns the stage that does the work of `stage`, and the one that copies it and stands for `stage` from now on.
-inline std::pair<Ref<Stage>, Ref<Stage>> add_write_cache(Pipeline& pipeline, Ref<Stage> stage) {
-  const auto accumulator = share(derived_stage(stage, "acc", stage->shape, pipeline[stage].definition, stage->where));
-  const auto out = share(derived_stage(stage, "out", stage->shape, copy_of(accumulator), stage->where));
-  if (pipeline.advisor) pipeline.advisor->note_cache_write(accumulator, out);
-  replace_step(pipeline, accumulator, out);
-  return {accumulator, out};
-}
-
-/// Returns the partial reduction, which has the loop `kept` of `plan` as its last dimension, and the total, which
-/// stands for the stage of `plan` from now on.
-inline std::pair<Ref<Stage>, Ref<Stage>> add_partial_reduction(Pipeline& pipeline, const Plan& plan, LoopId kept) {
-  const ReductionFactoring factoring(plan, pipeline[plan.stage].definition, kept, plan.where);
-  const Ref<Stage> partial = factoring.partial();
-  const Ref<Stage> total = factoring.total(partial);
-  if (pipeline.advisor) pipeline.advisor->note_rfactor(plan, kept, partial, total);
-  replace_step(pipeline, partial, total);
-  return {partial, total};
-}
-
-} // namespace weft::detail
-
-// ---- weft/autoschedule/plan_contraction.hpp
-// Writes the loops of a contraction on a CPU, given its blocking.
-//
-//   for each block of the result, in parallel:
-//     for each block of the depth:  pack the rows' side
-//       for some columns:  pack their side
-//         for each tile, row by row:  for the depth:  unrolled rows, vectorized columns
-
-// ---- weft/autoschedule/nest_writer.hpp
-// Builds a plan from its outermost loop inwards, with the directives that a user has.
-
-#include <cstddef>
-#include <cstdint>
-#include <string>
-#include <utility>
-
-namespace weft::detail {
-
-class NestWriter {
-public:
-  explicit NestWriter(const Step& step) : plan(default_plan(step)), left_(plan.order) {}
-
-  /// The next loop runs over what is left of `axis`.
-  LoopId take(std::size_t axis, LoopKind kind = LoopKind::serial) {
-    plan.loops[left_[axis]].style.kind = kind;
-    return place(left_[axis]);
-  }
-
-  /// The same for each of `axes` of which something is left.
-  void take_all(const List<std::size_t>& axes) {
-    for (const std::size_t axis : axes)
-      if (has_left(axis)) take(axis);
-  }
-
-  /// The next loop runs over pieces of `size` of what is left of `axis`.
-  LoopId cut(std::size_t axis, std::int64_t size, const char* suffix) {
-    if (axis != in_units_) return place(divide(axis, size, suffix));
-    if (size > unit_) return place(divide(axis, size / unit_, suffix));
-    in_units_ = no_axis;
-    return place(std::exchange(left_[axis], inside_unit_));
-  }
-
-  /// The first loops run over blocks of the result, as one loop if threads share them. An axis with blocks of 1 is used
-  /// up, and one whose block covers it is left whole, except for `anchor`. That may first be cut in `parts`, which like
-  /// all its later pieces are then multiples of `unit`.
-  void cut_blocks(const Lengths& lengths, const Lengths& block, std::size_t anchor, bool is_shared,
-                  std::int64_t parts = 1, std::int64_t unit = 1) {
-    for (std::size_t axis = 0; axis < plan.stage->shape.size(); ++axis) {
-      if (axis == anchor && parts > 1) cut_in_parts(axis, parts, unit);
-      else if (block[axis] == 1 && axis != anchor) take(axis);
-      else if (block[axis] < lengths[axis] || axis == anchor) cut(axis, block[axis], "_block");
-    }
-    for (; is_shared && placed_ > 1; --placed_) fuse(plan, plan.order[0], plan.order[1], "blocks");
-    if (is_shared) share(last());
-    if (parts > 1) cut(anchor, block[anchor], "_block");
-  }
-
-  /// The last two loops run over vectors of about `lanes` along `axis`.
-  void vectorize(std::size_t axis, std::int64_t lanes) {
-    cut(axis, axis == in_units_ ? unit_ : lanes, "_vector");
-    take(axis, LoopKind::vectorized);
-  }
-
-  bool has_left(std::size_t axis) const {
-    return contains(plan.order, left_[axis]) && depth_of(plan, left_[axis]) >= placed_;
-  }
-
-  LoopId last() const { return plan.order[placed_ - 1]; }
-  void share(LoopId loop) { plan.loops[loop].style = {LoopKind::parallel, Distribution::adaptive}; }
-
-  void pack(const Stages& tensors, LoopId loop) {
-    for (const Ref<Stage>& tensor : tensors) plan.prefetches.push_back({tensor, loop, 0, plan.where, Fetch::copy});
-  }
-
-  void prefetch(const Stages& tensors, LoopId loop) {
-    for (const Ref<Stage>& tensor : tensors) plan.prefetches.push_back({tensor, loop, 1, plan.where});
-  }
-
-  Plan plan;
-
-private:
-  /// Returns the outer loop, and leaves the inner one.
-  LoopId divide(std::size_t axis, std::int64_t amount, const char* suffix,
-                Derivation how = Derivation::split_by_factor) {
-    const std::string name = plan.loops[left_[axis]].name;
-    const auto [outer, inner] = split(plan, left_[axis], name + suffix, name, how, amount);
-    left_[axis] = inner;
-    return outer;
-  }
-
-  void cut_in_parts(std::size_t axis, std::int64_t parts, std::int64_t unit) {
-    const LoopId units = divide(axis, unit, "_units");
-    inside_unit_ = std::exchange(left_[axis], units);
-    in_units_ = axis;
-    unit_ = unit;
-    place(divide(axis, parts, "_part", Derivation::split_in_parts));
-  }
-
-  LoopId place(LoopId loop) {
-    erase(plan.order, loop);
-    plan.order.insert(plan.order.begin() + placed_++, loop);
-    return loop;
-  }
-
-  /// For each axis of the domain, the loop over what is left of it.
-  List<LoopId> left_;
-  std::size_t placed_ = 0;
-  /// The axis whose loop in `left_` counts units and not elements, and the loop over the elements of one.
-  std::size_t in_units_ = no_axis;
-  std::int64_t unit_ = 1;
-  LoopId inside_unit_ = 0;
-};
-
-} // namespace weft::detail
-
-#include <cstddef>
-#include <cstdint>
-
-namespace weft::detail {
-
-/// The loops inside a tile.
-inline void write_tile(NestWriter& nest, const Blocking& blocking) {
-  constexpr std::int64_t longest_unrolled = 4;
-  const std::int64_t depth_lanes = blocking.tile.depth_lanes;
-  for (const std::size_t axis : blocking.reduction) {
-    const bool is_last = axis == blocking.reduction.back();
-    if (is_last && depth_lanes > 0) nest.cut(axis, depth_lanes, "_vector");
-    else nest.take(axis, is_last && blocking.lengths[axis] <= longest_unrolled ? LoopKind::unrolled : LoopKind::serial);
-  }
-  if (blocking.has_rows() && nest.has_left(blocking.row)) nest.take(blocking.row, LoopKind::unrolled);
-  nest.take(blocking.column, depth_lanes > 0 ? LoopKind::unrolled : LoopKind::vectorized);
-  if (depth_lanes > 0) nest.take(blocking.depth, LoopKind::vectorized);
-}
-
-/// What threads share of the loops inside a block.
-enum class Sharing : std::uint8_t {
-  nothing,
-  rows, ///< for when the blocks may be fewer than the threads
-};
-
-inline Plan plan_contraction(const Step& step, const Blocking& blocking, Sharing sharing) {
-  const std::size_t row = blocking.row, column = blocking.column;
-  NestWriter nest(step);
-  nest.cut_blocks(blocking.lengths, blocking.block, column, blocking.is_shared, blocking.column_parts,
-                  blocking.tile.columns);
-  const bool resumes = blocking.is_cut(blocking.depth);
-  if (resumes) nest.cut(blocking.depth, blocking.block[blocking.depth], "_block");
-  nest.pack(blocking.packed_for_rows, nest.last());
-  if (blocking.packed_columns < blocking.block[column]) nest.cut(column, blocking.packed_columns, "_pack");
-  nest.pack(blocking.packed_for_columns, nest.last());
-
-  const auto write_columns = [&] {
-    nest.take_all(blocking.outer_columns);
-    nest.cut(column, blocking.tile.columns, "_tile");
-  };
-  if (blocking.streams) write_columns();
-  nest.take_all(blocking.outer_rows);
-  const bool has_rows = blocking.has_rows() && nest.has_left(row);
-  if (has_rows) nest.cut(row, blocking.tile.rows, "_tile");
-  if (!blocking.streams) {
-    if (has_rows && sharing == Sharing::rows) nest.share(nest.last());
-    if (has_rows) nest.prefetch(blocking.prefetched, nest.last());
-    write_columns();
-    if (resumes) nest.prefetch({step.stage}, nest.last());
-  }
-  write_tile(nest, blocking);
-  return nest.plan;
-}
-
-} // namespace weft::detail
-
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <numeric>
-#include <utility>
-
-namespace weft::detail {
-
-class ContractionScheduler {
-public:
-  ContractionScheduler(Pipeline& pipeline, const Machine& machine, Math math)
-      : pipeline_(pipeline), machine_(machine), math_(math), facts_(pipeline.facts_at_call()) {}
-
-  void schedule() {
-    for (std::size_t i = pipeline_.steps.size(); i-- > 0;) {
-      const Step& step = pipeline_.steps[i];
-      Optional<Blocking> blocking = blocking_of(step);
-      if (blocking && inline_operands(step)) blocking = blocking_of(step);
-      if (blocking) schedule(step.stage, *blocking);
-    }
-  }
-
-private:
-  /// For each axis of a stage, the axis of the host that it runs along with, or `no_axis`.
-  using Alignment = List<std::size_t>;
-
-  /// A stage that is computed in the loops of a host.
-  struct Guest {
-    Ref<Stage> stage;
-    Alignment along;
-    Optional<Blocking> blocking{};
-  };
-
-  static bool is_free(const Step& step) {
-    return step.stage->is_computed() && !step.plan && !step.has_effects && !step.is_addressed;
-  }
-
-  Optional<Blocking> blocking_of(const Step& step) {
-    return is_free(step) ? choose_blocking(pipeline_, step, machine_, math_, facts_) : Optional<Blocking>();
-  }
-
-  /// None if `stage` cannot wait for its readers: it is an output, a schedule fetches it, or a procedure on the way
-  /// might change what it reads.
-  List<const Step*> readers_of(const Ref<Stage>& stage) const {
-    List<const Step*> readers;
-    bool is_past_procedure = false;
-    for (std::size_t i = pipeline_.position(stage) + 1; i < pipeline_.steps.size(); ++i) {
-      const Step& step = pipeline_.steps[i];
-      is_past_procedure = is_past_procedure || step.definition.statements || step.is_addressed;
-      if (step.plan && any_of(step.plan->prefetches, [&](const Prefetch& own) { return own.tensor == stage; }))
-        return {};
-      if (step.is_inlined() || !contains(producers_of(step.definition), stage)) continue;
-      if (is_past_procedure) return {};
-      readers.push_back(&step);
-    }
-    return pipeline_[stage].is_output ? List<const Step*>() : readers;
-  }
-
-  /// Whether `producer` is best computed as `product` packs it. Unless it is cheap, that must be once for each element
-  /// of a block, and one that follows a reduction belongs with that.
-  bool suits_packing(const Step& producer, const Step& product) const {
-    constexpr std::size_t cheap = 4, dearest = 64;
-    if (!is_free(producer) || producer.definition.reduction || readers_of(producer.stage).size() != 1) return false;
-    Values uses = product.definition.reads();
-    erase_if(uses, [&](const Value& access) { return stage_of(access) != producer.stage; });
-    const auto is_window = [](const Value& position) { return modular_form(position).terms.size() > 1; };
-    const bool is_read_once = uses.size() == 1 && !any_of(indices_of(uses[0]), is_window);
-    const auto is_free_stage = [&](const Ref<Stage>& stage) { return is_free(pipeline_[stage]); };
-    return cost_of(producer.definition) <= (is_read_once ? dearest : cheap) &&
-           bundle(producer.definition.values)->depth <= dearest &&
-           !any_of(producers_of(producer.definition), is_free_stage);
-  }
-
-  /// Returns whether there were any.
-  bool inline_operands(const Step& product) {
-    bool found = false;
-    for (const Ref<Stage>& stage : producers_of(product.definition)) {
-      Step& producer = pipeline_[stage];
-      if (!suits_packing(producer, product)) continue;
-      producer.plan = default_plan(producer);
-      producer.plan->placement = Placement::inlined;
-      found = true;
-    }
-    if (found) inline_stages(pipeline_);
-    return found;
-  }
-
-  static Alignment own_alignment(const Stage& host) {
-    Alignment along;
-    for (std::size_t axis = 0; axis < host.shape.size(); ++axis) along.push_back(axis);
-    return along;
-  }
-
-  /// How all the reads of `stage` line up with the host, or null if it has a reader that is not in `group`.
-  Optional<Alignment> alignment_in(const List<Guest>& group, const Ref<Stage>& stage) {
-    Optional<Alignment> common;
-    for (const Step* reader : readers_of(stage)) {
-      const Guest* own =
-          detail::find_if(group.begin(), group.end(), [&](const Guest& guest) { return guest.stage == reader->stage; });
-      if (own == group.end()) return {};
-      const Facts::Scope scope(facts_);
-      for (const Span& loop : reader->domain()) facts_.enter(loop);
-      const Values axes =
-          transformed(reader->definition.axes, [&](const Value& axis) { return simplify(axis, facts_); });
-      for (const Value& access : reader->definition.reads()) {
-        if (stage_of(access) != stage) continue;
-        Alignment along;
-        for (const Value& position : indices_of(access)) {
-          const Value* axis = detail::find(axes.begin(), axes.end(), simplify(position, facts_));
-          const bool follows = axis != axes.end() && axis->is(Kind::variable);
-          along.push_back(follows ? own->along[static_cast<std::size_t>(axis - axes.begin())] : no_axis);
-          if (common && (*common)[along.size() - 1] != along.back()) along.back() = no_axis;
-        }
-        common = along;
-      }
-    }
-    return common;
-  }
-
-  /// Whether tiles of the host repeat none of the guest's work, if they cut any axis but `whole`.
-  static bool follows_all(const Alignment& along, const Lengths& host, std::size_t whole) {
-    for (std::size_t axis = 0; axis < host.size(); ++axis)
-      if (axis != whole && host[axis] > 1 && !contains(along, axis)) return false;
-    return true;
-  }
-
-  /// The one reader of a product, where that takes each element once, and the product.
-  List<Guest> with_epilogue(const Ref<Stage>& product, const Blocking& blocking) {
-    const List<const Step*> readers = readers_of(product);
-    if (readers.size() != 1 || !is_free(*readers[0]) || readers[0]->definition.reduction) return {};
-    List<Guest> group{{readers[0]->stage, own_alignment(*readers[0]->stage)}};
-    const Alignment along = alignment_in(group, product).value_or({});
-    if (along.empty() || !follows_all(along, lengths_of(*readers[0]), no_axis) || along[blocking.column] == no_axis ||
-        along[blocking.row] == no_axis)
-      return {};
-    group.push_back({product, along, blocking});
-    return group;
-  }
-
-  /// Adds the other products that only the host reads, element by element, as a gated unit does.
-  void add_siblings(List<Guest>& group) {
-    const Guest first = group.back();
-    for (const Ref<Stage>& producer : producers_of(pipeline_[group[0].stage].definition)) {
-      if (producer == first.stage || alignment_in(group, producer).value_or({}) != first.along) continue;
-      const Optional<Blocking> blocking = blocking_of(pipeline_[producer]);
-      if (blocking && blocking->row == first.blocking->row && blocking->column == first.blocking->column)
-        group.push_back({producer, first.along, blocking});
-    }
-  }
-
-  /// The stages from a shallow product to the last one of `group`, if that needs only whole rows of each. The result of
-  /// such a product is much larger than what it reads, and so should never be stored whole.
-  List<Guest> chain_before(List<Guest> group, const Blocking& last) {
-    constexpr std::size_t most_stages = 10;
-    constexpr std::int64_t deepest = 256;
-    const std::size_t known = group.size(), columns = group.back().along[last.column];
-    const Lengths host = lengths_of(pipeline_[group[0].stage]);
-    const Lengths spatial(host.begin(), host.begin() + group[0].along.size());
-    bool has_statistic = false;
-    for (std::size_t i = pipeline_.position(group[0].stage); i-- > 0 && group.size() < most_stages;) {
-      const Step& step = pipeline_.steps[i];
-      if (step.stage == group[known - 1].stage) continue;
-      const Alignment along = is_free(step) ? alignment_in(group, step.stage).value_or({}) : Alignment();
-      std::size_t whole = 0;
-      for (std::size_t axis = 0; axis < along.size(); ++axis)
-        whole += along[axis] == no_axis && length_of(step.stage->shape[axis]) > 1 ? 1 : 0;
-      if (along.empty() || whole > 1 || !follows_all(along, spatial, columns)) continue;
-      group.push_back({step.stage, along, blocking_of(step)});
-      const Optional<Blocking>& own = group.back().blocking;
-      has_statistic = has_statistic || (step.definition.reduction && !own);
-      if (!own) continue;
-      const std::int64_t depth = volume_of(own->lengths, along.size(), own->lengths.size());
-      const bool is_shallow = depth <= deepest || (depth == unknown_length && has_statistic);
-      if (!is_shallow || along[own->column] != no_axis) break;
-      return {group.begin() + known, group.end()};
-    }
-    return {};
-  }
-
-  void schedule(Ref<Stage> product, const Blocking& blocking) {
-    List<Guest> group = with_epilogue(product, blocking);
-    const List<Guest> alone{{product, own_alignment(*product), blocking}};
-    List<Guest> chain;
-    if (blocking.has_rows() && !blocking.packed_for_columns.empty())
-      chain = chain_before(group.empty() ? alone : group, blocking);
-    if (!chain.empty() && knob(pipeline_, product, "chains", 1, {0}) == 0) chain = {};
-    if (group.empty() && chain.empty()) {
-      Step& step = pipeline_[product];
-      step.plan = plan_contraction(step, blocking, sharing_in(blocking));
-      return;
-    }
-    if (group.empty()) {
-      const auto [accumulator, out] = add_write_cache(pipeline_, product);
-      group = {{out, alone[0].along}, {accumulator, alone[0].along, blocking}};
-    }
-    if (chain.empty()) add_siblings(group);
-    append(group, chain);
-    schedule_group(group, !chain.empty());
-  }
-
-  Sharing sharing_in(const Blocking& blocking) const {
-    return blocking.is_shared && blocking.tasks() < machine_.threads ? Sharing::rows : Sharing::nothing;
-  }
-
-  /// Whether the columns of every product can stay packed, over their whole depth, while strips of rows go by.
-  bool can_keep_packs(const List<Guest>& group, const Lengths& block) const {
-    Wide bytes = 0;
-    for (const Guest& guest : group) {
-      if (!guest.blocking) continue;
-      const Blocking& own = *guest.blocking;
-      Lengths factors{own.column_bytes};
-      List<std::size_t> columns = own.outer_columns;
-      columns.push_back(own.column);
-      for (const std::size_t axis : columns)
-        factors.push_back(
-            std::min(own.lengths[axis], guest.along[axis] == no_axis ? unknown_length : block[guest.along[axis]]));
-      bytes += volume_of(factors, 0, factors.size());
-    }
-    return bytes <= machine_.second_cache_bytes * 5 / 8;
-  }
-
-  /// The blocks of the host, which are those of its product, except that a chain needs whole rows.
-  Lengths blocks_of_host(const List<Guest>& group, bool is_chain) const {
-    const Guest& product = group[1];
-    const Blocking& blocking = *product.blocking;
-    const Lengths lengths = lengths_of(pipeline_[group[0].stage]);
-    Lengths block(lengths.size(), 1);
-    for (std::size_t axis = 0; axis < product.along.size(); ++axis)
-      if (product.along[axis] != no_axis) block[product.along[axis]] = blocking.block[axis];
-    if (!is_chain) return block;
-    const std::size_t rows = product.along[blocking.row], columns = product.along[blocking.column];
-    for (std::size_t axis = 0; axis < block.size(); ++axis) block[axis] = axis == columns ? lengths[axis] : 1;
-    // A block that packs for itself holds all its rows of each stage.
-    constexpr std::int64_t with_strips = 512, without = 192;
-    const std::int64_t usual = can_keep_packs(group, block) ? with_strips : without;
-    const std::int64_t most = knob(pipeline_, product.stage, "chain_rows", usual, {usual / 2, usual * 2});
-    Lengths others = lengths;
-    others[rows] = others[columns] = 1;
-    const bool needs_parts = blocking.is_shared && volume_of(others, 0, others.size(), 1) % machine_.threads != 0;
-    const std::int64_t part = block_for_count(lengths[rows], needs_parts ? machine_.threads : 1, blocking.tile.rows);
-    block[rows] = even_block(lengths[rows], std::min(most, part), blocking.tile.rows);
-    return block;
-  }
-
-  /// The host comes first in `group`, then a product that it reads.
-  void schedule_group(const List<Guest>& group, bool is_chain) {
-    Step& host = pipeline_[group[0].stage];
-    const Blocking& first = *group[1].blocking;
-    const std::size_t rows = group[1].along[first.row], columns = group[1].along[first.column];
-    const Lengths lengths = lengths_of(host);
-    const Lengths block = blocks_of_host(group, is_chain);
-    NestWriter nest(host);
-    nest.cut_blocks(lengths, block, is_chain ? rows : columns, first.is_shared, is_chain ? 1 : first.column_parts,
-                    first.tile.columns);
-    const LoopId blocks = nest.last();
-
-    const bool has_strips = first.has_rows() && nest.has_left(rows) && can_keep_packs(group, block);
-    Lengths strip = block;
-    if (has_strips) {
-      for (const std::size_t axis : first.outer_rows)
-        if (const std::size_t own = group[1].along[axis]; own != no_axis && nest.has_left(own)) {
-          nest.take(own);
-          strip[own] = 1;
-        }
-      std::int64_t unit = 1;
-      for (const Guest& guest : group) unit = guest.blocking ? std::lcm(unit, guest.blocking->tile.rows) : unit;
-      strip[rows] = unit * knob(pipeline_, host.stage, "strip_tiles", 1, {2, 4, 8, 16});
-      nest.cut(rows, strip[rows], "_strip");
-    }
-    const Sharing sharing = is_chain ? Sharing::nothing : sharing_in(first);
-    if (has_strips && sharing == Sharing::rows) nest.share(nest.last());
-    const Site site{host.stage, nest.plan.loops[nest.last()].name, host.stage->where};
-    for (std::size_t i = 1; i < group.size(); ++i) {
-      Guest guest = group[i];
-      if (is_chain && guest.blocking) guest.blocking->prefetched = {};
-      if (has_strips && guest.blocking) nest.pack(std::exchange(guest.blocking->packed_for_columns, {}), blocks);
-      place(guest, site, strip, has_strips, has_strips ? Sharing::nothing : sharing);
-    }
-    finish_host(nest, host);
-  }
-
-  void place(Guest guest, const Site& site, const Lengths& strip, bool is_packed, Sharing sharing) {
-    Step& step = pipeline_[guest.stage];
-    Lengths lengths = lengths_of(step);
-    for (std::size_t axis = 0; axis < guest.along.size(); ++axis)
-      if (guest.along[axis] != no_axis) lengths[axis] = std::min(lengths[axis], strip[guest.along[axis]]);
-    if (guest.blocking) {
-      Blocking& own = *guest.blocking;
-      own.is_shared = false;
-      own.column_parts = 1;
-      own.lengths = lengths;
-      for (std::size_t axis = 0; axis < guest.along.size(); ++axis)
-        if (guest.along[axis] != no_axis && own.block[axis] > 1) own.block[axis] = lengths[axis];
-      if (is_packed) own.block[own.column] = own.packed_columns = lengths[own.column];
-      if (is_packed) own.block[own.depth] = lengths[own.depth];
-      step.plan = plan_contraction(step, own, sharing);
-    } else {
-      step.plan = LoopChooser(pipeline_, step, lengths, machine_, math_).inside();
-    }
-    step.plan->placement = Placement::at_site;
-    step.plan->compute_site = site;
-  }
-
-  /// The host's own work on a strip.
-  void finish_host(NestWriter& nest, Step& host) const {
-    std::size_t last = host.stage->shape.size() - 1;
-    while (last > 0 && !nest.has_left(last)) --last;
-    for (std::size_t axis = 0; axis < last; ++axis)
-      if (nest.has_left(axis)) nest.take(axis);
-    constexpr std::int64_t vectors = 2;
-    if (nest.has_left(last)) nest.vectorize(last, vectors * natural_lanes(host.definition, machine_));
-    host.plan = std::move(nest.plan);
-  }
-
-  Pipeline& pipeline_;
-  const Machine& machine_;
-  Math math_;
-  Facts facts_;
-};
-
-/// Stages must have been inlined.
-inline void schedule_contractions(Pipeline& pipeline, const Machine& machine, Math math) {
-  ContractionScheduler(pipeline, machine, math).schedule();
-}
-
-} // namespace weft::detail
 
 // ---- weft/autoschedule/schedule_group.hpp
 // Schedules a group: cuts its host in tiles whose members stay in the cache, and computes them tile by tile.
@@ -24755,54 +26405,6 @@ private:
 
 } // namespace weft::detail
 
-// ---- weft/autoschedule/split_long_reductions.hpp
-// Splits a long reduction with few elements in two stages, so that threads can share it, and each can read several
-// parts of it side by side.
-//
-//   S() = sum of A(k)   ->   S.partial(p) = sum of A(k) over the p-th run of k;   S.total() = sum of S.partial(p)
-
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-
-namespace weft::detail {
-
-inline bool is_worth_splitting(const Step& step, std::int64_t parts, Math math) {
-  constexpr std::int64_t one_block = 64; // of columns, which one thread would take
-  const auto& reduction = step.definition.reduction;
-  if (step.plan || step.is_addressed || !reduction || !may_reorder(*reduction, math)) return false;
-  const auto is_fixed = [](const Span& axis) { return is_known_at_call(axis.begin) && is_known_at_call(axis.end); };
-  const auto uses_axis = [&](const Span& axis) {
-    return depends_on(bundle(reduction->reducer.combined), axis.variable);
-  };
-  const Lengths lengths = lengths_of(step);
-  const std::size_t rank = step.stage->shape.size();
-  const auto cost = static_cast<std::int64_t>(cost_of(step.definition)) + 1;
-  return volume_of(lengths, 0, rank) < (parts > LoopChooser::streams ? std::max(parts, one_block) : parts) &&
-         volume_of(lengths, rank, lengths.size()) >= 2 * task_operations / cost && all_of(reduction->axes, is_fixed) &&
-         !any_of(reduction->axes, uses_axis) && is_true(reduction->where);
-}
-
-inline void split_long_reductions(Pipeline& pipeline, const Machine& machine, Math math) {
-  // Each part costs a short reduction some cycles, and a few threads are enough to keep memory busy.
-  constexpr std::int64_t most_tasks = 32;
-  const std::int64_t tasks = machine.threaded ? std::min(2 * machine.threads, most_tasks) : 1;
-  for (std::size_t i = 0; i < pipeline.steps.size(); ++i) {
-    const Step& step = pipeline.steps[i];
-    const std::int64_t wanted = LoopChooser::streams * tasks;
-    if (!is_worth_splitting(step, wanted, math)) continue;
-    const std::int64_t parts = knob(pipeline, step.stage, "parts", wanted, {4, 8, 16, 32, 64, 128});
-    const Lengths lengths = lengths_of(step);
-    LoopId loop = step.stage->shape.size();
-    while (loop + 1 < lengths.size() && lengths[loop] < parts) ++loop;
-    Plan plan = default_plan(step);
-    add_partial_reduction(pipeline, plan, split(plan, loop, "parts", "part", Derivation::split_in_parts, parts).first);
-    ++i; // past the total
-  }
-}
-
-} // namespace weft::detail
-
 // ---- weft/lower/check_sites.hpp
 // Checks that a stage can be computed and stored where its schedule says, and words the refusals.
 
@@ -24948,8 +26550,9 @@ inline void autoschedule(Pipeline& pipeline, const Machine& machine, Math math) 
     if (placement == Placement::root) return {};
     return LoopChooser(pipeline, step, lengths_of(step), machine, math).inside();
   });
-  schedule_contractions(pipeline, machine, math);
-  split_long_reductions(pipeline, machine, math);
+  const Step* const reducing = detail::find_if(pipeline.steps.begin(), pipeline.steps.end(),
+                                               [](const Step& step) { return step.definition.reduction.has_value(); });
+  if (reducing != pipeline.steps.end()) reducing->definition.reduction->passes->schedule(pipeline, machine, math);
   for (const Group& group : find_groups(pipeline)) GroupScheduler(pipeline, group, machine, math).schedule();
   choose_grains(pipeline);
 }
@@ -25393,7 +26996,7 @@ inline Value lowered_division(const Value& node, Facts& facts) {
   const Value quotient = binary(Kind::div, a, b);
   const Value remainder = binary(Kind::mod, a, b);
   const Value is_inexact = ne(remainder, 0);
-  const Value is_negative = lt(binary(Kind::bit_xor, remainder, b), 0);
+  const Value is_negative = lt(facts.range(b).low > 0 ? remainder : binary(Kind::bit_xor, remainder, b), 0);
   if (node.is(Kind::ceil_div)) return quotient + convert(type, both(is_inexact, negation(is_negative)));
   const Value rounded_up = both(is_inexact, is_negative);
   return is_remainder ? choose(rounded_up, remainder + b, remainder) : quotient - convert(type, rounded_up);
@@ -25449,401 +27052,6 @@ inline void assume_numbers(Block& block) {
 // Afterwards each read that needs a guard carries it, so all expressions may be evaluated eagerly,
 // and any part of a stage's shape may be computed, under any schedule.
 
-// ---- weft/lower/check_procedure.hpp
-// Makes the accesses of a procedure safe, statement by statement, as `check_accesses.hpp` does those of a stage. One is
-// checked before the kernel starts only if nothing but sizes and loop counters decides whether it is reached.
-
-// ---- weft/lower/access_checker.hpp
-// Makes the reads in some expressions safe: proves each in range, has it checked before the kernel writes, or marks it
-// to be checked as it is used.
-
-// ---- weft/lower/assumptions.hpp
-// Takes the user's `assume`s out of a stage's expressions, and draws on them to simplify and to prove reads in range.
-//
-//   A(assume(0 <= I(i) && I(i) < n, I(i)))   ->   A(I(i)), which needs no check
-
-#include <utility>
-
-namespace weft::detail {
-
-/// `likely` wraps a condition in a call, which would hide it from the prover.
-inline Value without_rarely(const Value& condition) {
-  return rewrite(
-      condition, [](const Value& node) { return node.type().is_bool() && node.has(Feature::call); },
-      [](const Value& node) {
-        if (node.is(Kind::logical_not) && node[0].is(Kind::logical_not)) return node[0][0];
-        return node.is(Kind::call) && node->subject == operation_of<Rarely>() ? node[0] : node;
-      });
-}
-
-class Assumptions {
-public:
-  /// `roots` run when `guard` holds, and none of their reads has a guard of its own yet.
-  static Assumptions take_from(Values& roots, const Value& guard, Facts& facts) {
-    Assumptions found;
-    const auto is_assume = [](const Value& node) { return is_marker(node, Marker::assume); };
-    if (!any_of(collect(bundle(roots), Feature::call, Kind::call), is_assume)) return found;
-    const auto take = [&](const Value& node, const Value& own_guard) {
-      found.known_.push_back({plain(own_guard, facts), plain(node[0], facts)});
-      return node[1];
-    };
-    roots = GuardedRewriter(is_assume, take)(roots, guard);
-    if (has_effects(bundle(roots))) return found; // the simplifier may drop an operand
-    const Facts::Scope scope(facts);
-    found.enter(guard, facts);
-    Simplifier simplifier(facts);
-    roots = transformed(roots, [&](const Value& root) { return simplifier(root); });
-    return found;
-  }
-
-  /// Whether `claim` follows wherever `guard` holds.
-  bool prove(const Value& claim, const Value& guard, Facts& facts) const {
-    if (known_.empty()) return false;
-    const Facts::Scope scope(facts);
-    const Value goal = plain(claim, facts);
-    enter(guard, facts);
-    return facts.proves(goal);
-  }
-
-private:
-  struct Known {
-    Value guard;
-    Value condition;
-  };
-
-  /// One spelling for a value, whichever guards and checks it has been given. They do not change it where it is used.
-  static Value plain(const Value& root, Facts& facts) {
-    const auto unguarded = [](const Value& node) {
-      return node.is(Kind::checked) ? node[0] : node.is(Kind::read) ? with_guard(node, always()) : node;
-    };
-    return simplify(rewrite(without_rarely(root), [](const Value&) { return true; }, unguarded), facts);
-  }
-
-  void enter(const Value& guard, Facts& facts) const {
-    facts.assume(plain(guard, facts));
-    for (const Known& known : known_)
-      if (facts.proves(known.guard)) facts.assume(known.condition);
-  }
-
-  List<Known> known_;
-};
-
-} // namespace weft::detail
-
-#include <cstddef>
-#include <string>
-#include <utility>
-
-namespace weft::detail {
-
-inline Value without_waivers(const Value& root) {
-  return rewrite(
-      root, [](const Value&) { return true; },
-      [](const Value& node) { return node.is(Kind::unchecked) ? node[0] : node; });
-}
-
-/// Builds the checks that run once, before anything is written.
-class Prologue {
-public:
-  explicit Prologue(Facts facts) : facts_(std::move(facts)) {}
-
-  /// Requires `position` in [0, extent) at each point of `loops` where `guard` holds. Bounds settle it
-  /// where they are exact or in range; otherwise the points are searched, so no sound call is refused.
-  void require(const Value& position, const Value& extent, const Value& guard, List<Span> loops,
-               const Ref<Failure>& failure) {
-    Value runs = always();
-    Value rest = always();
-    for (const Value& part : conjuncts(guard)) {
-      const auto owner = detail::find_if(loops.rbegin(), loops.rend(),
-                                         [&](const Span& loop) { return depends_on(part, loop.variable); });
-      if (owner == loops.rend()) runs = both(runs, part);
-      else if (!narrow_within(loops, *owner, part)) rest = both(rest, part);
-    }
-    bool is_box = is_true(rest);
-    for (const Span& loop : loops) {
-      if (is_known_at_call(loop.end - loop.begin)) runs = both(runs, lt(loop.begin, loop.end));
-      else is_box = false;
-    }
-    if (is_box && is_affine(position, loops)) {
-      const Interval ends = bounds_over(position, loops, facts_);
-      for (const Value& end : {ends.low, ends.high}) {
-        const Value holds = simplify(either(negation(runs), within(end, extent)), facts_);
-        if (!is_true(holds) && seen_.insert(holds)) block.push_back(Check{holds, failure, end, extent});
-      }
-      return;
-    }
-    const Value holds = either(negation(rest), within(position, extent));
-    if (!seen_.insert(both(runs, holds)) && is_box) return;
-    Block search = block_of(Check{holds, failure, position, extent});
-    for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
-      if (depends_on(search, loop->variable))
-        search = block_of(serial_loop({loop->variable, loop->begin, loop->end}, std::move(search)));
-      else search = block_of(If{lt(loop->begin, loop->end), std::move(search), {}});
-    }
-    block.push_back(If{both(runs, negation(surely_within(position, extent, loops))), std::move(search), {}});
-  }
-
-  Block block;
-
-private:
-  bool narrow_within(const List<Span>& loops, Span& owner, const Value& condition) {
-    const Facts::Scope scope(facts_);
-    for (const Span* outer = loops.data(); outer != &owner; ++outer) facts_.enter(*outer);
-    return narrow(owner, condition, facts_);
-  }
-
-  bool is_affine(const Value& position, const List<Span>& loops) {
-    const Facts::Scope scope(facts_);
-    for (const Span& loop : loops) facts_.enter(loop);
-    const Linear form = facts_.exact_form(position);
-    return facts_.fits(form) && all_of(form.terms, [](const Term& term) {
-             return term.atom.is(Kind::variable) || is_known_at_call(term.atom);
-           });
-  }
-
-  /// A product of sizes could wrap, and then it has no bounds. It has them where the sizes are small.
-  Value surely_within(const Value& position, const Value& extent, const List<Span>& loops) {
-    Values expressions{position};
-    for (const Span& loop : loops)
-      if (depends_on(position, loop.variable)) append(expressions, {loop.begin, loop.end});
-    const Values scalars = variables_in(bundle(expressions));
-    for (const int bits : {63, 47, 30, 20, 14}) {
-      const Facts::Scope scope(facts_);
-      const Range small{-(Wide{1} << bits), Wide{1} << bits};
-      Value are_small = always();
-      for (const Value& scalar : scalars) {
-        if (!is_known_at_call(scalar) || scalar.type() != index_type || facts_.range(scalar).inside(small)) continue;
-        are_small = both(are_small,
-                         both(le(integer(index_type, small.low), scalar), le(scalar, integer(index_type, small.high))));
-        facts_.restrict(scalar, small);
-      }
-      const Interval ends = bounds_over(position, loops, facts_);
-      if (as_integer(ends.low) != index_type.lowest() && as_integer(ends.high) != index_type.highest())
-        return both(are_small, both(le(index(0), ends.low), lt(ends.high, extent)));
-    }
-    return literal(false);
-  }
-
-  Facts facts_;
-  ValueSet seen_;
-};
-
-/// Handles expressions of one stage that are evaluated at each point of `loops` where `where` holds.
-class AccessChecker {
-public:
-  AccessChecker(const Step& step, List<Span> loops, Value where, Facts& facts, Prologue& prologue)
-      : step_(step), loops_(std::move(loops)), where_(std::move(where)), facts_(facts), scope_(facts),
-        prologue_(prologue) {
-    for (const Span& loop : loops_) facts_.enter(loop);
-    facts_.assume(where_);
-  }
-
-  Values operator()(Values roots, const Value& guard) {
-    assumptions_ = Assumptions::take_from(roots, guard, facts_);
-    const auto is_unsafe = [&](const Value& node) {
-      if (!node.is(Kind::read)) return node.is(Kind::unchecked);
-      const auto& stage = subject<Stage>(node);
-      for (std::size_t axis = 0; axis < stage.shape.size(); ++axis)
-        if (!is_proved(node[axis], stage, axis)) return true;
-      return false;
-    };
-    const auto secure = [&](const Value& node, const Value& own_guard) {
-      return node.is(Kind::read) ? secured(node, without_rarely(own_guard)) : node;
-    };
-    return transformed(GuardedRewriter(is_unsafe, secure)(roots, guard),
-                       [](const Value& root) { return without_waivers(root); });
-  }
-
-private:
-  bool is_proved(const Value& position, const Stage& stage, std::size_t axis) {
-    // The condition of a partial reduction bounds its position as that was written.
-    return stage.source == Source::inner || facts_.proves(within(simplify(position, facts_), stage.shape[axis])) ||
-           (!is_true(where_) && facts_.proves(within(position, stage.shape[axis])));
-  }
-
-  static bool is_waived(const Value& position) {
-    bool found = false;
-    walk(position, [&](const Value& node) {
-      found = found || node.is(Kind::unchecked);
-      return !node.is(Kind::read);
-    });
-    return found;
-  }
-
-  bool depends_on_data(const Value& value) const {
-    const auto is_index = [&](const Value& scalar) {
-      return is_known_at_call(scalar) || any_of(loops_, [&](const Span& loop) { return loop.variable == scalar; });
-    };
-    const Values scalars = variables_in(value);
-    return reads_memory(value) || !all_of(scalars, is_index);
-  }
-
-  Value secured(const Value& access, const Value& guard) {
-    const auto& stage = subject<Stage>(access);
-    const Facts::Scope scope(facts_);
-    facts_.assume(guard);
-    const bool runs_by_data = depends_on_data(both(where_, guard)) ||
-                              any_of(loops_, [](const Span& loop) { return reads_memory(loop.end - loop.begin); });
-    Values indices = indices_of(access);
-    for (std::size_t axis = 0; axis < indices.size(); ++axis) {
-      Value& position = indices[axis];
-      if (is_waived(position) || is_proved(position, stage, axis)) continue;
-      if (assumptions_.prove(within(position, stage.shape[axis]), guard, facts_)) continue;
-      const Stage& reader = step_.stage->original();
-      const auto failure =
-          share(Failure(text("'{}' {} '{}' out of range: index {} in dimension {}, whose extent is {}.",
-                             {reader.name, step_.definition.statements ? "indexes" : "reads", stage.original().name,
-                              "{}", axis, "{}"}),
-                        reader.where));
-      if (runs_by_data || depends_on_data(position))
-        position = make(Kind::checked, index_type, {position, stage.shape[axis], guard}, failure);
-      else prologue_.require(position, stage.shape[axis], without_waivers(both(where_, guard)), loops_, failure);
-    }
-    return read(stage_of(access), access->payload, std::move(indices), guard);
-  }
-
-  const Step& step_;
-  List<Span> loops_;
-  Value where_;
-  Facts& facts_;
-  Facts::Scope scope_;
-  Prologue& prologue_;
-  Assumptions assumptions_;
-};
-
-} // namespace weft::detail
-
-// ---- weft/lower/guard_calls.hpp
-// Gives each call that leaves the kernel the condition under which it runs, and lists those with effects at the top of
-// their stage, from left to right, where no simplification can lose them.
-//
-//   select(c, f(x), 0) * 0   ->   after(f(x) if c, select(c, f(x) if c, 0) * 0)
-
-#include <utility>
-
-namespace weft::detail {
-
-class CallGuard {
-public:
-  static Values guarded(const Values& roots, const Value& guard) {
-    if (!bundle(roots).has(Feature::invoke)) return roots;
-    CallGuard self;
-    const auto is_invoke = [](const Value& node) { return node.is(Kind::invoke); };
-    const auto secure = [](const Value& node, const Value& own) { return with_guard(node, own); };
-    // Guards are found in no particular order, so a pass of its own meets the uses of a call from left to right.
-    const Value uses = bundle(GuardedRewriter(is_invoke, secure)(roots, guard));
-    const Value results = rewrite(uses, Feature::invoke, Kind::invoke,
-                                  [&](const Value& node) { return is_effect(node) ? self.once(node) : node; });
-    Values effects;
-    rewrite(results, Feature::invoke, Kind::invoke,
-            [&](const Value& node) { return is_effect(node) ? effects.emplace_back(node) : node; });
-    return transformed(results->operands, [&](const Value& result) { return sequenced(effects, result); });
-  }
-
-private:
-  struct Earlier {
-    Value has_run;
-    Value result;
-  };
-
-  /// One call may be used under several conditions. It runs for the first that holds, and the others take its result.
-  Value once(const Value& node) {
-    const Value& guard = guard_of(node);
-    Earlier& earlier = earlier_[node->subject.get()];
-    if (!earlier.result) return (earlier = {guard, node}).result;
-    if (is_true(earlier.has_run)) return earlier.result;
-    Value result = with_guard(node, both(guard, negation(earlier.has_run)));
-    if (node.type() != void_type) result = choose(earlier.has_run, earlier.result, result);
-    return (earlier = {either(earlier.has_run, guard), result}).result;
-  }
-
-  HashMap<const Entity*, Earlier> earlier_;
-};
-
-inline void guard_calls(Step& step) {
-  Definition& definition = step.definition;
-  // A schedule evaluates these as often as it likes.
-  const auto repeatable = [&](const Value& value, const Value& guard) {
-    if (has_effects(value))
-      fail(step.stage->where,
-           "a call_extern or a print decides the bounds or the identity of the reduction '{}', or whether it runs.\n"
-           "Compute that value in a tensor of its own, or use call_pure_extern.",
-           {step.stage->original().name});
-    return CallGuard::guarded({value}, guard)[0];
-  };
-  const Value guard = repeatable(definition.guard, always());
-  definition.values = CallGuard::guarded(definition.values, guard);
-  if (!definition.reduction) return;
-  Reduction& reduction = *definition.reduction;
-  for (Span& axis : reduction.axes) axis = {axis.variable, repeatable(axis.begin, guard), repeatable(axis.end, guard)};
-  for (Value& identity : reduction.reducer.identity) identity = repeatable(identity, guard);
-  reduction.where = repeatable(reduction.where, guard);
-  reduction.reducer.combined = CallGuard::guarded(reduction.reducer.combined, guard);
-}
-
-} // namespace weft::detail
-
-#include <utility>
-
-namespace weft::detail {
-
-class ProcedureChecker {
-public:
-  static void check(Step& step, Facts& facts, Prologue& prologue) {
-    ProcedureBody body = body_of(step.definition);
-    ProcedureChecker(step, facts, prologue).check(body.block, always());
-    step.definition.statements = share(std::move(body));
-  }
-
-private:
-  ProcedureChecker(const Step& step, Facts& facts, Prologue& prologue)
-      : step_(step), facts_(facts), prologue_(prologue) {}
-
-  /// `block` runs only if `where` holds.
-  void check(Block& block, Value where) {
-    for (Statement& statement : block) {
-      if (Loop* loop = statement.as<Loop>()) {
-        loops_.push_back({loop->variable, plain(loop->begin), plain(loop->end)});
-        check(loop->body, breaks(loop->body) ? both(where, unknown_) : where);
-        loops_.pop_back();
-      } else if (If* branch = statement.as<If>()) {
-        check(branch->then_block, both(where, plain(branch->condition)));
-        check(branch->else_block, both(where, negation(plain(branch->condition))));
-      } else if (auto* subroutine = statement.as<Subroutine>()) {
-        check(subroutine->body, both(where, unknown_));
-      }
-      const Check* required = statement.as<Check>();
-      const Value afterwards = required ? both(where, plain(required->condition)) : where;
-      secure(statement, where);
-      where = afterwards;
-    }
-  }
-
-  /// What the prover may learn from. A call that is still there could give another result the next time.
-  static Value plain(const Value& value) {
-    if (value.has(Feature::invoke)) return loaded_variable("call", value.type());
-    return without_waivers(without_rarely(value));
-  }
-
-  void secure(Statement& statement, const Value& where) {
-    Values values;
-    for_each_value(statement, [&](Value& value) { values.push_back(value); });
-    if (values.empty()) return;
-    values = CallGuard::guarded(AccessChecker(step_, loops_, where, facts_, prologue_)(values, always()), always());
-    auto next = values.begin();
-    for_each_value(statement, [&](Value& value) { value = *next++; });
-  }
-
-  const Step& step_;
-  Facts& facts_;
-  Prologue& prologue_;
-  List<Span> loops_;
-  /// Stands for a condition that only the running kernel knows.
-  Value unknown_ = loaded_variable("reached", bool_type);
-};
-
-} // namespace weft::detail
-
 #include <utility>
 
 namespace weft::detail {
@@ -25865,7 +27073,7 @@ inline Block check_accesses(Pipeline& pipeline) {
   Facts facts = pipeline.facts_at_call();
   Prologue prologue(facts);
   for (Step& step : pipeline.steps) {
-    if (step.definition.statements) ProcedureChecker::check(step, facts, prologue);
+    if (step.definition.statements) body_of(step.definition).passes->check(step, facts, prologue);
     if (!step.stage->is_computed()) continue;
     if (const auto& [condition, message, first, second] = step.stage->precondition; condition)
       prologue.block.push_back(Check{condition, share(Failure(message, step.stage->where)), first, second});
@@ -25926,28 +27134,6 @@ inline void check_directives(const List<Plan>& plans, const Machine& machine) {
            "cannot double-buffer '{}': only a GPU's tile can be.\nCompute it at a serial loop, or drop double_buffer.",
            {name});
   }
-}
-
-} // namespace weft::detail
-
-// ---- weft/lower/choose_rules.hpp
-// Adds to a target's rules those that its arithmetic and the math mode allow. The target's own still win.
-
-namespace weft::detail {
-
-inline List<Rule> choose_rules(const Machine& machine, Math mode, const List<Rule>& target_rules) {
-  List<Rule> rules;
-  if (machine.fused_multiply_add) {
-    math::add_expansions(rules, math::with_fused_fma);
-    math::add_expansions(rules, math::of_float_with_fused_fma, {&type_of<float>, 1});
-  }
-  if (machine.rounded_division) math::add_expansions(rules, math::with_rounded_division);
-  if (mode == Math::fast) {
-    math::add_expansions(rules, math::approximations, {&type_of<float>, 1});
-    math::add_expansions(rules, math::without_nan);
-  }
-  append(rules, target_rules);
-  return rules;
 }
 
 } // namespace weft::detail
@@ -26270,6 +27456,15 @@ private:
     pipeline_.remove(copy);
   }
 
+  /// Keeps `step` from being computed inside a later one, if that makes it end before `procedure` begins.
+  bool finish_before(Step& step, const Step& procedure) const {
+    if (&step >= &procedure) return false;
+    if (step.stage->source == Source::inner)
+      return all_of(readers_of(step.stage), [&](Step* reader) { return finish_before(*reader, procedure); });
+    if (can_be_whole(step)) step.is_addressed = true;
+    return step.is_addressed || step.definition.statements;
+  }
+
   void update_in_place(Parameter& parameter) {
     const Ref<Stage> input = parameter.start, output = parameter.stage;
     List<Step*> readers = readers_of(input);
@@ -26281,11 +27476,7 @@ private:
     erase(readers, &pipeline_[output]);
     // Those that are done before the procedure begins need no copy.
     const Step* procedure = readers_of(output).front();
-    erase_if(readers, [&](Step* reader) {
-      const bool comes_first = reader < procedure && can_be_whole(*reader);
-      reader->is_addressed = reader->is_addressed || comes_first;
-      return comes_first;
-    });
+    erase_if(readers, [&](Step* reader) { return finish_before(*reader, *procedure); });
     if (!readers.empty()) read_from_copy(input, readers);
     replace(output, parameter.stage = input);
     pipeline_[input].is_output = true;
@@ -26650,7 +27841,7 @@ inline Block over_threads(const List<Span>& threads, Block block) {
 
 /// Whether one thread alone would use a stage that is stored around `between` and computed at the top of `block`.
 /// Only then can storage outlive an iteration with no barriers of its own.
-inline bool stays_in_one_thread(const Step& step, std::span<Loop* const> between, Block& block) {
+inline bool stays_in_one_thread(const Step& step, const List<Loop*>& between, Block& block) {
   const Plan& plan = *step.plan;
   return !any_of(between, [](const Loop* loop) { return loop->style.is_for_gpu(); }) &&
          !any_of(plan.order, [&](LoopId id) { return plan.loops[id].style.is_for_gpu(); }) &&
@@ -26685,62 +27876,6 @@ inline std::int64_t half_of_double_buffer(const Step& step, const Values& extent
 }
 
 } // namespace weft::detail::gpu
-
-// ---- weft/lower/insert_prefetch.hpp
-// Prefetches, at the top of a loop, the part of a tensor that a later iteration will read or write.
-
-#include <cstddef>
-#include <cstdint>
-#include <utility>
-
-namespace weft::detail {
-
-inline Evaluate prefetch_of(const Ref<Buffer>& buffer, const Value& position) {
-  return {call(share(Operation("prefetch", Linkage::native, Effect::memory)), void_type, {address(buffer, position)})};
-}
-
-/// A stand-in for the body of `nest.loops[position]`, which reads the elements of its own stage that the body writes.
-inline Block own_accesses(const PlannedNest& nest, std::size_t position, const Ref<Stage>& stage) {
-  Block block = block_of(Evaluate{read(stage, 0, nest.definition.axes)});
-  for (std::size_t i = nest.loops.size(); --i > position;) {
-    if (nest.loops[i].role != LoopRole::spatial) continue;
-    Loop loop = nest.loops[i].loop;
-    loop.body = std::move(block);
-    block = block_of(std::move(loop));
-  }
-  return block;
-}
-
-/// `region` is what one iteration uses, and `facts` hold inside `loop`. A prefetch cannot fault, so the last iterations
-/// need no guard.
-inline void insert_prefetch(Loop& loop, const Region& region, std::int64_t distance, const Layout& layout,
-                            const Machine& machine, Facts& facts) {
-  constexpr Wide most_unrolled = 16;
-  // A gather may read anywhere, and fetching all of a tensor in each iteration would take quadratic time.
-  if (!any_of(region, [&](const Span& span) { return depends_on(span.begin, loop.variable); })) return;
-  const std::int64_t line = std::max<std::int64_t>(machine.cache_line_bytes / layout.buffer->held().bytes(), 1);
-  const Values steps = fresh_axes(region.size());
-  const Substitution ahead(loop.variable, loop.variable + distance);
-  Values indices;
-  for (std::size_t axis = 0; axis < region.size(); ++axis)
-    indices.push_back(ahead(region[axis].begin) + steps[axis] * (axis + 1 == region.size() ? line : 1));
-  Block block = block_of(prefetch_of(layout.buffer, extract_lane(layout.position(indices), 0)));
-  for (std::size_t axis = region.size(); axis-- > 0;) {
-    const Value count =
-        simplify(ceil_div(region[axis].end - region[axis].begin, axis + 1 == region.size() ? line : 1), facts);
-    Loop over = serial_loop({steps[axis], index(0), count}, std::move(block));
-    if (const Wide most = facts.upper(count); most <= most_unrolled) {
-      over.style.kind = LoopKind::unrolled;
-      over.width = static_cast<std::int64_t>(std::max<Wide>(most, 0));
-      over.end = index(over.width);
-    }
-    block = block_of(std::move(over));
-  }
-  append(block, std::move(loop.body));
-  loop.body = std::move(block);
-}
-
-} // namespace weft::detail
 
 // ---- weft/lower/known_regions.hpp
 // Works out the region of a stage from those of its readers, where they are plain boxes. That is quicker than bounding
@@ -26908,642 +28043,6 @@ private:
 
 } // namespace weft::detail
 
-// ---- weft/lower/pack_operands.hpp
-// Carries out `pack`: at the top of a loop, copies what the loops inside it read of a tensor, in the order in which
-// they read it. Whatever is done to those elements alone, such as a conversion, is done in the copy, and so only once.
-//
-//   for i, j, k, lane: .. * f(B[k * n + j * 8 + lane])
-//   ->   for k, j, lane: P[j][k][lane] = f(B[k * n + j * 8 + lane]);   for i, j, k, lane: .. * P[j][k][lane]
-
-// ---- weft/lower/fill_pack.hpp
-// Lays out a packed operand, and builds the loops that fill it. They read the source along its rows, whatever order
-// the pack has, and write whole vectors, with zeros beyond an edge.
-
-// ---- weft/lower/transpose_vectors.hpp
-// Transposes a square of vectors with shuffles that are one instruction each.
-
-#include <algorithm>
-#include <cstddef>
-#include <utility>
-
-namespace weft::detail {
-
-/// As many `rows` as each has lanes, a power of two. Elements move only within pieces of 16 bytes, or else with their
-/// whole piece, since anything else is slow on wide registers.
-inline Values transposed_vectors(Values rows) {
-  const int lanes = rows[0].type().lanes;
-  const int piece = std::min(lanes, static_cast<int>(16 / rows[0].type().scalar().bytes()));
-  const auto mixed = [&](int first, int second, FunctionRef<int(int)> source) {
-    List<int> picked;
-    for (int lane = 0; lane < lanes; ++lane) picked.push_back(source(lane));
-    return shuffle({rows[static_cast<std::size_t>(first)], rows[static_cast<std::size_t>(second)]}, std::move(picked));
-  };
-  // Zipping the first half of some rows with the second, over and over, transposes the squares of their pieces.
-  for (int zipped = 1; zipped < piece; zipped *= 2) {
-    Values next;
-    for (int row = 0; row < lanes; ++row) {
-      const int first = row / piece * piece + row % piece / 2;
-      next.push_back(mixed(first, first + piece / 2, [&](int lane) {
-        return lane % 2 * lanes + lane / piece * piece + row % 2 * piece / 2 + lane % piece / 2;
-      }));
-    }
-    rows = std::move(next);
-  }
-  // Those squares then change places across the diagonal.
-  for (int side = piece; side < lanes; side *= 2) {
-    Values next;
-    for (int row = 0; row < lanes; ++row)
-      next.push_back(mixed(row & ~side, row | side,
-                           [&](int lane) { return ((lane & side) != 0 ? lanes : 0) + (lane & ~side) + (row & side); }));
-    rows = std::move(next);
-  }
-  return rows;
-}
-
-} // namespace weft::detail
-
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <utility>
-
-namespace weft::detail {
-
-/// An expression, and the loops along which it varies.
-struct PackedOperand {
-  Value value;
-  /// A load in it, whose rows the copy follows.
-  Value source;
-  /// Outermost first, with no bodies.
-  List<Loop> loops;
-  /// The value may be computed only where this holds.
-  Value guard = always();
-};
-
-class PackFiller {
-public:
-  /// `facts` hold where the pack is filled.
-  PackFiller(PackedOperand operand, const Machine& machine, Facts& facts)
-      : operand_(std::move(operand)), loops_(operand_.loops), facts_(facts),
-        lanes_(std::max<std::int64_t>(machine.vector_bytes / operand_.value.type().bytes(), 1)),
-        buffer_(temporary_buffer(buffer_of(operand_.source)->name + ".packed", operand_.value.type(),
-                                 BufferRole::temporary)) {
-    const bool has_lanes = loops_.back().style.kind == LoopKind::vectorized;
-    Value dense = dense_loop();
-    // What is only ever broadcast may keep the order of its source.
-    if (!has_lanes && dense) move(dense, loops_.size());
-    const Loop& last = loops_.back();
-    const bool is_plain = !operand_.value.type().is_vector() && !operand_.value.type().is_bool();
-    if (!has_lanes || !dense || dense == last.variable || !is_plain || lanes_ > widest_square ||
-        last.width % lanes_ != 0 || loop(dense).has_width() || most_iterations(loop(dense)) < lanes_)
-      dense = {};
-    lay_out(dense ? dense : last.variable);
-    element_ = load(buffer_, position_);
-    append(block_, dense ? transposing(dense) : copying());
-  }
-
-  /// Stands for the operand inside its loops.
-  const Value& element() const { return element_; }
-  Block block() const { return block_; }
-
-private:
-  static constexpr std::int64_t widest_square = 16;
-  static constexpr std::int64_t rows_at_once = 4;
-
-  std::size_t place_of(const Value& counter) const {
-    std::size_t place = 0;
-    while (loops_[place].variable != counter) ++place;
-    return place;
-  }
-
-  Loop& loop(const Value& counter) { return loops_[place_of(counter)]; }
-
-  Wide stride_of(const Value& counter) const {
-    return modular_form(extract_lane(operand_.source[0], 0)).coefficient_of(counter) / operand_.source.type().lanes;
-  }
-
-  /// The most iterations that `own` has, wherever the loops around it are.
-  Value hull_of(const Loop& own) const {
-    List<Span> around;
-    for (std::size_t i = 0; i < place_of(own.variable); ++i) around.push_back(loops_[i].span());
-    return simplify(maximum(bounds_over(own.end - own.begin, around, facts_).high, 0), facts_);
-  }
-
-  Wide most_iterations(const Loop& own) const { return own.has_width() ? own.width : facts_.upper(hull_of(own)); }
-
-  /// Whether the loop of `counter` can move inwards, to just outside the one at `place`.
-  bool can_move(const Value& counter, std::size_t place) const {
-    for (std::size_t i = place_of(counter) + 1; i < place; ++i)
-      if (depends_on(loops_[i].end - loops_[i].begin, counter)) return false;
-    return true;
-  }
-
-  void move(const Value& counter, std::size_t place) {
-    const std::size_t from = place_of(counter);
-    loops_.insert(loops_.begin() + place, loops_[from]);
-    loops_.erase(loops_.begin() + from);
-  }
-
-  /// The loop that runs along the rows of the source, or null.
-  Value dense_loop() const {
-    const Loop* longest = nullptr;
-    for (const Loop& own : loops_) {
-      if (stride_of(own.variable) != 1 || !can_move(own.variable, loops_.size())) continue;
-      if (!longest || own.style.kind == LoopKind::vectorized || most_iterations(own) > most_iterations(*longest))
-        longest = &own;
-    }
-    return longest ? longest->variable : Value();
-  }
-
-  /// Leaves room for whole vectors along the loop of `vectored`.
-  void lay_out(const Value& vectored) {
-    constexpr Wide longest_fixed = 64;
-    Values indices, extents;
-    for (const Loop& own : loops_) {
-      const Wide most = std::max<Wide>(most_iterations(own), 0);
-      Value extent = own.has_width() || most <= longest_fixed ? integer(index_type, most) : hull_of(own);
-      if (own.variable == vectored && !own.has_width()) extent = simplify(ceil_div(extent, lanes_) * lanes_, facts_);
-      // Panels a power of two apart, which are filled side by side, would share the sets of the first-level cache.
-      if (most > longest_fixed && &own != loops_.begin() && &own != &loops_.back()) extent = extent + rows_at_once;
-      indices.push_back(own.variable - own.begin);
-      extents.push_back(extent);
-    }
-    position_ = Layout::dense(buffer_, extents).position(indices);
-    block_.push_back(allocation(buffer_, extents, facts_));
-  }
-
-  void replace(const Value& counter, const Value& with) {
-    const Substitution change(counter, with);
-    for (Value* value : {&operand_.value, &operand_.source, &operand_.guard, &position_}) *value = change(*value);
-    for (Loop& own : loops_) {
-      own.begin = change(own.begin);
-      own.end = change(own.end);
-    }
-  }
-
-  /// Makes the loop of `which` one over strips of `width`, and returns the counter of the loop inside a strip.
-  Value strip(const Value& which, std::int64_t width) {
-    const Span whole = loop(which).span();
-    const Value& counter = whole.variable;
-    const Value inner = variable(name_of(counter) + ".within");
-    const Value length = whole.end - whole.begin;
-    replace(counter, whole.begin + counter * width + inner);
-    loop(counter) = serial_loop({counter, index(0), ceil_div(length, width)}, {});
-    loops_.insert(loops_.begin() + place_of(counter) + 1,
-                  serial_loop({inner, index(0), minimum(length - counter * width, width)}, {}));
-    return inner;
-  }
-
-  /// Runs all `width` iterations of a loop, with zeros for those that it did not have.
-  void complete(const Value& counter, std::int64_t width, LoopKind kind) {
-    Loop& own = loop(counter);
-    operand_.guard = both(operand_.guard, lt(counter, std::exchange(own.end, index(width))));
-    own.style.kind = kind;
-    own.width = width;
-  }
-
-  Value guarded_value() const {
-    const Value safe = rewrite(
-        operand_.value, [](const Value& node) { return reads_memory(node); },
-        [&](const Value& node) {
-          const bool has_guard = node.is(Kind::load) || node.is(Kind::checked);
-          return has_guard ? with_guard(node, both(operand_.guard, guard_of(node))) : node;
-        });
-    return choose(operand_.guard, safe, zero(safe.type()));
-  }
-
-  /// The copy leaves each row after a short run, so the hardware would not prefetch the next ones.
-  Block prefetch_along(const Value& counter, std::int64_t steps) const {
-    const Value position = extract_lane(operand_.source[0], 0);
-    if (reads_memory(position)) return {};
-    return block_of(prefetch_of(buffer_of(operand_.source), substitute(position, counter, counter + steps)));
-  }
-
-  /// The loops in [from, to) around `body`.
-  Block nest(std::size_t from, std::size_t to, Block body) const {
-    while (to-- > from) {
-      Loop own = loops_[to];
-      own.body = std::move(body);
-      body = block_of(std::move(own));
-    }
-    return body;
-  }
-
-  /// Gives the loops variables of their own, in the order in which they are nested.
-  Block renamed(Block block) const {
-    Substitution rename;
-    for (const Loop& own : loops_) rename.bind(own.variable, variable(name_of(own.variable) + ".pack"));
-    for_each_statement(block, [&](Statement& statement) {
-      if (auto* own = statement.as<Loop>()) own->variable = rename(own->variable);
-    });
-    transform_values(block, rename);
-    return block;
-  }
-
-  /// Where tiles lie side by side in the source, it takes a few of its rows at a time, from left to right.
-  Block copying() {
-    const Loop last = loops_.back();
-    if (last.has_width()) complete(last.variable, last.width, LoopKind::vectorized);
-    else complete(strip(last.variable, lanes_), lanes_, LoopKind::vectorized);
-    std::size_t tile = loops_.size();
-    Wide width = 1;
-    while (tile > 0 && loops_[tile - 1].has_width()) width *= loops_[--tile].width;
-    std::size_t panels = 0;
-    while (panels < tile && stride_of(loops_[panels].variable) != width) ++panels;
-    Block body = block_of(Store{buffer_, position_, guarded_value()});
-    if (panels + 1 >= tile || !can_move(loops_[panels].variable, tile))
-      return renamed(nest(0, loops_.size(), std::move(body)));
-
-    const Value across = loops_[panels].variable;
-    const Value row = strip(loops_[tile - 1].variable, rows_at_once);
-    move(across, tile);
-    body = prefetch_along(row, 2 * rows_at_once);
-    transform_values(body, Substitution(loops_.back().variable, index(0)));
-    append(body, nest(loops_.size() - 1, loops_.size(), block_of(Store{buffer_, position_, guarded_value()})));
-    return renamed(nest(0, loops_.size() - 1, std::move(body)));
-  }
-
-  /// It loads squares row by row, and stores them column by column.
-  Block transposing(const Value& dense) {
-    const Value pieces = loops_.back().variable;
-    complete(pieces, loops_.back().width, LoopKind::serial);
-    const Value row = strip(pieces, lanes_);
-    move(dense, loops_.size() - 1);
-    const Value column = strip(dense, lanes_);
-    move(column, loops_.size());
-    complete(row, lanes_, LoopKind::unrolled);
-    complete(column, lanes_, LoopKind::vectorized);
-
-    const Type type = operand_.value.type();
-    const Ref<Buffer> square = temporary_buffer(buffer_->name + ".square", type, BufferRole::temporary);
-    const std::size_t outside = loops_.size() - 2;
-    Block loading = prefetch_along(row, lanes_);
-    transform_values(loading, Substitution(column, index(0)));
-    append(loading, nest(outside + 1, outside + 2, block_of(Store{square, row * lanes_ + column, guarded_value()})));
-    Block body = block_of(allocation(square, {index(lanes_ * lanes_)}, facts_));
-    append(body, nest(outside, outside + 1, std::move(loading)));
-    Values vectors;
-    for (std::int64_t i = 0; i < lanes_; ++i)
-      vectors.push_back(load(square, ramp(index(i * lanes_), index(1), lanes_)));
-    std::int64_t next = 0;
-    for (const Value& vector : transposed_vectors(std::move(vectors))) {
-      const Value start = Substitution({row, column}, {index(0), index(next++)})(position_);
-      body.push_back(Store{buffer_, ramp(start, index(1), lanes_), vector});
-    }
-    return renamed(nest(0, outside, std::move(body)));
-  }
-
-  PackedOperand operand_;
-  List<Loop>& loops_;
-  Facts& facts_;
-  std::int64_t lanes_;
-  Ref<Buffer> buffer_;
-  /// Of the operand in the pack, in terms of `loops_`.
-  Value position_;
-  Value element_;
-  Block block_;
-};
-
-} // namespace weft::detail
-
-#include <cstddef>
-#include <utility>
-
-namespace weft::detail {
-
-class OperandPacker {
-public:
-  /// `facts` hold inside `site`. `packs` are the buffers that hold whole vectors, to which this adds its own.
-  OperandPacker(Loop& site, Ref<Buffer> source, Buffers& packs, const Machine& machine, const Facts& facts)
-      : site_(site), source_(std::move(source)), packs_(packs), machine_(machine), at_site_(facts), facts_(facts) {
-    for_each_statement(site.body, [&](Statement& statement) {
-      if (const auto* store = statement.as<Store>()) changing_.push_back(store->buffer);
-      if (const auto* let = statement.as<Let>()) named_.push_back(let->variable);
-    });
-  }
-
-  void pack() {
-    visit(site_.body);
-    append(filling_, std::move(site_.body));
-    site_.body = std::move(filling_);
-  }
-
-private:
-  /// A loop or a branch between the site and a statement.
-  struct Level {
-    const Loop* loop;
-    /// Under which the statements inside run at all.
-    Value condition;
-  };
-
-  void visit(Block& block) {
-    for (Statement& statement : block) {
-      if (auto* store = statement.as<Store>()) store->value = with_packs(store->value);
-      if (auto* let = statement.as<Let>()) let->value = with_packs(let->value);
-      Loop* loop = statement.as<Loop>();
-      const If* branch = statement.as<If>();
-      if (!loop && !branch) continue;
-      const Value enters = simplify(loop ? lt(loop->begin, loop->end) : branch->condition, facts_);
-      for_each_block(statement, facts_, [&](Block& inner) {
-        levels_.push_back({loop, branch && &inner == &branch->else_block ? negation(enters) : enters});
-        visit(inner);
-        levels_.pop_back();
-      });
-      if (loop && is_true(enters) && can_run_all_lanes(*loop)) loop->end = index(loop->width);
-    }
-  }
-
-  /// Nothing reads the accumulators beyond an edge, so a tile there can run the same code as a full one.
-  bool can_run_all_lanes(Loop& loop) const {
-    if (loop.style.kind != LoopKind::vectorized) return false;
-    return all_of(loop.body, [&](Statement& statement) {
-      const Store* store = statement.as<Store>();
-      bool is_harmless = store && store->buffer->role == BufferRole::accumulator &&
-                         !store->value.has(Feature::invoke) && !store->value.has(Feature::checked) &&
-                         !store->value.has(Feature::read);
-      for_each_load(statement, [&](const Value& access) {
-        const Ref<Buffer> buffer = buffer_of(access);
-        is_harmless =
-            is_harmless && (!depends_on(access, loop.variable) || buffer == store->buffer || contains(packs_, buffer));
-      });
-      return is_harmless;
-    });
-  }
-
-  Values source_loads(const Value& value) const {
-    Values loads = collect(value, Feature::load, Kind::load);
-    erase_if(loads, [&](const Value& access) { return buffer_of(access) != source_; });
-    return loads;
-  }
-
-  /// Whether `value` would be the same at the site.
-  bool can_move(const Value& value) const {
-    return !value.has(Feature::read) && !depends_on_any(value, named_) &&
-           !any_of(collect(value, Feature::load, Kind::load),
-                   [&](const Value& access) { return contains(changing_, buffer_of(access)); });
-  }
-
-  bool varies_only_with(const Value& value, const Value& access) const {
-    return !any_of(levels_, [&](const Level& level) {
-      return level.loop && depends_on(value, level.loop->variable) && !depends_on(access, level.loop->variable);
-    });
-  }
-
-  Value with_packs(const Value& written) {
-    if (source_loads(written).empty()) return written;
-    const Value value = simplify(written, facts_);
-    ValueMap<Value> packed;
-    walk(value, [&](const Value& node) {
-      const Values loads = source_loads(node);
-      const Value* widest = detail::find_if(loads.begin(), loads.end(),
-                                            [&](const Value& access) { return varies_only_with(node, access); });
-      if (widest == loads.end() || node.is(Kind::load) != (node == *widest) || !can_move(node)) return !loads.empty();
-      if (const Value element = element_for(node, *widest)) packed[node] = element;
-      return false;
-    });
-    return rewrite(
-        value, [](const Value& node) { return node.has(Feature::load); }, [](const Value& node) { return node; },
-        packed);
-  }
-
-  /// Whether the conditions hold in the first iteration of `loop` whenever they hold in this one, as they do in the
-  /// inner loop of a split. If so, it writes them for that iteration.
-  bool settle_at_start(Values& conditions, const Loop& loop) {
-    const Values at_start = transformed(conditions, Substitution(loop.variable, loop.begin));
-    for (std::size_t i = 0; i < conditions.size(); ++i)
-      if (at_start[i] != conditions[i] && !facts_.proves(simplify(at_start[i], facts_))) return false;
-    conditions = at_start;
-    return true;
-  }
-
-  /// Packs `value`, and returns the load that stands for it; or null if the site cannot know which elements are used.
-  /// It computes just those, since no other is known to be safe to read.
-  Value element_for(const Value& value, const Value& source) {
-    PackedOperand operand{value, source, {}};
-    Values varying{value};
-    Values conditions;
-    for (std::size_t i = levels_.size(); i-- > 0;) {
-      const auto& [loop, condition] = levels_[i];
-      if (loop ? reads_memory(loop->end - loop->begin) : !can_move(condition) || reads_memory(condition)) return {};
-      if (loop && (depends_on(bundle(varying), loop->variable) || !settle_at_start(conditions, *loop))) {
-        Loop own = serial_loop(loop->span(), {});
-        if (loop->has_width()) own.style = loop->style;
-        own.width = loop->width;
-        operand.loops.insert(operand.loops.begin(), std::move(own));
-        append(varying, {loop->begin, loop->end});
-      } else {
-        conditions.push_back(condition);
-      }
-    }
-    operand.guard = conjunction(conditions);
-    if (operand.loops.empty() || !can_move(bundle({bundle(varying), operand.guard}))) return {};
-
-    // What holds for the whole pack is tested once.
-    Value wanted = always();
-    operand.guard = always();
-    for (const Value& condition : conditions) {
-      const bool varies = any_of(operand.loops, [&](const Loop& own) { return depends_on(condition, own.variable); });
-      (varies ? operand.guard : wanted) = both(varies ? operand.guard : wanted, condition);
-    }
-    const PackFiller filler(std::move(operand), machine_, at_site_);
-    Block block = filler.block();
-    filling_.push_back(std::move(block.front()));
-    filling_.push_back(If{wanted, block_of(std::move(block.back())), {}});
-    packs_.push_back(buffer_of(filler.element()));
-    return filler.element();
-  }
-
-  Loop& site_;
-  Ref<Buffer> source_;
-  Buffers& packs_;
-  const Machine& machine_;
-  Facts at_site_;
-  Facts facts_;
-  Buffers changing_;
-  Values named_;
-  List<Level> levels_;
-  Block filling_;
-};
-
-} // namespace weft::detail
-
-// ---- weft/lower/place_procedure.hpp
-// Fits a procedure's statements to the machine: gives its arrays their layout, and settles which loops really run as
-// vectors and on threads. A loop that cannot runs serially, which is one of the orders that it allows.
-
-#include <algorithm>
-#include <cstdint>
-#include <utility>
-
-namespace weft::detail {
-
-inline void lay_out_arrays(Block& block, const List<LocalArray>& arrays, Facts& facts) {
-  for (const LocalArray& array : arrays) {
-    const Layout layout = Layout::dense(array.buffer, array.stage->shape);
-    for_each_statement(block, [&](Statement& statement) {
-      if (auto* allocate = statement.as<Allocate>(); allocate && allocate->tenants.front() == array.buffer)
-        *allocate = allocation(array.buffer, array.stage->shape, facts);
-    });
-    transform_values(block, [&](const Value& value) {
-      return rewrite(value, Feature::read, Kind::read, [&](const Value& access) {
-        return stage_of(access) == array.stage
-                   ? load(array.buffer, layout.position(indices_of(access)), guard_of(access))
-                   : access;
-      });
-    });
-  }
-}
-
-/// Whether the iterations of `loop` can be the lanes of vectors: they take the same path through its inner loops, and
-/// do nothing that must happen one at a time.
-inline bool can_run_as_lanes(Loop& loop) {
-  Buffers own;
-  return !any_statement(loop.body, [&](Statement& statement) {
-    if (const auto* allocate = statement.as<Allocate>()) {
-      own.push_back(allocate->tenants.front());
-      return !allocate->bytes.is(Kind::constant);
-    }
-    if (const auto* store = statement.as<Store>(); store && !contains(own, store->buffer)) return true;
-    if (statement.as<Break>() || statement.as<Subroutine>()) return true;
-    if (const Loop* inner = statement.as<Loop>()) {
-      const Value bounds = bundle({inner->begin, inner->end});
-      const auto varies = [&](const Value& used) {
-        return used == loop.variable || (used.has(Feature::load) && used->level > loop.variable->level);
-      };
-      const bool loads = bounds.has(Feature::read) || !collect(bounds, Feature::load, Kind::load).empty();
-      if (inner->style.kind != LoopKind::serial || loads || any_of(variables_in(bounds), varies)) return true;
-    }
-    bool is_scalar = false;
-    for_each_value(statement, [&](Value& value) {
-      is_scalar = is_scalar || value.has(Feature::invoke) ||
-                  any_of(collect(value, Feature::call, Kind::call), [](const Value& node) {
-                    return is_effect_call(node) || is_marker(node, Marker::address_of) ||
-                           (is_marker(node, Marker::assign) && node->operands.size() > 2);
-                  });
-    });
-    return is_scalar;
-  });
-}
-
-/// Moves what the vectorized `loop` declares in front of it, with an element for each lane side by side.
-inline void spread_over_lanes(Loop& loop, Block& front) {
-  Buffers spread;
-  const auto take_allocations = [&](Block& block) {
-    erase_if(block, [&](const Statement& statement) {
-      const auto* allocate = statement.as<Allocate>();
-      if (!allocate) return false;
-      spread.push_back(allocate->tenants.front());
-      front.push_back(Allocate{allocate->tenants, integer(index_type, *as_integer(allocate->bytes) * loop.width)});
-      return true;
-    });
-  };
-  take_allocations(loop.body);
-  for_each_statement(loop.body, [&](Statement& statement) { for_each_block(statement, take_allocations); });
-  const auto moved = [&](const Ref<Buffer>& buffer, const Value& position) {
-    if (!contains(spread, buffer)) return position;
-    return buffer->element_at(extract_lane(position, 0) * loop.width + loop.variable * buffer->components);
-  };
-  transform_values(loop.body, [&](const Value& value) {
-    return rewrite(value, Feature::load, Kind::load, [&](const Value& access) {
-      return load(buffer_of(access), moved(buffer_of(access), access[0]), guard_of(access));
-    });
-  });
-  for_each_statement(loop.body, [&](Statement& statement) {
-    if (auto* store = statement.as<Store>()) store->position = moved(store->buffer, store->position);
-  });
-}
-
-class LoopFitter {
-public:
-  LoopFitter(const Machine& machine, Facts& facts) : machine_(machine), facts_(facts) {}
-
-  void operator()(Block& block) {
-    expand(block, [&](Statement& statement, Block& output) {
-      Loop* loop = statement.as<Loop>();
-      if (loop && loop->style.kind == LoopKind::parallel && !machine_.is_gpu && !needs_block(statement))
-        fit_to_threads(*loop);
-      if (loop && loop->style.kind == LoopKind::vectorized) {
-        if (can_run_as_lanes(*loop)) spread_over_lanes(*loop, output);
-        else *loop = serial_loop(loop->span(), std::move(loop->body));
-      }
-      for_each_block(statement, [&](Block& inner) { (*this)(inner); });
-      output.push_back(std::move(statement));
-    });
-  }
-
-private:
-  /// Such a loop is left to `run_threads_in_turn`.
-  static bool needs_block(Statement& root) {
-    return gpu::has_statement(root, [](const Statement& statement) {
-      return gpu::is_thread_loop(statement) || collective_in(statement) != Collective::none;
-    });
-  }
-
-  /// How many lanes suit a loop with no other inside that stores only along rows; 1 for any other.
-  std::int64_t lanes_for(Loop& loop) const {
-    std::int64_t widest = 0;
-    const bool is_irregular = any_statement(loop.body, [&](Statement& statement) {
-      const auto* evaluate = statement.as<Evaluate>();
-      if (!evaluate || !is_marker(evaluate->value, Marker::assign)) return statement.as<Loop>() != nullptr;
-      const Value& element = evaluate->value[0];
-      if (!element.is(Kind::read) || element->operands.size() < 2 || element.type().is_vector()) return true;
-      const Value column = indices_of(element).back();
-      widest = std::max(widest, element.type().bytes());
-      return reads_memory(column) ||
-             !is_true(simplify(substitute(column, loop.variable, loop.variable + 1) - column, facts_));
-    });
-    return is_irregular || widest == 0 || !can_run_as_lanes(loop) ? 1 : machine_.vector_bytes / widest;
-  }
-
-  void fit_to_threads(Loop& loop) const {
-    std::int64_t operations = 1;
-    for_each_statement(loop.body, [&](Statement& statement) {
-      if (statement.as<Loop>()) operations = task_operations;
-      for_each_value(statement, [&](Value& root) {
-        walk(root, [&](const Value& node) {
-          operations += node.is(Kind::invoke) || is_subroutine_call(node) ? task_operations : 1;
-          return true;
-        });
-      });
-    });
-    const std::int64_t lanes = lanes_for(loop);
-    if (lanes > 1) {
-      const Value lane = variable("lane");
-      transform_values(loop.body, Substitution(loop.variable, loop.variable * lanes + lane));
-      loop.body = block_of(Loop{lane,
-                                index(0),
-                                minimum(loop.end - loop.variable * lanes, lanes),
-                                {.kind = LoopKind::vectorized},
-                                lanes,
-                                std::move(loop.body)});
-      loop.end = ceil_div(loop.end, lanes);
-    }
-    loop.style.grain = index(task_operations / (operations * lanes) + 1);
-    if (!machine_.threaded) loop.style = {};
-  }
-
-  const Machine& machine_;
-  Facts& facts_;
-};
-
-/// Null unless a procedure has block or thread loops.
-inline ThreadLowering thread_lowering_of(const Pipeline& pipeline) {
-  for (const Step& step : pipeline.steps)
-    if (step.definition.statements && body_of(step.definition).run_threads) return body_of(step.definition).run_threads;
-  return nullptr;
-}
-
-/// The statements of the procedure `step`. They still read and assign the elements of other stages.
-inline Block place_procedure(const Step& step, const Machine& machine, Facts& facts) {
-  const ProcedureBody& body = body_of(step.definition);
-  Block block = body.block;
-  lay_out_arrays(block, body.arrays, facts);
-  LoopFitter(machine, facts)(block);
-  return machine.is_gpu ? gpu::marked(LoopKind::procedure, step.stage->name, std::move(block)) : std::move(block);
-}
-
-} // namespace weft::detail
-
 // ---- weft/lower/slide_window.hpp
 // Sizes the storage of a stage that is stored outside the loop where it is computed, and lets each
 // iteration skip what the one before has computed.
@@ -27554,7 +28053,6 @@ inline Block place_procedure(const Step& step, const Machine& machine, Facts& fa
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <span>
 
 namespace weft::detail {
 
@@ -27573,7 +28071,7 @@ struct Slide {
 };
 
 /// A region slides along the innermost loop that moves it, if that moves one dimension, and forwards.
-inline std::optional<Slide> find_slide(const Region& region, std::span<const Span> loops, Facts& facts) {
+inline std::optional<Slide> find_slide(const Region& region, const List<Span>& loops, Facts& facts) {
   for (std::size_t i = loops.size(); i-- > 0;) {
     const Value& moving = loops[i].variable;
     const auto moves = [&](const Span& span) { return depends_on(span.end - span.begin, moving); };
@@ -27593,7 +28091,7 @@ inline std::optional<Slide> find_slide(const Region& region, std::span<const Spa
 
 /// Where the part of `needed` begins that the iteration of `loop` before this one has not computed. Each case is
 /// simplified apart, so that the tests of the readers' windows do not pile up.
-inline Value first_fresh(const Span& needed, const Span& loop, std::span<const Span> loops, Facts& facts) {
+inline Value first_fresh(const Span& needed, const Span& loop, const List<Span>& loops, Facts& facts) {
   const Facts::Scope scope(facts);
   for (const Span& around : loops) facts.enter(around);
   const Value at_first = simplify(substitute(needed.begin, loop.variable, loop.begin), facts);
@@ -27603,7 +28101,7 @@ inline Value first_fresh(const Span& needed, const Span& loop, std::span<const S
 }
 
 /// `loops` lie between the storage, where `facts` hold, and the computation.
-inline Window slide_window(const Region& region, std::span<const Span> loops, std::optional<Slide> slide,
+inline Window slide_window(const Region& region, const List<Span>& loops, std::optional<Slide> slide,
                            bool may_fold_rows, Facts& facts) {
   // A constant extent gives constant strides, and lets small buffers live on the stack or in registers.
   // Large tiles are sized at run time, so that a small problem takes little memory.
@@ -27651,7 +28149,6 @@ inline void align_rows(Window& window, Facts& facts) {
 } // namespace weft::detail
 
 #include <cstddef>
-#include <span>
 #include <utility>
 
 namespace weft::detail {
@@ -27669,7 +28166,8 @@ public:
       if (step.is_inlined() || (readers_[i].empty() && !step.is_output && !step.is_wanted_whole())) continue;
       if (step.stage->is_computed()) place(step);
       else if (step.definition.form) prepend(root_, nest_of(step, {}, {}));
-      else if (step.definition.statements) prepend(root_, place_procedure(step, machine_, facts_));
+      else if (step.definition.statements)
+        prepend(root_, body_of(step.definition).passes->place(step, machine_, facts_));
       else if (step.stage->source == Source::result) read_from_storage(step);
       else if (step.stage->source != Source::array) bind_reads(step, {layout_of(step, 0, {}, Scope::global)}, root_);
       for (const Ref<Stage>& producer : producers_of(step.definition))
@@ -27717,6 +28215,7 @@ private:
   struct Pack {
     Ref<Buffer> source;
     Value loop;
+    Packer packer;
     bool operator==(const Pack&) const = default;
   };
 
@@ -27845,9 +28344,9 @@ private:
     const std::string& name = step.stage->name;
     if (const Tensorizer* tensorizer = tensorizer_of(*step.plan))
       return tensorizer->build(nest, layouts, name, machine_, facts_);
-    if (!machine_.is_gpu && finds_position(step.definition))
-      return PositionSearchBuilder(nest, layouts, name, machine_, facts_).build();
-    return NestBuilder(nest, layouts, name, machine_, facts_).build();
+    if (const Optional<Reduction>& reduction = nest.definition.reduction)
+      return reduction->passes->build(nest, layouts, name, machine_, facts_);
+    return LoopBuilder(nest, facts_).store_elements(layouts);
   }
 
   /// On a GPU, storage stays inside the kernel, and stays where it is computed if threads share it.
@@ -27856,7 +28355,7 @@ private:
     List<Loop*> around = gpu::loops_in_force(path.loops);
     const bool is_shared = gpu::is_for_whole_block(step, around, block);
     stored_at = std::max<std::size_t>(stored_at, 1);
-    if (is_shared || !gpu::stays_in_one_thread(step, std::span(path.loops).subspan(stored_at), block))
+    if (is_shared || !gpu::stays_in_one_thread(step, {path.loops.begin() + stored_at, path.loops.end()}, block))
       stored_at = depth;
     Position position{{}, path.spans(stored_at, depth)};
     around.resize(around.size() - position.between.size());
@@ -27955,7 +28454,7 @@ private:
     for (std::size_t i = 0; i < packs_.size() && !machine_.is_gpu; ++i) {
       Facts facts = pipeline_.facts_at_call();
       Loop& loop = enter_site(packs_[i].loop, facts);
-      OperandPacker(loop, packs_[i].source, made, machine_, facts).pack();
+      packs_[i].packer(loop, packs_[i].source, made, machine_, facts);
     }
   }
 
@@ -27963,9 +28462,10 @@ private:
     erase_if(requests_, [&](const Request& request) {
       Path inside;
       if (request.prefetch.tensor != step.stage || !find(block, request.loop, inside)) return false;
-      if (request.prefetch.kind == Fetch::copy) {
+      if (request.prefetch.packer) {
         for (const Layout& layout : layouts)
-          if (const Pack pack{layout.buffer, request.loop}; !contains(packs_, pack)) packs_.push_back(pack);
+          if (const Pack pack{layout.buffer, request.loop, request.prefetch.packer}; !contains(packs_, pack))
+            packs_.push_back(pack);
         return true;
       }
       Facts facts = pipeline_.facts_at_call();
@@ -28498,13 +28998,12 @@ public:
     if ((machine_.fused_multiply_add || machine_.loose_multiply_add) && options_.math != Math::strict)
       pass("fuse_multiply_adds", [&](Block& body) { fuse_multiply_adds(body); });
     pass("fuse_dot_products", [&](Block& body) { fuse_dot_products(body); });
-    const List<Rule> rules = choose_rules(machine_, options_.math, target_rules);
-    pass("lower_intrinsics", [&](Block& body) { apply_rules(body, rules); });
+    pass("lower_intrinsics", [&](Block& body) { apply_rules(body, target_rules); });
     pass("vectorize_loops", [&](Block& body) { vectorize_loops(body, machine_, facts); });
     for (const Ref<UserPass>& own : program_.passes) {
       pass(own->name, [&](Block& body) {
         own->run(body);
-        apply_rules(body, rules);
+        apply_rules(body, target_rules);
       });
     }
     if (options_.math == Math::fast) pass("assume_numbers", [&](Block& body) { assume_numbers(body); });
@@ -28522,10 +29021,12 @@ private:
   }
 
   void apply_rules(Block& body, const List<Rule>& rules) const {
+    const Arithmetic arithmetic{machine_.fused_multiply_add, machine_.rounded_division, options_.math == Math::fast};
     ValueMap<Value> done;
     for_each_statement(body, [&](Statement& statement) {
       if (!is_for_host(statement))
-        for_each_value(statement, [&](Value& value) { value = lower_intrinsics(value, rules, machine_.name, done); });
+        for_each_value(statement,
+                       [&](Value& value) { value = lower_intrinsics(value, rules, machine_.name, done, arithmetic); });
     });
   }
 
@@ -29914,7 +30415,6 @@ struct Reported {
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <new>
 #include <span>
 #include <utility>
@@ -30037,9 +30537,9 @@ class Worker {
 public:
   /// A new worker, already hired, or null if the system refuses.
   static Worker* start() noexcept {
-    std::unique_ptr<Worker> worker(new (std::nothrow) Worker);
+    OwnedObject<Worker> worker(new (std::nothrow) Worker);
     const auto run = [](void* self) -> void* { static_cast<Worker*>(self)->serve(); };
-    return worker && start_background_thread(worker->thread_, run, worker.get()) ? worker.release() : nullptr;
+    return worker && start_background_thread(worker.get()->thread_, run, worker.get()) ? worker.release() : nullptr;
   }
 
   bool hire() { return !hired_.load(std::memory_order_relaxed) && !hired_.exchange(true, std::memory_order_acquire); }
@@ -30151,7 +30651,7 @@ inline int run_on_team(std::span<const Task> tasks, void* context, int threads, 
   constexpr int most_on_stack = 32;
   Cursor few[most_on_stack];
   const auto count = static_cast<std::size_t>(size);
-  const std::unique_ptr<Cursor[]> many(size > most_on_stack ? new (std::nothrow) Cursor[count] : nullptr);
+  const OwnedArray<Cursor> many(size > most_on_stack ? new (std::nothrow) Cursor[count] : nullptr);
   const std::span<Cursor> cursors(many ? many.get() : few, many ? count : std::min(count, std::size(few)));
 
   Job job(tasks, context, cursors, allowed / size);
@@ -31920,7 +32420,6 @@ private:
 #include <optional>
 #include <string>
 #include <utility>
-#include <variant>
 
 namespace weft::detail::cpu {
 
@@ -32501,9 +33000,9 @@ inline void link_imports(LLVMModuleRef kernel, const List<Import>& imports, cons
 #include <llvm-c/Transforms/PassBuilder.h>
 
 #include <cstdint>
-#include <list>
 #include <mutex>
 #include <string>
+#include <utility>
 
 namespace weft::detail::cpu {
 
@@ -32513,40 +33012,43 @@ public:
   explicit MachineLease(const Processor& processor) {
     {
       const std::lock_guard lock(pool_.mutex);
-      for (auto entry = pool_.idle.begin(); entry != pool_.idle.end(); ++entry)
-        if (entry->processor == processor) {
-          held_.splice(held_.end(), pool_.idle, entry);
+      for (Entry** place = &pool_.idle; *place; place = &(*place)->next)
+        if ((*place)->processor == processor) {
+          held_.reset(std::exchange(*place, (*place)->next));
           return;
         }
     }
-    held_.push_back({processor, create(processor)});
+    held_.reset(new Entry{processor, create(processor)});
   }
 
   MachineLease(const MachineLease&) = delete;
   MachineLease& operator=(const MachineLease&) = delete;
 
   ~MachineLease() {
+    if (!held_) return;
     const std::lock_guard lock(pool_.mutex);
-    pool_.idle.splice(pool_.idle.begin(), held_);
+    held_.get()->next = pool_.idle;
+    pool_.idle = held_.release();
   }
 
-  LLVMTargetMachineRef get() const { return held_.front().machine.get(); }
+  LLVMTargetMachineRef get() const { return held_.get()->machine.get(); }
 
   /// Keeps the machine from being used or destroyed.
   void abandon() {
-    held_.front().machine.release();
-    held_.clear();
+    held_.get()->machine.release();
+    held_.reset();
   }
 
 private:
   struct Entry {
     Processor processor;
     OwnedMachine machine;
+    Entry* next = nullptr;
   };
 
   struct Pool {
     std::mutex mutex;
-    std::list<Entry> idle;
+    Entry* idle = nullptr;
   };
 
   static OwnedMachine create(const Processor& processor) {
@@ -32560,7 +33062,7 @@ private:
   }
 
   Pool& pool_ = immortal<Pool>();
-  std::list<Entry> held_;
+  OwnedObject<Entry> held_;
 };
 
 /// Only a reader needs the names of local values, and they take time.
@@ -32730,9 +33232,14 @@ private:
 
 namespace weft::detail::cpu {
 
+inline constexpr Type integer_types[] = {type_of<std::int8_t>,   type_of<std::int16_t>, type_of<std::int32_t>,
+                                         type_of<std::int64_t>,  type_of<std::uint8_t>, type_of<std::uint16_t>,
+                                         type_of<std::uint32_t>, type_of<std::uint64_t>};
+
 /// The form in which LLVM recognises an averaging instruction.
-inline math::Term average_by_widening(const math::Term& a, const math::Term& b) {
-  return converted(a.type(), (widened(a) + widened(b) + 1) >> 1);
+inline Value average_by_widening(const Values& operands) {
+  const math::Term a(operands[0]), b(operands[1]);
+  return converted(a.type(), (widened(a) + widened(b) + 1) >> 1).value();
 }
 
 /// The other integer intrinsics need no rule: LLVM finds the instruction in the portable expansion.
@@ -32759,7 +33266,7 @@ inline List<Rule> native_rules() {
     rules.push_back(untyped_rule(
         name, type, [=](const Values& x) { return convert(type_of<std::int32_t>, call(operation, type, x)); }));
   };
-  for (const Type type : math::integer_types) {
+  for (const Type type : integer_types) {
     add_count(Clz::name, type, "ctlz");
     add_count(Ctz::name, type, "cttz");
     add_count(Popcount::name, type, "ctpop");
@@ -32770,8 +33277,7 @@ inline List<Rule> native_rules() {
     add(MultiplyHigh::name, type, type.is_signed() ? "smulh" : "umulh");
     add(SaturatingAdd::name, type, type.is_signed() ? "sadd.sat" : "uadd.sat");
     add(SaturatingSub::name, type, type.is_signed() ? "ssub.sat" : "usub.sat");
-    const math::Expansion average{RoundingAverage::name, nullptr, average_by_widening};
-    if (type.bits <= 16) rules.push_back(untyped_rule(average.name, type, average));
+    if (type.bits <= 16) rules.push_back(untyped_rule(RoundingAverage::name, type, &average_by_widening));
   }
   add(Rarely::name, bool_type, Rarely::name);
   return rules;
@@ -32787,7 +33293,6 @@ inline List<Rule> native_rules(const Processor& processor) {
 
 } // namespace weft::detail::cpu
 
-#include <memory>
 #include <utility>
 
 namespace weft::detail {
@@ -32802,8 +33307,8 @@ WEFT_ENTRY Compiled compile_for_cpu(const Cpu& target, const Program& program) {
     Lowered lowered = lower(program, machine, cpu::native_rules(cpu::host_processor()), autoschedule);
     compiled.signature = make_signature(program, lowered);
     compiled.executable =
-        std::make_unique<cpu::HostExecutable>(std::move(lowered.module), program.options.name, target.threads,
-                                              program.where, cpu::host_processor(), program.imports);
+        Ref<Executable>(new cpu::HostExecutable(std::move(lowered.module), program.options.name, target.threads,
+                                                program.where, cpu::host_processor(), program.imports));
   };
   at_location(program.where, [&] { on_large_stack(compile); });
   return compiled;
@@ -36438,9 +36943,6 @@ inline void confine_checks(Block& block) {
 
 namespace weft::detail::gpu {
 
-/// The shared memory through which a block's threads learn that one of them has failed.
-inline constexpr std::int64_t failure_flag_bytes = 16;
-
 struct KernelMemory {
   /// What the host allocates before the launch.
   Block global;
@@ -36474,7 +36976,12 @@ public:
       : grid_(grid), limits_(limits), facts_(facts), inside_(facts) {}
 
   KernelMemory assign(Block& body) {
+    advice_ = any_of(body, starts_procedure) ? "Use smaller shared arrays."
+                                             : "Compute it at a loop further in, or use smaller tiles.";
     if (any_statement(body, is_check)) shared_bytes_ = failure_flag_bytes;
+    for_each_statement(body, [&](Statement& statement) {
+      if (const Allocate* allocate = statement.as<Allocate>()) promised_bytes_ += demand_of(*allocate);
+    });
     visit(body, {});
     return std::move(memory_);
   }
@@ -36487,6 +36994,13 @@ private:
     LoopKind kind;
   };
   using Copies = List<Copy>;
+
+  /// The shared memory without which it cannot do.
+  static Wide demand_of(const Allocate& allocate) {
+    const Buffer& buffer = *allocate.tenants.front();
+    const Wide bytes = buffer.scope == Scope::shared ? as_integer(allocate.bytes).value_or(0) : 0;
+    return ceil_quotient(bytes, buffer.alignment) * buffer.alignment;
+  }
 
   void visit(Block& block, const Copies& around) {
     for (std::size_t i = 0; i < block.size(); ++i) {
@@ -36552,6 +37066,7 @@ private:
     (is_team ? memory_.team : memory_.own).push_back(buffer);
     erase_if(copies,
              [&](const Copy& copy) { return asks_for_shared || (!is_team && copy.kind != LoopKind::gpu_virtual); });
+    promised_bytes_ -= demand_of(allocate);
     allocate.bytes = fixed_size(allocate.bytes);
     multiply(allocate, users, copies);
 
@@ -36559,13 +37074,12 @@ private:
     const Wide aligned = ceil_quotient(bytes, buffer->alignment) * buffer->alignment;
     allocate.memory = Memory::stack;
     if (!is_team && bytes <= limits::private_buffer) return;
-    if (is_team && shared_bytes_ + aligned <= limits_.shared_bytes) {
+    if (is_team && shared_bytes_ + aligned + (asks_for_shared ? 0 : promised_bytes_) <= limits_.shared_bytes) {
       shared_bytes_ += aligned;
       memory_.shared.push_back(allocate);
     } else if (asks_for_shared && allocate.bytes.is(Kind::constant)) {
-      fail("with '{}', the kernel needs {} bytes of shared memory, but the device has {}.\n"
-           "Compute it at a loop further in, or use smaller tiles.",
-           {buffer->name, static_cast<std::int64_t>(shared_bytes_ + aligned), limits_.shared_bytes});
+      fail("with '{}', the kernel needs {} bytes of shared memory, but the device has {}.\n{}",
+           {buffer->name, static_cast<std::int64_t>(shared_bytes_ + aligned), limits_.shared_bytes, advice_});
     } else {
       multiply(allocate, users, is_team ? blocks() : threads());
       memory_.global.push_back(Allocate{allocate.tenants, allocate.bytes});
@@ -36582,6 +37096,9 @@ private:
   List<Span> loops_;
   KernelMemory memory_;
   Wide shared_bytes_ = 0;
+  /// For the buffers that ask for shared memory, and have yet to be placed. The others can make do with global memory.
+  Wide promised_bytes_ = 0;
+  const char* advice_ = "";
 };
 
 } // namespace weft::detail::gpu
@@ -36834,8 +37351,22 @@ public:
   }
 
 private:
+  /// Idle threads take part in shuffles and votes, and it is undefined to load what they have never stored.
+  static void clear_operands(Block& block) {
+    Buffers operands;
+    for (Statement& statement : block)
+      if (is_shuffle(statement)) append(operands, buffers_used(statement));
+    expand(block, [&](Statement& statement, Block& output) {
+      const Ref<Buffer> buffer = statement.as<Allocate>() ? statement.as<Allocate>()->tenants.front() : Ref<Buffer>();
+      output.push_back(std::move(statement));
+      if (contains(operands, buffer))
+        output.push_back(Store{buffer, buffer->element_at(index(0)), zero(buffer->held())});
+    });
+  }
+
   /// `conditions` come outermost first, since one may load what only those before it make safe.
   void visit(Block& block, const std::array<bool, 3>& taken, const Values& conditions) {
+    clear_operands(block);
     expand(block, [&](Statement& statement, Block& output) {
       Loop* loop = statement.as<Loop>();
       if (is_run(statement)) return append(output, guarded(std::move(loop->body), taken, conditions));
@@ -37429,14 +37960,14 @@ inline void form_launches(Block& root, const DeviceLimits& limits) {
 
 namespace weft::detail::gpu {
 
-/// The loops of stages are too regular to matter.
-inline bool has_conditional_barrier(Block& body, bool is_procedure) {
+/// One in a loop counts too, since the loop may have no iterations.
+inline bool has_conditional_barrier(Block& body) {
   bool may_have_returned = false;
   return any_of(body, [&](Statement& root) {
     if (root.as<Subroutine>()) return false;
     may_have_returned |= has_statement(root, [](const Statement& inner) { return inner.as<Return>() != nullptr; });
     return has_statement(root, [](const Statement& inner) { return is_barrier(inner); }) &&
-           (may_have_returned || (is_procedure && !is_barrier(root)));
+           (may_have_returned || !is_barrier(root));
   });
 }
 
@@ -37875,9 +38406,10 @@ private:
   }
 
   Block note(const Check& check) {
-    List<Ref<Failure>>& failures = plan_.failures;
-    if (!contains(failures, check.failure)) failures.push_back(check.failure);
-    const auto site = detail::find(failures.begin(), failures.end(), check.failure) - failures.begin();
+    List<Check>& failures = plan_.failures;
+    std::size_t site = 0;
+    while (site < failures.size() && failures[site].failure != check.failure) ++site;
+    if (site == failures.size()) failures.push_back(check);
     Block notes = block_of(failure_.set(integer(word, site + 1)));
     if (check.first) notes.push_back(first_.set(convert(index_type, check.first)));
     if (check.second) notes.push_back(second_.set(convert(index_type, check.second)));
@@ -37910,8 +38442,27 @@ private:
     });
   }
 
+  /// lavapipe runs a loop with 90 breaks wrongly, so a long block is divided among loops that run once.
+  void limit_breaks(Block& block) const {
+    constexpr int most = 16;
+    int count = 0;
+    for (Statement& statement : block) count += may_fail(statement) ? 1 : 0;
+    if (count <= most) return;
+    count = 0;
+    mark_runs(block, [&](Statement& statement) { return may_fail(statement) && ++count % most == 0; });
+    carry_values(block, Scope::local);
+    for (Statement& statement : block)
+      if (is_run(statement)) statement = once(std::move(statement.as<Loop>()->body));
+  }
+
+  static Loop once(Block body) {
+    body.push_back(Break{});
+    return endless_loop(std::move(body));
+  }
+
   /// Has a thread that fails in `block` break out of the loop around it, unless that would skip nothing.
   void break_on_failure(Block& block, bool ends_run) {
+    limit_breaks(block);
     const Statement* const last = block.end();
     expand(block, [&](Statement& statement, Block& output) {
       const bool is_last = ends_run && &statement + 1 == last;
@@ -37931,9 +38482,7 @@ private:
   /// Early returns would do too, but Mesa takes minutes to compile a few hundred of them.
   Block until_failure(Block run) {
     break_on_failure(run, true);
-    if (!breaks(run)) return run;
-    run.push_back(Break{});
-    return block_of(endless_loop(std::move(run)));
+    return breaks(run) ? block_of(once(std::move(run))) : std::move(run);
   }
 
   void define(Statement& statement) {
@@ -38459,8 +39008,7 @@ private:
     bind_indices(body, function, counts, parts, block);
     rename_lets(body);
     FailureReporter(plan_, function, is_gated_)(body);
-    if (limits_.needs_plain_barriers && has_conditional_barrier(body, is_procedure_))
-      body = BarrierMerger().merge(std::move(body));
+    if (limits_.needs_plain_barriers && has_conditional_barrier(body)) body = BarrierMerger().merge(std::move(body));
     drop_dead_code(body);
     const auto is_shared = [](const Statement& statement) {
       return statement.as<Allocate>() && statement.as<Allocate>()->tenants.front()->scope == Scope::shared;
@@ -39187,6 +39735,13 @@ inline void list_host_scalars(LaunchPlan& plan) {
   host.scalars = std::move(whole.scalars);
 }
 
+/// The automatic schedule stacks up to 16 rows of threads along y or z, unless a block is one row of 32 at most.
+inline std::int64_t threads_for_schedules(const DeviceLimits& limits) {
+  constexpr std::int64_t most_rows = 16, one_row = 32;
+  const auto [x, y, z] = limits.threads;
+  return std::min({limits.threads_in_block, x, std::min(y, z) < most_rows ? one_row : x});
+}
+
 /// It must run on a large stack.
 inline LaunchPlan lower_for_gpu(const Program& program, Machine machine, const DeviceLimits& limits,
                                 const List<Rule>& target_rules, Scheduler schedule_the_rest) {
@@ -39194,8 +39749,8 @@ inline LaunchPlan lower_for_gpu(const Program& program, Machine machine, const D
   machine.narrowest_masked_bits = 1; // a mask becomes a condition on each lane
   machine.subgroup = limits.subgroup;
   machine.loads_vectors = limits.vector_bytes > 0;
-  machine.shared_bytes = limits.shared_bytes;
-  machine.block_threads = std::min(limits.threads_in_block, limits.threads[0]);
+  machine.shared_bytes = limits.shared_bytes - failure_flag_bytes;
+  machine.block_threads = threads_for_schedules(limits);
   Lowering run(program, machine, schedule_the_rest, mark_tensor_cores);
   Facts& facts = run.facts;
   LaunchPlan plan;
@@ -39788,11 +40343,8 @@ private:
 
   static void raise_any(const LaunchPlan& plan, const std::uint32_t* status) {
     if (status[StatusLayout::claimed] == 0) return;
-    const auto number = [&](std::size_t low) {
-      return Reported{index_type, status[low] | Bits{status[low + 1]} << 32};
-    };
-    raise_failure(*plan.failures.at(status[StatusLayout::failure]), number(StatusLayout::first),
-                  number(StatusLayout::second));
+    const auto number = [&](std::size_t low) { return status[low] | Bits{status[low + 1]} << 32; };
+    reject(plan.failures.at(status[StatusLayout::failure]), number(StatusLayout::first), number(StatusLayout::second));
   }
 
   const LaunchPlan& plan_;
@@ -40008,7 +40560,6 @@ private:
 
 } // namespace weft::detail::gpu
 
-#include <memory>
 #include <utility>
 
 namespace weft::detail::gpu {
@@ -40020,7 +40571,7 @@ WEFT_ENTRY Compiled compile_for_gpu(const Ref<Driver>& driver, const Program& pr
     LaunchPlan plan =
         lower_for_gpu(program, driver->machine(), driver->limits(), driver->rules(program.options.math), autoschedule);
     Signature& signature = compiled.signature = make_signature(program, plan.host);
-    compiled.executable = std::make_unique<PlanExecutable>(driver, std::move(plan), signature);
+    compiled.executable = Ref<Executable>(new PlanExecutable(driver, std::move(plan), signature));
     // Copying tensors in and out takes their extents too, so the executable gets every word.
     signature.entry.clear();
     for (Word word = 0; word < signature.total_words; ++word) signature.entry.push_back(word);
