@@ -65,7 +65,9 @@ TEST_CASE("dp4a: a product of matrices, and a user's rule") {
     if (pass == "fuse_dot_products") fused = loops;
   }};
   bench.compiled(C, watch);
-  CHECK(occurrences(line_with(fused, "dp4a("), "tile[") == 2);
+  const std::string update = line_with(fused, "dp4a(");
+  const std::size_t start = update.find_first_not_of(' ');
+  CHECK_MESSAGE(update.ends_with(", " + update.substr(start, update.find(" = ") - start) + ")"), update);
   CHECK(occurrences(fused, "+ dp4a(") == 0);
 
   const auto last_lane = rule(op::dp4a, [](auto x, auto, auto total) { return total + x[3]; });
