@@ -110,12 +110,13 @@ TEST_CASE("a launch is right, or refused if the driver cuts its loops short") {
   const auto bounds = placeholder<std::int32_t>({Dim("n")});
   const auto counts = compute(
       bounds.shape(),
-      [&](auto i) {
-        const auto j = reduce_axis(bounds[i]), k = reduce_axis(bounds[i]);
-        return sum(cast<std::int32_t>((j ^ k) & 1), j, k);
+      [&](auto x) {
+        const auto r = reduce_axis(bounds[x]), s = reduce_axis(bounds[x]);
+        return sum(cast<std::int32_t>((r ^ s) & 1), r, s);
       },
       "counts");
-  const auto kernel = build(Vulkan{}, args(bounds, counts), Options{.math = Math::strict});
+  const auto [i, j, k] = axes<"i", "j", "k">();
+  const auto kernel = build(Vulkan{}, args(bounds, counts), schedule(counts, i, j, k));
   const bool is_faulty = has(kernel.source(), "%report");
 
   Integers results(3, -1);

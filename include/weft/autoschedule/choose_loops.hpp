@@ -99,7 +99,10 @@ private:
   bool bounds_depend_on(std::size_t axis) const {
     Facts facts;
     return any_of(domain_, [&](const Span& loop) {
-      return depends_on(simplify(loop.end - loop.begin, facts), domain_[axis].variable);
+      // Only a window of fixed length can be moved outside what it starts from, and only if it loads nothing to start.
+      const Value length = loop.end - loop.begin;
+      return depends_on(length, domain_[axis].variable) &&
+             (reads_memory(length) || !is_known_at_call(simplify(length, facts)));
     });
   }
 
