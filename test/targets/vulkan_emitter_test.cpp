@@ -38,7 +38,7 @@ struct Shader : gpu::DeviceFunction {
 
   template <class T> std::vector<T> run(std::vector<T> data, std::size_t results) const {
     const auto size = [](std::size_t count) { return static_cast<std::int64_t>(count * sizeof(T)); };
-    const Ref<gpu::Code> code(new Pipelines(device().context, emit_spirv({this}, features(), Math::strict)));
+    const Ref<gpu::Code> code(new Pipelines(device().context, {emit_spirv({this}, features(), Math::strict)}));
     const Ref<Allocation> input = device().allocate(size(data.size())), output = device().allocate(size(results));
     const DevicePointer pointers[] = {{input.get()}, {output.get()}};
     const Ref<Queue> queue = device().new_queue();

@@ -27,8 +27,11 @@ public:
 
   std::string source(const gpu::Functions& functions) const override { return disassemble(emit(functions).words); }
 
+  /// Each function gets a module of its own, since the validation layers add up all the shared memory in a module.
   Ref<gpu::Code> compile(const gpu::Functions& functions) const override {
-    return Ref<gpu::Code>(new Pipelines(context_, emit(functions)));
+    List<Spirv> modules;
+    for (const gpu::DeviceFunction* function : functions) modules.push_back(emit({function}));
+    return Ref<gpu::Code>(new Pipelines(context_, modules));
   }
 
 private:

@@ -68,13 +68,17 @@ struct Running final : Completion {
 
 class Pipelines final : public gpu::Code {
 public:
-  Pipelines(const Context& context, Spirv spirv) : entry_points_(std::move(spirv.entry_points)) {
-    vk::ShaderModuleCreateInfo info;
-    info.codeSize = spirv.words.size() * sizeof(Word);
-    info.pCode = spirv.words.data();
-    const auto shader = create(context.device, &vk::Device::createShaderModule<Api>, info, "vkCreateShaderModule");
+  Pipelines(const Context& context, const List<Spirv>& modules) {
+    for (const Spirv& spirv : modules) append(entry_points_, spirv.entry_points);
     layout_ = new_layout(context.device);
-    for (const EntryPoint& entry : entry_points_) pipelines_.push_back(new_pipeline(context.device, *shader, entry));
+    for (const Spirv& spirv : modules) {
+      vk::ShaderModuleCreateInfo info;
+      info.codeSize = spirv.words.size() * sizeof(Word);
+      info.pCode = spirv.words.data();
+      const auto shader = create(context.device, &vk::Device::createShaderModule<Api>, info, "vkCreateShaderModule");
+      for (const EntryPoint& entry : spirv.entry_points)
+        pipelines_.push_back(new_pipeline(context.device, *shader, entry));
+    }
   }
 
   void launch(const Queue& queue, std::size_t function, const gpu::Extents& blocks,
