@@ -12,6 +12,7 @@
 #include "weft/lower/lowering.hpp"
 #include "weft/lower/outline_parallel.hpp"
 #include "weft/lower/plan_storage.hpp"
+#include "weft/lower/prefetch_next_tile.hpp"
 #include "weft/lower/prefetch_rows.hpp"
 #include "weft/lower/prefetch_streams.hpp"
 #include "weft/lower/rename_lets.hpp"
@@ -45,6 +46,8 @@ inline Lowered lower(const Program& program, const Machine& machine, const List<
   run.add_call_checks();
   run.simplify();
   run.pass("tighten_tiles", [&](Block& body) { tighten_tiles(body, facts); });
+  run.pass("prefetch_next_tile", [&](Block& body) { prefetch_next_tile(body, machine); });
+  run.pass("name_row_starts", [&](Block& body) { name_row_starts(body); });
   run.select_operations(target_rules);
   run.pass("transpose_loads", [&](Block& body) { transpose_loads(body); });
   run.pass("interleave_stores", [&](Block& body) { interleave_stores(body); });

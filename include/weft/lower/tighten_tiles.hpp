@@ -69,6 +69,39 @@ inline bool is_one_step(Loop& loop, Facts& facts) {
          });
 }
 
+/// The terms of `position` that stay the same throughout `loop`, if a stride is among them; or else null.
+inline Value start_of_row(const Value& position, const Loop& loop, const Value& lane) {
+  Linear start = modular_form(position);
+  start.constant = 0;
+  erase_if(start.terms, [&](const Term& term) { return depends_on_any(term.atom, {loop.variable, lane}); });
+  const bool has_stride = any_of(start.terms, [](const Term& term) { return term.atom.is(Kind::mul); });
+  return has_stride && !reads_memory(position) ? start.value() : Value();
+}
+
+/// Names the start of each row that `loop` reads, just before it, and hides from LLVM how they are related. It would
+/// derive them from the stride, which lives through the whole kernel and may be on the stack, anew at every step.
+inline Block with_row_starts(Loop loop) {
+  const Ref<Operation> opaque = share(Operation("opaque", Linkage::native, Effect::memory));
+  Block block;
+  ValueMap<Value> names;
+  for (Statement& statement : loop.body) {
+    if (!tile_update(statement)) continue;
+    Loop& lanes = *statement.as<Loop>();
+    Value& update = lanes.body.front().as<Store>()->value;
+    update = rewrite(update, Feature::load, Kind::load, [&](const Value& access) {
+      const Value start = access[0].type().is_vector() ? Value() : start_of_row(access[0], loop, lanes.variable);
+      if (!start) return access;
+      if (!names.contains(start)) {
+        names[start] = variable("row");
+        block.push_back(Let{names[start], call(opaque, index_type, {start})});
+      }
+      return with_operands(access, {names[start] + modular_form(access[0] - start).value(), access[1]});
+    });
+  }
+  block.push_back(std::move(loop));
+  return block;
+}
+
 inline Block in_longer_steps(Loop loop, Facts& facts) {
   constexpr std::int64_t steps = 4;
   const Value passes = simplify(floor_div(maximum(loop.end, 0), steps), facts);
@@ -85,6 +118,22 @@ inline Block in_longer_steps(Loop loop, Facts& facts) {
   return both_loops;
 }
 
+/// Whether `loop` saves a row of accumulators under a mask. Such a store is slow, and a tile that lacks only rows needs
+/// none.
+inline bool saves_with_mask(const Loop& loop, Facts& facts) {
+  const Store* store = loop.body.size() == 1 ? loop.body.front().as<Store>() : nullptr;
+  return loop.style.kind == LoopKind::vectorized && store && !store->buffer->accumulates() &&
+         store->value.is(Kind::load) && buffer_of(store->value)->accumulates() && !loop.end.is(Kind::constant) &&
+         !reads_memory(loop.end) && facts.upper(loop.end) >= loop.width;
+}
+
+inline If by_width(Loop loop) {
+  Loop whole = loop;
+  whole.end = index(loop.width);
+  const Value is_whole = le(whole.end, loop.end);
+  return {is_whole, block_of(std::move(whole)), block_of(std::move(loop))};
+}
+
 inline void tighten_tiles(Block& block, Facts& facts) {
   expand(block, [&](Statement& statement, Block& output) {
     for_each_block(statement, facts, [&](Block& inner) { tighten_tiles(inner, facts); });
@@ -92,6 +141,21 @@ inline void tighten_tiles(Block& block, Facts& facts) {
     const bool is_serial = loop && loop->style.kind == LoopKind::serial;
     if (is_serial && has_optional_rows(*loop, facts)) append(output, by_height(std::move(*loop)));
     else if (is_serial && is_one_step(*loop, facts)) append(output, in_longer_steps(std::move(*loop), facts));
+    else if (loop && saves_with_mask(*loop, facts)) output.push_back(by_width(std::move(*loop)));
+    else output.push_back(std::move(statement));
+  });
+}
+
+/// Comes after whatever else looks at the positions of the loads.
+inline void name_row_starts(Block& block) {
+  constexpr std::size_t fewest_updates = 16;
+  expand(block, [&](Statement& statement, Block& output) {
+    for_each_block(statement, [](Block& inner) { name_row_starts(inner); });
+    Loop* loop = statement.as<Loop>();
+    const auto is_update = [](const Statement& inner) { return tile_update(inner) || inner.as<Evaluate>(); };
+    if (loop && loop->style.kind == LoopKind::serial && loop->body.size() >= fewest_updates &&
+        all_of(loop->body, is_update))
+      append(output, with_row_starts(std::move(*loop)));
     else output.push_back(std::move(statement));
   });
 }

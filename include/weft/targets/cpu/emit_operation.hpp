@@ -166,6 +166,16 @@ inline LLVMValueRef emit_high_product(const Writer& out, LLVMOpcode extend, cons
                         "");
 }
 
+/// An integer that LLVM can neither trace to `value` nor move out of a loop. It takes no instruction.
+inline LLVMValueRef emit_opaque(const Writer& out, LLVMValueRef value) {
+  LLVMTypeRef type = LLVMTypeOf(value);
+  LLVMTypeRef signature = LLVMFunctionType(type, &type, 1, 0);
+  std::string code, constraints = "=r,0";
+  LLVMValueRef nothing = LLVMGetInlineAsm(signature, code.data(), code.size(), constraints.data(), constraints.size(),
+                                          /*has effects*/ 1, 0, LLVMInlineAsmDialectATT, 0);
+  return LLVMBuildCall2(out, signature, nothing, &value, 1, "");
+}
+
 /// The calls that lowering makes, and those that targets/cpu/intrinsics.hpp names.
 inline LLVMValueRef emit_native(const Writer& out, const std::string& name, const Registers& arguments) {
   for (const char* plain :
@@ -174,6 +184,7 @@ inline LLVMValueRef emit_native(const Writer& out, const std::string& name, cons
     if (name == plain) return out.call(name, arguments);
   if (name == "smulh" || name == "umulh")
     return emit_high_product(out, name == "smulh" ? LLVMSExt : LLVMZExt, arguments);
+  if (name == "opaque") return emit_opaque(out, arguments[0]);
   if (name == "rarely") return arguments[0];
   if (name == "ctlz" || name == "cttz") return out.call(name, {arguments[0], /*zero is poison*/ out.constant(false)});
   if (name == "prefetch")
