@@ -140,11 +140,41 @@ private:
 const std::vector<Contractions::Sizes> awkward{{0, 5, 3},   {5, 0, 3},     {5, 3, 0},     {1, 1, 1},    {7, 17, 9},
                                                {12, 32, 8}, {13, 301, 37}, {1100, 9, 11}, {8, 23, 1100}};
 
+/// On both sides of each size at which a product changes its loops.
+const std::vector<Contractions::Sizes> skinny{{1, 4131, 19}, {2, 37, 300}, {15, 4200, 9}, {16, 33, 131}, {17, 33, 131},
+                                              {3, 9, 127},   {1, 7, 8300}, {5, 6, 8300},  {301, 1, 141}, {301, 2, 141}};
+
+TEST_CASE_FIXTURE(Contractions, "a call with few rows or one column reads the large side in place") {
+  const Dim M = dim(), N = dim(), K = dim();
+  const auto A = input("A", M, K);
+  const auto has_update_in_place = [](const std::string& loops, const std::string& start) {
+    return occurrences(line_with(loops.substr(loops.find(start)), "= fma("), "B[") == 1;
+  };
+  SUBCASE("along its rows") {
+    const std::string loops = check(ops::matmul(A, input("B", K, N)), skinny);
+    CHECK(has_update_in_place(loops, "n <= 1"));
+    CHECK(has_update_in_place(loops, "n <= 16"));
+  }
+  SUBCASE("if a schedule asks for that") {
+    const auto C = ops::matmul(A, input("B", K, N));
+    const auto [i, j, k] = axes<"i", "j", "k">();
+    CHECK(has_update_in_place(check(C, skinny, schedule(C, i, j, k).parallel(i).skinny_cases()), "n <= 16"));
+  }
+  SUBCASE("as dot products, in the blocks of an epilogue") {
+    const std::string loops = check(ops::relu(ops::matmul(A, ops::transpose(input("B", N, K)))), skinny);
+    CHECK(has_update_in_place(loops, "n <= 16"));
+    CHECK(occurrences(line_with(loops.substr(loops.find("n <= 16")), "prefetch("), "&B[") == 1);
+  }
+}
+
 TEST_CASE_FIXTURE(Contractions, "a product of sizes known at the call packs one side, and reads the other in place") {
   const Dim M = dim(), N = dim(), K = dim();
   const std::string loops = check(ops::matmul(input("A", M, K), input("B", K, N)), awkward);
   CHECK(occurrences(loops, "allocate B.packed") > 0);
-  CHECK(occurrences(loops, "A.packed") == 0);
+  const std::string usual = loops.substr(loops.find("allocate B.packed"));
+  CHECK(occurrences(usual, "A.packed") == 0);
+  CHECK(occurrences(usual, "= opaque(") >= 4);
+  CHECK(occurrences(line_with(usual, "= fma("), "stride") == 0);
 }
 
 TEST_CASE_FIXTURE(Contractions, "transposed operands are packed, and an epilogue needs no whole temporary") {

@@ -10,6 +10,9 @@
 
 namespace weft::detail {
 
+/// With no more rows than this, a large side that they meet is used too little to repay packing it.
+inline constexpr std::int64_t few_rows = 16;
+
 /// The accumulators that stay in registers.
 struct RegisterTile {
   std::int64_t rows = 1;
@@ -37,7 +40,7 @@ struct Blocking {
   Stages packed_for_rows, packed_for_columns, prefetched;
   /// The bytes of the columns' side for one column, over the whole reduction.
   std::int64_t column_bytes = 0;
-  /// Whether that side is read in place, and is so large that it should go by just once, with the rows inside.
+  /// Whether that side is read in place, and is so large that it should come from memory just once.
   bool streams = false;
   /// Whether the work may be enough for several threads.
   bool is_shared = false;

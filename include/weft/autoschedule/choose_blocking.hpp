@@ -137,9 +137,14 @@ private:
     return may_reorder_ && likely_length(made_.depth) >= shortest_loop * lanes_ && is_dense(side, made_.depth);
   }
 
+  /// Whether a few rows meet a side that is large, and can be read where it is.
+  bool suits_streaming() const {
+    return volume(rows_) <= few_rows && domain_.size() == rank_ + 1 && is_plain(columns_) &&
+           is_dense(columns_, made_.column) && Wide{volume(columns_)} * points() > machine_.first_cache_bytes / bytes_;
+  }
+
   /// Few columns would not fill a vector, and a side that meets few elements of the other is not worth transposing.
   void choose_tile() {
-    constexpr std::int64_t few = 16;
     const std::int64_t columns = length(columns_.axes.back());
     const bool is_narrow = 2 * columns <= lanes_ && !rows_.axes.empty() && length(rows_.axes.back()) > columns;
     if (is_narrow && (suits_dot_products(rows_) || is_dense(rows_, rows_.axes.back()))) std::swap(rows_, columns_);
@@ -151,12 +156,13 @@ private:
     const TileChooser tiles(step_.definition, made_.has_rows() ? length(made_.row) : 1, length(made_.column), lanes_,
                             machine_);
     RegisterTile& tile = made_.tile;
-    if (suits_dot_products(columns_) && decide("dot_products", volume(rows_) <= few)) {
+    if (suits_dot_products(columns_) && decide("dot_products", volume(rows_) <= few_rows)) {
       tile = tiles.of_dot_products();
       tile.columns = knob("tile_columns", tile.columns, {1, 2, 3, 4, 6});
       return;
     }
     tile = tiles.fastest();
+    if (suits_streaming() && volume(rows_) > tile.rows) tile = tiles.for_streaming();
     const std::int64_t vectors = knob("tile_vectors", tile.columns / lanes_, {1, 2, 3, 4});
     if (vectors * lanes_ != tile.columns) tile = {tiles.most_rows(vectors), vectors * lanes_};
     tile.rows = knob("tile_rows", tile.rows, {std::max<std::int64_t>(tile.rows - 1, 1), tiles.most_rows(vectors)});
@@ -188,8 +194,8 @@ private:
     const Wide all_columns = Wide{made_.column_bytes} * volume(columns_);
     const bool is_as_good_as_packed = is_plain(columns_) && all_columns <= machine_.first_cache_bytes / 2 &&
                                       length(made_.column) % made_.tile.columns == 0;
-    const bool may_stay =
-        is_dense(columns_, made_.column) && (volume(rows_) <= made_.tile.rows || is_as_good_as_packed);
+    const bool may_stay = suits_streaming() || (is_dense(columns_, made_.column) &&
+                                                (volume(rows_) <= made_.tile.rows || is_as_good_as_packed));
     if (made_.tile.depth_lanes == 0 && decide("pack_columns", !may_stay))
       made_.packed_for_columns = sources_of(columns_);
     made_.streams = made_.packed_for_columns.empty() && all_columns > machine_.first_cache_bytes;
@@ -239,7 +245,8 @@ private:
   void cut_columns() {
     constexpr std::int64_t widest = 384, packs_per_row_pack = 4;
     const std::int64_t packed = machine_.second_cache_bytes * 9 / 16 / made_.block[made_.depth] / points_across_depth();
-    const std::int64_t streamed = machine_.first_cache_bytes / 2 / made_.tile.rows;
+    const std::int64_t streamed = volume(rows_) <= made_.tile.rows ? machine_.first_cache_bytes / 2 / made_.tile.rows
+                                                                   : machine_.second_cache_bytes / 2 / few_rows;
     const std::int64_t usual = streams_rows_of_columns() ? streamed / bytes_ : std::min(packed / bytes_, widest);
     cut_side(columns_, scale("block_columns", usual), made_.tile.columns);
     made_.packed_columns = made_.block[made_.column];

@@ -40,10 +40,17 @@ public:
     return best;
   }
 
+  /// For several tiles that each read the same columns in place. One that is higher would crowd the cache's sets.
+  RegisterTile for_streaming() const {
+    constexpr std::int64_t highest = 4, vectors = 2;
+    return {std::min(highest, most_rows(vectors)), vectors * lanes_};
+  }
+
   /// With vectors along the depth.
   RegisterTile of_dot_products() const {
-    constexpr std::int64_t longest_side = 4;
-    RegisterTile tile{even_block(rows_, longest_side, 1), longest_side, lanes_};
+    constexpr std::int64_t widest = 4;
+    RegisterTile tile{std::min(widest, rows_), widest, lanes_};
+    while (tile.rows > 1 && !fits(tile.rows, tile.columns)) tile.rows = (tile.rows + 1) / 2;
     while (tile.columns > 1 && !fits(tile.rows, tile.columns)) --tile.columns;
     return tile;
   }

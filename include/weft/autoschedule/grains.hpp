@@ -42,6 +42,7 @@ inline void choose_grains(Pipeline& pipeline) {
     for (const Value& extent : extents) own = own * extent;
     operations[i] = operations[i] + own;
     if (step.plan->has_loop(LoopKind::parallel)) choose_grains(*step.plan, extents, operations[i]);
+    for (Variant& variant : step.variants) choose_grains(variant.plan, extents, operations[i]);
     if (const auto& site = step.plan->compute_site; site && pipeline.has(site->stage)) {
       Value& host = operations[pipeline.position(site->stage)];
       host = host + operations[i];

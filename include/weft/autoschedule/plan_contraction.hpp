@@ -49,7 +49,9 @@ inline Plan plan_contraction(const Step& step, const Blocking& blocking, Sharing
     nest.take_all(blocking.outer_columns);
     nest.cut(column, blocking.tile.columns, "_tile");
   };
-  if (blocking.streams) write_columns();
+  // A tile of dot products runs far along the columns' side. Any other leaves it at once, and so covers a block of it.
+  const bool has_rows_inside = blocking.streams && blocking.tile.depth_lanes > 0;
+  if (has_rows_inside) write_columns();
   nest.take_all(blocking.outer_rows);
   const bool has_rows = blocking.has_rows() && nest.has_left(row);
   if (has_rows) nest.cut(row, blocking.tile.rows, "_tile");
@@ -58,6 +60,8 @@ inline Plan plan_contraction(const Step& step, const Blocking& blocking, Sharing
     if (has_rows) nest.prefetch(blocking.prefetched, nest.last());
     write_columns();
     if (resumes) nest.prefetch({step.stage}, nest.last());
+  } else if (!has_rows_inside) {
+    write_columns();
   }
   write_tile(nest, blocking);
   return nest.plan;

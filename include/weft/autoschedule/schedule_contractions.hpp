@@ -9,6 +9,7 @@
 #include "weft/autoschedule/choose_loops.hpp"
 #include "weft/autoschedule/derive_stages.hpp"
 #include "weft/autoschedule/plan_contraction.hpp"
+#include "weft/autoschedule/skinny_cases.hpp"
 #include "weft/lower/inline_stages.hpp"
 
 #include <algorithm>
@@ -31,6 +32,9 @@ public:
       if (blocking && inline_operands(step)) blocking = blocking_of(step);
       if (blocking) schedule(step.stage, *blocking);
     }
+    for (Step& step : pipeline_.steps)
+      if (step.plan && step.plan->has_skinny_cases && !step.is_inlined())
+        add_skinny_cases(step, machine_, math_, facts_);
   }
 
 private:
@@ -201,6 +205,7 @@ private:
     if (group.empty() && chain.empty()) {
       Step& step = pipeline_[product];
       step.plan = plan_contraction(step, blocking, sharing_in(blocking));
+      step.plan->has_skinny_cases = wants_skinny_cases(step, blocking);
       return;
     }
     if (group.empty()) {
@@ -210,6 +215,11 @@ private:
     if (chain.empty()) add_siblings(group);
     append(group, chain);
     schedule_group(group, !chain.empty());
+  }
+
+  bool wants_skinny_cases(const Step& step, const Blocking& usual) {
+    return !usual.packed_for_columns.empty() && !skinny_cases(step, machine_, math_, facts_).empty() &&
+           knob(pipeline_, step.stage, "skinny_cases", 1, {0}) != 0;
   }
 
   Sharing sharing_in(const Blocking& blocking) const {
@@ -308,6 +318,7 @@ private:
       if (is_packed) own.block[own.column] = own.packed_columns = lengths[own.column];
       if (is_packed) own.block[own.depth] = lengths[own.depth];
       step.plan = plan_contraction(step, own, sharing);
+      step.plan->has_skinny_cases = wants_skinny_cases(step, own);
     } else {
       step.plan = LoopChooser(pipeline_, step, lengths, machine_, math_).inside();
     }

@@ -12,6 +12,12 @@
 
 namespace weft::detail {
 
+/// Other loops for a stage, for the calls in which `condition` holds.
+struct Variant {
+  Value condition;
+  Plan plan;
+};
+
 struct Step {
   /// The identity that reads refer to.
   Ref<Stage> stage;
@@ -24,6 +30,8 @@ struct Step {
   bool has_effects = false;
   /// Whether it must lie whole in memory: a procedure changes it, or a call receives the address of an element.
   bool is_addressed = false;
+  /// The first whose condition holds runs in place of `plan`, which still says where the stage is computed and stored.
+  List<Variant> variants{};
 
   bool hosts(const std::string& loop) const { return detail::find(sites.begin(), sites.end(), loop) != sites.end(); }
   bool is_inlined() const { return plan && plan->placement == Placement::inlined; }

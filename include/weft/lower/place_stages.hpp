@@ -190,6 +190,7 @@ private:
 
     for (const Span& loop : between) facts_.enter(loop);
     Block built = nest_of(step, window.fresh, layouts);
+    if (step.sites.empty()) built = with_variants(step, window.fresh, layouts, std::move(built));
     if (machine_.is_gpu) built = gpu::marked(LoopKind::gpu_stage, step.stage->name, std::move(built));
     if (machine_.is_gpu && depth == 0) built.front().as<Loop>()->style.kind = LoopKind::gpu_kernel;
     if (!position.threads.empty()) built = gpu::marked(LoopKind::gpu_team, step.stage->name, std::move(built));
@@ -213,6 +214,18 @@ private:
     if (const Optional<Reduction>& reduction = nest.definition.reduction)
       return reduction->passes->build(nest, layouts, name, machine_, facts_);
     return LoopBuilder(nest, facts_).store_elements(layouts);
+  }
+
+  Block with_variants(Step& step, const Region& region, const Layouts& layouts, Block built) {
+    for (std::size_t i = step.variants.size(); i-- > 0;) {
+      auto& [condition, plan] = step.variants[i];
+      const Facts::Scope scope(facts_);
+      facts_.assume(condition);
+      std::swap(plan, *step.plan);
+      built = block_of(If{condition, nest_of(step, region, layouts), std::move(built)});
+      std::swap(plan, *step.plan);
+    }
+    return built;
   }
 
   /// On a GPU, storage stays inside the kernel, and stays where it is computed if threads share it.

@@ -112,6 +112,7 @@ struct Plan {
   /// Unused elements after each row of the storage.
   std::int64_t padding = 0;
   bool double_buffered = false;
+  bool has_skinny_cases = false;
   /// How many neighbouring elements a thread takes at once, where the loops are cooperative.
   std::int64_t cooperative_lanes = 1;
   /// The outermost of the three loops that a warp runs on tensor cores.

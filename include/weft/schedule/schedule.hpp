@@ -207,6 +207,14 @@ public:
     return {tensor_, detail::record_pack(plan_, detail::located_handle(tensor, where).stage, loop.name(), where)};
   }
 
+  /// For a matrix product on a CPU whose sizes only the call knows: calls with a few rows or one column run loops of
+  /// the automatic schedule instead, which read the large side in place. It does nothing to any other stage.
+  Schedule skinny_cases() const {
+    detail::Plan plan = plan_;
+    plan.has_skinny_cases = true;
+    return {tensor_, std::move(plan)};
+  }
+
 private:
   friend Access;
 

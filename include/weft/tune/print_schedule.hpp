@@ -245,6 +245,7 @@ private:
     if (plan.store_root) calls.emplace_back("store_root()");
     if (plan.padding > 0) calls.push_back(text("pad({})", {plan.padding}));
     if (plan.double_buffered) calls.emplace_back("double_buffer()");
+    if (plan.has_skinny_cases) calls.emplace_back("skinny_cases()");
     return calls;
   }
 

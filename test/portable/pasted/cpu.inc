@@ -26,7 +26,7 @@ const auto kernel_schedule = [](const auto& t_stage, const auto& gr_e_stage) {
   auto sum_loops = weft::schedule(sum_stage, i0, i1, k0).split(i0, i0_block, i0, 1026).split(i1, i1_block, i1, 128)
       .reorder(i1_block, i0).fuse(i0_block, i1_block, blocks).split(i0, i0_tile, i0, 6).split(i1, i1_tile, i1, 16)
       .reorder(i1_tile, k0, i0, i1).parallel(blocks, weft::Distribution::adaptive).unroll(i0).vectorize(i1)
-      .pack(int_stage, blocks).prefetch(int_2_stage, i0_tile, 1);
+      .pack(int_stage, blocks).prefetch(int_2_stage, i0_tile, 1).skinny_cases();
   auto t2x_stage = weft::stage<float, 2>(errno_2_stage, "2x");
   auto t2x_loops = weft::schedule(t2x_stage, i0, i1).compute_inline();
   return weft::Schedules{gr_e_total_loops, gr_e_partial_loops, t_loops, errno_loops, errno_2_loops, sum_loops,
