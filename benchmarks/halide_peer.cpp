@@ -195,6 +195,7 @@ int main(int argc, char** argv) try {
   else if (work == "build-product") serve_product_builds();
   else if (work == "call") serve_calls();
   else bench::require(false, "unknown work: " + work);
+  return 0;
 } catch (const Halide::Error& error) {
   std::fprintf(stderr, "Halide: %s\n", error.what());
   return 1;

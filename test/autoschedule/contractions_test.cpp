@@ -48,7 +48,7 @@ public:
   }
 
   template <class T = float, class... Extents> auto input(const char* name, const Extents&... extents) {
-    const auto tensor = placeholder<T>({extents...}, name);
+    auto tensor = placeholder<T>({extents...}, name);
     inputs_.push_back(handle_of(tensor));
     return tensor;
   }

@@ -49,6 +49,7 @@ inline void replace_step(Pipeline& pipeline, const Ref<Stage>& helper, const Ref
 }
 
 /// Returns a copy of `tensor`, which `readers` then read in its place. They must read it as their steps stand now.
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a reference could be to a step, and the steps move
 inline Ref<Stage> add_read_cache(Pipeline& pipeline, Ref<Stage> tensor, Scope scope, const Stages& readers) {
   Definition definition = copy_of(tensor);
   definition.guard = pipeline[tensor].definition.guard;
@@ -66,6 +67,7 @@ inline Ref<Stage> add_read_cache(Pipeline& pipeline, Ref<Stage> tensor, Scope sc
 }
 
 /// Returns the stage that does the work of `stage`, and the one that copies it and stands for `stage` from now on.
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a reference could be to a step, and the steps move
 inline std::pair<Ref<Stage>, Ref<Stage>> add_write_cache(Pipeline& pipeline, Ref<Stage> stage) {
   const auto accumulator = share(derived_stage(stage, "acc", stage->shape, pipeline[stage].definition, stage->where));
   const auto out = share(derived_stage(stage, "out", stage->shape, copy_of(accumulator), stage->where));
