@@ -161,8 +161,7 @@ private:
       tile.columns = knob("tile_columns", tile.columns, {1, 2, 3, 4, 6});
       return;
     }
-    tile = tiles.fastest();
-    if (suits_streaming() && volume(rows_) > tile.rows) tile = tiles.for_streaming();
+    tile = suits_streaming() ? tiles.for_streaming() : tiles.fastest();
     const std::int64_t vectors = knob("tile_vectors", tile.columns / lanes_, {1, 2, 3, 4});
     if (vectors * lanes_ != tile.columns) tile = {tiles.most_rows(vectors), vectors * lanes_};
     tile.rows = knob("tile_rows", tile.rows, {std::max<std::int64_t>(tile.rows - 1, 1), tiles.most_rows(vectors)});
@@ -216,8 +215,8 @@ private:
   void cut_depth() {
     // With few rows the time goes in packing, which likes long runs of memory; with many, in resuming the tiles.
     constexpr std::int64_t many_rows = 256, shallow = 256, deep = 384, of_dot_products = 8192;
-    // The hardware follows only so many rows that are read in place.
-    constexpr std::int64_t streamed = 8;
+    // Rows that are read in place may all fall in one set of the first-level cache, and with them the accumulators.
+    constexpr std::int64_t streamed = 7;
     const bool is_tall = volume(rows_) >= many_rows && volume(rows_) != unknown_length;
     const std::int64_t deepest = made_.tile.depth_lanes > 0 ? of_dot_products
                                  : made_.streams            ? streamed
@@ -225,7 +224,7 @@ private:
                                                             : shallow;
     const bool fits_whole = points() <= (is_tall ? 3 * deepest : 3 * deepest / 2);
     const std::int64_t whole = length(made_.depth), most = deepest / points_across_depth();
-    const std::int64_t unit = most >= lanes_ ? lanes_ : 1;
+    const std::int64_t unit = most >= lanes_ && !streams_rows_of_columns() ? lanes_ : 1;
     const std::int64_t usual = fits_whole ? whole : even_block(whole, most, unit);
     made_.block[made_.depth] = std::min(scale("block_depth", usual), whole);
   }

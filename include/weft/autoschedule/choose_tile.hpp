@@ -40,10 +40,12 @@ public:
     return best;
   }
 
-  /// For several tiles that each read the same columns in place. One that is higher would crowd the cache's sets.
+  /// For columns that are read in place. It is narrow, so that it divides any block, and if it takes several to cover
+  /// the rows, low, so that they do not crowd the cache's sets.
   RegisterTile for_streaming() const {
-    constexpr std::int64_t highest = 4, vectors = 2;
-    return {std::min(highest, most_rows(vectors)), vectors * lanes_};
+    constexpr std::int64_t low = 4, vectors = 2;
+    const std::int64_t most = most_rows(vectors);
+    return {most == rows_ ? most : std::min(low, most), columns_ > lanes_ ? vectors * lanes_ : lanes_};
   }
 
   /// With vectors along the depth.
