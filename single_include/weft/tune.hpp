@@ -929,6 +929,7 @@ private:
     add_unless_zero("store_root", plan.store_root);
     add_unless_zero("padding", plan.padding);
     add_unless_zero("double_buffered", plan.double_buffered);
+    add_unless_zero("skinny_cases", plan.has_skinny_cases);
     add_unless_zero("cooperative", plan.cooperative_lanes - 1);
     if (plan.tensor_cores) digest_.add({"tensor_cores", find_loop(plan, plan.tensor_cores->loop).value_or(0)});
     if (plan.tensorization)
@@ -1773,6 +1774,7 @@ private:
     if (plan.store_root) calls.emplace_back("store_root()");
     if (plan.padding > 0) calls.push_back(text("pad({})", {plan.padding}));
     if (plan.double_buffered) calls.emplace_back("double_buffer()");
+    if (plan.has_skinny_cases) calls.emplace_back("skinny_cases()");
     return calls;
   }
 

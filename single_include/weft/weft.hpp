@@ -6604,6 +6604,7 @@ struct Plan {
   /// Unused elements after each row of the storage.
   std::int64_t padding = 0;
   bool double_buffered = false;
+  bool has_skinny_cases = false;
   /// How many neighbouring elements a thread takes at once, where the loops are cooperative.
   std::int64_t cooperative_lanes = 1;
   /// The outermost of the three loops that a warp runs on tensor cores.
@@ -6783,6 +6784,12 @@ struct Lowered {
 
 namespace weft::detail {
 
+/// Other loops for a stage, for the calls in which `condition` holds.
+struct Variant {
+  Value condition;
+  Plan plan;
+};
+
 struct Step {
   /// The identity that reads refer to.
   Ref<Stage> stage;
@@ -6795,6 +6802,8 @@ struct Step {
   bool has_effects = false;
   /// Whether it must lie whole in memory: a procedure changes it, or a call receives the address of an element.
   bool is_addressed = false;
+  /// The first whose condition holds runs in place of `plan`, which still says where the stage is computed and stored.
+  List<Variant> variants{};
 
   bool hosts(const std::string& loop) const { return detail::find(sites.begin(), sites.end(), loop) != sites.end(); }
   bool is_inlined() const { return plan && plan->placement == Placement::inlined; }
@@ -11790,6 +11799,14 @@ public:
   Schedule pack(const Tensor<T, Rank>& tensor, Axis<Label> loop, Location where = Location::current()) const {
     detail::report<Nest::template find_fault<Axis<Label>>>();
     return {tensor_, detail::record_pack(plan_, detail::located_handle(tensor, where).stage, loop.name(), where)};
+  }
+
+  /// For a matrix product on a CPU whose sizes only the call knows: calls with a few rows or one column run loops of
+  /// the automatic schedule instead, which read the large side in place. It does nothing to any other stage.
+  Schedule skinny_cases() const {
+    detail::Plan plan = plan_;
+    plan.has_skinny_cases = true;
+    return {tensor_, std::move(plan)};
   }
 
 private:
@@ -17354,6 +17371,9 @@ inline Values reads_by_offset(const Step& step) {
 
 namespace weft::detail {
 
+/// With no more rows than this, a large side that they meet is used too little to repay packing it.
+inline constexpr std::int64_t few_rows = 16;
+
 /// The accumulators that stay in registers.
 struct RegisterTile {
   std::int64_t rows = 1;
@@ -17381,7 +17401,7 @@ struct Blocking {
   Stages packed_for_rows, packed_for_columns, prefetched;
   /// The bytes of the columns' side for one column, over the whole reduction.
   std::int64_t column_bytes = 0;
-  /// Whether that side is read in place, and is so large that it should go by just once, with the rows inside.
+  /// Whether that side is read in place, and is so large that it should come from memory just once.
   bool streams = false;
   /// Whether the work may be enough for several threads.
   bool is_shared = false;
@@ -17447,10 +17467,19 @@ public:
     return best;
   }
 
+  /// For columns that are read in place. It is narrow, so that it divides any block, and if it takes several to cover
+  /// the rows, low, so that they do not crowd the cache's sets.
+  RegisterTile for_streaming() const {
+    constexpr std::int64_t low = 4, vectors = 2;
+    const std::int64_t most = most_rows(vectors);
+    return {most == rows_ ? most : std::min(low, most), columns_ > lanes_ ? vectors * lanes_ : lanes_};
+  }
+
   /// With vectors along the depth.
   RegisterTile of_dot_products() const {
-    constexpr std::int64_t longest_side = 4;
-    RegisterTile tile{even_block(rows_, longest_side, 1), longest_side, lanes_};
+    constexpr std::int64_t widest = 4;
+    RegisterTile tile{std::min(widest, rows_), widest, lanes_};
+    while (tile.rows > 1 && !fits(tile.rows, tile.columns)) tile.rows = (tile.rows + 1) / 2;
     while (tile.columns > 1 && !fits(tile.rows, tile.columns)) --tile.columns;
     return tile;
   }
@@ -17762,9 +17791,14 @@ private:
     return may_reorder_ && likely_length(made_.depth) >= shortest_loop * lanes_ && is_dense(side, made_.depth);
   }
 
+  /// Whether a few rows meet a side that is large, and can be read where it is.
+  bool suits_streaming() const {
+    return volume(rows_) <= few_rows && domain_.size() == rank_ + 1 && is_plain(columns_) &&
+           is_dense(columns_, made_.column) && Wide{volume(columns_)} * points() > machine_.first_cache_bytes / bytes_;
+  }
+
   /// Few columns would not fill a vector, and a side that meets few elements of the other is not worth transposing.
   void choose_tile() {
-    constexpr std::int64_t few = 16;
     const std::int64_t columns = length(columns_.axes.back());
     const bool is_narrow = 2 * columns <= lanes_ && !rows_.axes.empty() && length(rows_.axes.back()) > columns;
     if (is_narrow && (suits_dot_products(rows_) || is_dense(rows_, rows_.axes.back()))) std::swap(rows_, columns_);
@@ -17776,12 +17810,12 @@ private:
     const TileChooser tiles(step_.definition, made_.has_rows() ? length(made_.row) : 1, length(made_.column), lanes_,
                             machine_);
     RegisterTile& tile = made_.tile;
-    if (suits_dot_products(columns_) && decide("dot_products", volume(rows_) <= few)) {
+    if (suits_dot_products(columns_) && decide("dot_products", volume(rows_) <= few_rows)) {
       tile = tiles.of_dot_products();
       tile.columns = knob("tile_columns", tile.columns, {1, 2, 3, 4, 6});
       return;
     }
-    tile = tiles.fastest();
+    tile = suits_streaming() ? tiles.for_streaming() : tiles.fastest();
     const std::int64_t vectors = knob("tile_vectors", tile.columns / lanes_, {1, 2, 3, 4});
     if (vectors * lanes_ != tile.columns) tile = {tiles.most_rows(vectors), vectors * lanes_};
     tile.rows = knob("tile_rows", tile.rows, {std::max<std::int64_t>(tile.rows - 1, 1), tiles.most_rows(vectors)});
@@ -17813,8 +17847,8 @@ private:
     const Wide all_columns = Wide{made_.column_bytes} * volume(columns_);
     const bool is_as_good_as_packed = is_plain(columns_) && all_columns <= machine_.first_cache_bytes / 2 &&
                                       length(made_.column) % made_.tile.columns == 0;
-    const bool may_stay =
-        is_dense(columns_, made_.column) && (volume(rows_) <= made_.tile.rows || is_as_good_as_packed);
+    const bool may_stay = suits_streaming() || (is_dense(columns_, made_.column) &&
+                                                (volume(rows_) <= made_.tile.rows || is_as_good_as_packed));
     if (made_.tile.depth_lanes == 0 && decide("pack_columns", !may_stay))
       made_.packed_for_columns = sources_of(columns_);
     made_.streams = made_.packed_for_columns.empty() && all_columns > machine_.first_cache_bytes;
@@ -17835,8 +17869,8 @@ private:
   void cut_depth() {
     // With few rows the time goes in packing, which likes long runs of memory; with many, in resuming the tiles.
     constexpr std::int64_t many_rows = 256, shallow = 256, deep = 384, of_dot_products = 8192;
-    // The hardware follows only so many rows that are read in place.
-    constexpr std::int64_t streamed = 8;
+    // Rows that are read in place may all fall in one set of the first-level cache, and with them the accumulators.
+    constexpr std::int64_t streamed = 7;
     const bool is_tall = volume(rows_) >= many_rows && volume(rows_) != unknown_length;
     const std::int64_t deepest = made_.tile.depth_lanes > 0 ? of_dot_products
                                  : made_.streams            ? streamed
@@ -17844,7 +17878,7 @@ private:
                                                             : shallow;
     const bool fits_whole = points() <= (is_tall ? 3 * deepest : 3 * deepest / 2);
     const std::int64_t whole = length(made_.depth), most = deepest / points_across_depth();
-    const std::int64_t unit = most >= lanes_ ? lanes_ : 1;
+    const std::int64_t unit = most >= lanes_ && !streams_rows_of_columns() ? lanes_ : 1;
     const std::int64_t usual = fits_whole ? whole : even_block(whole, most, unit);
     made_.block[made_.depth] = std::min(scale("block_depth", usual), whole);
   }
@@ -17864,7 +17898,8 @@ private:
   void cut_columns() {
     constexpr std::int64_t widest = 384, packs_per_row_pack = 4;
     const std::int64_t packed = machine_.second_cache_bytes * 9 / 16 / made_.block[made_.depth] / points_across_depth();
-    const std::int64_t streamed = machine_.first_cache_bytes / 2 / made_.tile.rows;
+    const std::int64_t streamed = volume(rows_) <= made_.tile.rows ? machine_.first_cache_bytes / 2 / made_.tile.rows
+                                                                   : machine_.second_cache_bytes / 2 / few_rows;
     const std::int64_t usual = streams_rows_of_columns() ? streamed / bytes_ : std::min(packed / bytes_, widest);
     cut_side(columns_, scale("block_columns", usual), made_.tile.columns);
     made_.packed_columns = made_.block[made_.column];
@@ -18159,6 +18194,7 @@ inline void choose_grains(Pipeline& pipeline) {
     for (const Value& extent : extents) own = own * extent;
     operations[i] = operations[i] + own;
     if (step.plan->has_loop(LoopKind::parallel)) choose_grains(*step.plan, extents, operations[i]);
+    for (Variant& variant : step.variants) choose_grains(variant.plan, extents, operations[i]);
     if (const auto& site = step.plan->compute_site; site && pipeline.has(site->stage)) {
       Value& host = operations[pipeline.position(site->stage)];
       host = host + operations[i];
@@ -18333,7 +18369,10 @@ private:
   bool bounds_depend_on(std::size_t axis) const {
     Facts facts;
     return any_of(domain_, [&](const Span& loop) {
-      return depends_on(simplify(loop.end - loop.begin, facts), domain_[axis].variable);
+      // Only a window of fixed length can be moved outside what it starts from, and only if it loads nothing to start.
+      const Value length = loop.end - loop.begin;
+      return depends_on(length, domain_[axis].variable) &&
+             (reads_memory(length) || !is_known_at_call(simplify(length, facts)));
     });
   }
 
@@ -18772,6 +18811,7 @@ inline void replace_step(Pipeline& pipeline, const Ref<Stage>& helper, const Ref
 }
 
 /// Returns a copy of `tensor`, which `readers` then read in its place. They must read it as their steps stand now.
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a reference could be to a step, and the steps move
 inline Ref<Stage> add_read_cache(Pipeline& pipeline, Ref<Stage> tensor, Scope scope, const Stages& readers) {
   Definition definition = copy_of(tensor);
   definition.guard = pipeline[tensor].definition.guard;
@@ -18789,6 +18829,7 @@ inline Ref<Stage> add_read_cache(Pipeline& pipeline, Ref<Stage> tensor, Scope sc
 }
 
 /// Returns the stage that does the work of `stage`, and the one that copies it and stands for `stage` from now on.
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a reference could be to a step, and the steps move
 inline std::pair<Ref<Stage>, Ref<Stage>> add_write_cache(Pipeline& pipeline, Ref<Stage> stage) {
   const auto accumulator = share(derived_stage(stage, "acc", stage->shape, pipeline[stage].definition, stage->where));
   const auto out = share(derived_stage(stage, "out", stage->shape, copy_of(accumulator), stage->where));
@@ -18965,7 +19006,9 @@ inline Plan plan_contraction(const Step& step, const Blocking& blocking, Sharing
     nest.take_all(blocking.outer_columns);
     nest.cut(column, blocking.tile.columns, "_tile");
   };
-  if (blocking.streams) write_columns();
+  // A tile of dot products runs far along the columns' side. Any other leaves it at once, and so covers a block of it.
+  const bool has_rows_inside = blocking.streams && blocking.tile.depth_lanes > 0;
+  if (has_rows_inside) write_columns();
   nest.take_all(blocking.outer_rows);
   const bool has_rows = blocking.has_rows() && nest.has_left(row);
   if (has_rows) nest.cut(row, blocking.tile.rows, "_tile");
@@ -18974,9 +19017,64 @@ inline Plan plan_contraction(const Step& step, const Blocking& blocking, Sharing
     if (has_rows) nest.prefetch(blocking.prefetched, nest.last());
     write_columns();
     if (resumes) nest.prefetch({step.stage}, nest.last());
+  } else if (!has_rows_inside) {
+    write_columns();
   }
   write_tile(nest, blocking);
   return nest.plan;
+}
+
+} // namespace weft::detail
+
+// ---- weft/autoschedule/skinny_cases.hpp
+// Gives a matrix product whose sizes only the call knows further loops, for the calls in which one side is so short
+// that packing the other would take most of the time.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace weft::detail {
+
+struct SkinnyCase {
+  Value condition;
+  Blocking blocking;
+};
+
+/// In the order in which to test them.
+inline List<SkinnyCase> skinny_cases(const Step& step, const Machine& machine, Math math, Facts& facts) {
+  List<SkinnyCase> cases;
+  const Optional<Contraction> product = find_contraction(step, facts);
+  if (!product || step.definition.form || product->rows.axes.size() != 1 || product->columns.axes.size() != 1 ||
+      step.definition.reduction->axes.size() != 1)
+    return cases;
+  const Span& depth = step.definition.reduction->axes[0];
+  const auto add = [&](std::size_t axis, std::int64_t most) {
+    constexpr std::int64_t vectors_per_total = 16; // with fewer, adding up the lanes takes longer than packing
+    Lengths lengths = lengths_of(step);
+    const Value& extent = step.stage->shape[axis];
+    if (lengths[axis] != unknown_length || !is_known_at_call(extent)) return;
+    lengths[axis] = most;
+    // A tuner would try its numbers on calls that never use them, so there is no advisor.
+    const Optional<Blocking> own = BlockingChooser({}, step, lengths, *product, machine, math).choose();
+    if (!own || !own->streams) return;
+    const Value is_deep = le(index(vectors_per_total * own->tile.depth_lanes), depth.end - depth.begin);
+    cases.push_back({both(le(extent, index(most)), most > 1 && own->tile.depth_lanes > 0 ? is_deep : always()), *own});
+  };
+  add(product->rows.axes[0], 1);
+  add(product->columns.axes[0], 1);
+  add(product->rows.axes[0], few_rows);
+  return cases;
+}
+
+/// They use threads if the plan of `step` does so at root.
+inline void add_skinny_cases(Step& step, const Machine& machine, Math math, Facts& facts) {
+  for (auto& [condition, blocking] : skinny_cases(step, machine, math, facts)) {
+    if (step.plan->placement != Placement::root || !step.plan->has_loop(LoopKind::parallel)) {
+      blocking.is_shared = false;
+      blocking.column_parts = 1;
+    }
+    step.variants.push_back({condition, plan_contraction(step, blocking, Sharing::nothing)});
+  }
 }
 
 } // namespace weft::detail
@@ -19001,6 +19099,9 @@ public:
       if (blocking && inline_operands(step)) blocking = blocking_of(step);
       if (blocking) schedule(step.stage, *blocking);
     }
+    for (Step& step : pipeline_.steps)
+      if (step.plan && step.plan->has_skinny_cases && !step.is_inlined())
+        add_skinny_cases(step, machine_, math_, facts_);
   }
 
 private:
@@ -19171,6 +19272,7 @@ private:
     if (group.empty() && chain.empty()) {
       Step& step = pipeline_[product];
       step.plan = plan_contraction(step, blocking, sharing_in(blocking));
+      step.plan->has_skinny_cases = wants_skinny_cases(step, blocking);
       return;
     }
     if (group.empty()) {
@@ -19180,6 +19282,11 @@ private:
     if (chain.empty()) add_siblings(group);
     append(group, chain);
     schedule_group(group, !chain.empty());
+  }
+
+  bool wants_skinny_cases(const Step& step, const Blocking& usual) {
+    return !usual.packed_for_columns.empty() && !skinny_cases(step, machine_, math_, facts_).empty() &&
+           knob(pipeline_, step.stage, "skinny_cases", 1, {0}) != 0;
   }
 
   Sharing sharing_in(const Blocking& blocking) const {
@@ -19278,6 +19385,7 @@ private:
       if (is_packed) own.block[own.column] = own.packed_columns = lengths[own.column];
       if (is_packed) own.block[own.depth] = lengths[own.depth];
       step.plan = plan_contraction(step, own, sharing);
+      step.plan->has_skinny_cases = wants_skinny_cases(step, own);
     } else {
       step.plan = LoopChooser(pipeline_, step, lengths, machine_, math_).inside();
     }
@@ -28324,6 +28432,7 @@ private:
 
     for (const Span& loop : between) facts_.enter(loop);
     Block built = nest_of(step, window.fresh, layouts);
+    if (step.sites.empty()) built = with_variants(step, window.fresh, layouts, std::move(built));
     if (machine_.is_gpu) built = gpu::marked(LoopKind::gpu_stage, step.stage->name, std::move(built));
     if (machine_.is_gpu && depth == 0) built.front().as<Loop>()->style.kind = LoopKind::gpu_kernel;
     if (!position.threads.empty()) built = gpu::marked(LoopKind::gpu_team, step.stage->name, std::move(built));
@@ -28347,6 +28456,18 @@ private:
     if (const Optional<Reduction>& reduction = nest.definition.reduction)
       return reduction->passes->build(nest, layouts, name, machine_, facts_);
     return LoopBuilder(nest, facts_).store_elements(layouts);
+  }
+
+  Block with_variants(Step& step, const Region& region, const Layouts& layouts, Block built) {
+    for (std::size_t i = step.variants.size(); i-- > 0;) {
+      auto& [condition, plan] = step.variants[i];
+      const Facts::Scope scope(facts_);
+      facts_.assume(condition);
+      std::swap(plan, *step.plan);
+      built = block_of(If{condition, nest_of(step, region, layouts), std::move(built)});
+      std::swap(plan, *step.plan);
+    }
+    return built;
   }
 
   /// On a GPU, storage stays inside the kernel, and stays where it is computed if threads share it.
@@ -29141,6 +29262,218 @@ inline void plan_storage(Block& root) {
 #endif
 
 #if !defined(WEFT_COMPILE_ONCE) && defined(WEFT_CPU)
+// ---- weft/lower/prefetch_next_tile.hpp
+// Where several tiles in turn run along the same rows of an input, has them share the fetching of the rows that come
+// next. Otherwise the first would wait for memory, and the others leave it idle.
+//
+//   for j, i < n, k < m: .. B[j * s + k * 32]   ->   for j, i, k: prefetch(&B[(j + 1) * s + (i * m + k) * 32 / n]); ..
+
+// ---- weft/lower/tighten_tiles.hpp
+// Takes the overhead out of the loops that only update a tile of accumulators. Each height that the tile can have at an
+// edge gets a loop with no test inside, and the loop of a whole tile takes several steps at a time.
+//
+//   for k: row 0; if 1 < n: row 1; if 2 < n: row 2
+//   ->   if 2 < n: (for k: rows 0 to 2); else if 1 < n: (for k: rows 0 and 1); else for k: row 0
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+namespace weft::detail {
+
+/// The store in `statement`, if that only updates one vector of a tile; or else null.
+inline const Store* tile_update(const Statement& statement) {
+  const auto* lanes = statement.as<Loop>();
+  if (!lanes || lanes->style.kind != LoopKind::vectorized || lanes->body.size() != 1) return nullptr;
+  const auto* store = lanes->body.front().as<Store>();
+  return store && store->buffer->accumulates() ? store : nullptr;
+}
+
+/// Whether the body of `loop` is updates, and then more of them under conditions that are the same throughout, each of
+/// which implies the one before.
+inline bool has_optional_rows(const Loop& loop, Facts& facts) {
+  constexpr std::size_t most_rows = 8; // the code grows with their square
+  Values conditions;
+  for (const Statement& statement : loop.body) {
+    if (conditions.empty() && tile_update(statement)) continue;
+    const If* row = statement.as<If>();
+    if (!row || !row->else_block.empty() || !all_of(row->then_block, tile_update) || row->condition->features != 0 ||
+        depends_on(row->condition, loop.variable))
+      return false;
+    const Facts::Scope scope(facts);
+    facts.assume(row->condition);
+    if (!conditions.empty() && !facts.proves(conditions.back())) return false;
+    conditions.push_back(row->condition);
+  }
+  return !conditions.empty() && conditions.size() < most_rows;
+}
+
+inline Block by_height(Loop loop) {
+  Block rows = std::exchange(loop.body, {});
+  Block versions;
+  for (Statement& statement : rows) {
+    If* row = statement.as<If>();
+    if (!row) {
+      loop.body.push_back(std::move(statement));
+      continue;
+    }
+    if (versions.empty()) versions = block_of(loop);
+    append(loop.body, std::move(row->then_block));
+    versions = block_of(If{row->condition, block_of(loop), std::move(versions)});
+  }
+  return versions;
+}
+
+/// Whether `loop` updates a large tile just once, with so little work that stepping its pointers would show.
+inline bool is_one_step(Loop& loop, Facts& facts) {
+  constexpr std::size_t fewest_updates = 4;
+  constexpr std::uint32_t longest_loop_to_leave = 16;
+  ValueSet updated;
+  return loop.body.size() >= fewest_updates && is_zero(loop.begin) && !reads_memory(loop.end) &&
+         facts.upper(loop.end) > longest_loop_to_leave && all_of(loop.body, [&](const Statement& statement) {
+           const Store* store = tile_update(statement);
+           return store && !store->value.has(Feature::call) && updated.insert(store->position);
+         });
+}
+
+/// The terms of `position` that stay the same throughout `loop`, if a stride is among them; or else null.
+inline Value start_of_row(const Value& position, const Loop& loop, const Value& lane) {
+  Linear start = modular_form(position);
+  start.constant = 0;
+  erase_if(start.terms, [&](const Term& term) { return depends_on_any(term.atom, {loop.variable, lane}); });
+  const bool has_stride = any_of(start.terms, [](const Term& term) { return term.atom.is(Kind::mul); });
+  return has_stride && !reads_memory(position) ? start.value() : Value();
+}
+
+/// Names the start of each row that `loop` reads, just before it, and hides from LLVM how they are related. It would
+/// derive them from the stride, which lives through the whole kernel and may be on the stack, anew at every step.
+inline Block with_row_starts(Loop loop) {
+  const Ref<Operation> opaque = share(Operation("opaque", Linkage::native, Effect::memory));
+  Block block;
+  ValueMap<Value> names;
+  for (Statement& statement : loop.body) {
+    if (!tile_update(statement)) continue;
+    Loop& lanes = *statement.as<Loop>();
+    Value& update = lanes.body.front().as<Store>()->value;
+    update = rewrite(update, Feature::load, Kind::load, [&](const Value& access) {
+      const Value start = access[0].type().is_vector() ? Value() : start_of_row(access[0], loop, lanes.variable);
+      if (!start) return access;
+      if (!names.contains(start)) {
+        names[start] = variable("row");
+        block.push_back(Let{names[start], call(opaque, index_type, {start})});
+      }
+      return with_operands(access, {names[start] + modular_form(access[0] - start).value(), access[1]});
+    });
+  }
+  block.push_back(std::move(loop));
+  return block;
+}
+
+inline Block in_longer_steps(Loop loop, Facts& facts) {
+  constexpr std::int64_t steps = 4;
+  const Value passes = simplify(floor_div(maximum(loop.end, 0), steps), facts);
+  Loop longer = serial_loop({loop.variable, index(0), passes}, {});
+  for (std::int64_t step = 0; step < steps; ++step) {
+    Block copy = loop.body;
+    transform_values(copy, Substitution(loop.variable, loop.variable * steps + step));
+    append(longer.body, std::move(copy));
+  }
+  loop.begin = passes * steps;
+  Block both_loops = block_of(std::move(longer));
+  both_loops.push_back(std::move(loop));
+  simplify_loops(both_loops, facts);
+  return both_loops;
+}
+
+/// Whether `loop` saves a row of accumulators under a mask. Such a store is slow, and a tile that lacks only rows needs
+/// none.
+inline bool saves_with_mask(const Loop& loop, Facts& facts) {
+  const Store* store = loop.body.size() == 1 ? loop.body.front().as<Store>() : nullptr;
+  return loop.style.kind == LoopKind::vectorized && store && !store->buffer->accumulates() &&
+         store->value.is(Kind::load) && buffer_of(store->value)->accumulates() && !loop.end.is(Kind::constant) &&
+         !reads_memory(loop.end) && facts.upper(loop.end) >= loop.width;
+}
+
+inline If by_width(Loop loop) {
+  Loop whole = loop;
+  whole.end = index(loop.width);
+  const Value is_whole = le(whole.end, loop.end);
+  return {is_whole, block_of(std::move(whole)), block_of(std::move(loop))};
+}
+
+inline void tighten_tiles(Block& block, Facts& facts) {
+  expand(block, [&](Statement& statement, Block& output) {
+    for_each_block(statement, facts, [&](Block& inner) { tighten_tiles(inner, facts); });
+    Loop* loop = statement.as<Loop>();
+    const bool is_serial = loop && loop->style.kind == LoopKind::serial;
+    if (is_serial && has_optional_rows(*loop, facts)) append(output, by_height(std::move(*loop)));
+    else if (is_serial && is_one_step(*loop, facts)) append(output, in_longer_steps(std::move(*loop), facts));
+    else if (loop && saves_with_mask(*loop, facts)) output.push_back(by_width(std::move(*loop)));
+    else output.push_back(std::move(statement));
+  });
+}
+
+/// Comes after whatever else looks at the positions of the loads.
+inline void name_row_starts(Block& block) {
+  constexpr std::size_t fewest_updates = 16;
+  expand(block, [&](Statement& statement, Block& output) {
+    for_each_block(statement, [](Block& inner) { name_row_starts(inner); });
+    Loop* loop = statement.as<Loop>();
+    const auto is_update = [](const Statement& inner) { return tile_update(inner) || inner.as<Evaluate>(); };
+    if (loop && loop->style.kind == LoopKind::serial && loop->body.size() >= fewest_updates &&
+        all_of(loop->body, is_update))
+      append(output, with_row_starts(std::move(*loop)));
+    else output.push_back(std::move(statement));
+  });
+}
+
+} // namespace weft::detail
+
+#include <cstdint>
+#include <utility>
+
+namespace weft::detail {
+
+/// `passes` is the loop around `loop`, and `tiles` the one around that.
+inline void prefetch_next_tile(Loop& loop, const Loop& passes, const Loop& tiles, const Machine& machine) {
+  if (!is_zero(loop.begin) || !is_zero(passes.begin) || reads_memory(bundle({loop.end, passes.end}))) return;
+  Values rows;
+  Block body;
+  for (const Statement& statement : loop.body) {
+    const Value& lane = statement.as<Loop>()->variable;
+    for (const Value& access : collect(tile_update(statement)->value, Feature::load, Kind::load)) {
+      const Ref<Buffer> buffer = buffer_of(access);
+      if (buffer->role != BufferRole::input || access[0].type().is_vector() || reads_memory(access[0])) continue;
+      const Linear position = modular_form(access[0]);
+      const Wide step = position.coefficient_of(loop.variable);
+      const Value row = start_of_row(access[0], loop, lane);
+      if (position.coefficient_of(lane) != 1 || step * buffer->element.bytes() < machine.cache_line_bytes || !row ||
+          depends_on(row, passes.variable) || !depends_on(row, tiles.variable) || contains(rows, address(buffer, row)))
+        continue;
+      rows.push_back(address(buffer, row));
+      const Value pace = ceil_div(integer(index_type, step), maximum(passes.end, 1));
+      body.push_back(prefetch_of(buffer, substitute(row, tiles.variable, tiles.variable + 1) +
+                                             (passes.variable * loop.end + loop.variable) * pace));
+    }
+  }
+  append(body, std::move(loop.body));
+  loop.body = std::move(body);
+}
+
+/// `passes` and `tiles` are the two innermost loops around `block`, or null.
+inline void prefetch_next_tile(Block& block, const Machine& machine, const Loop* passes = nullptr,
+                               const Loop* tiles = nullptr) {
+  for (Statement& statement : block) {
+    Loop* loop = statement.as<Loop>();
+    if (loop && tiles && loop->style.kind == LoopKind::serial && all_of(loop->body, tile_update))
+      prefetch_next_tile(*loop, *passes, *tiles, machine);
+    else if (loop) prefetch_next_tile(loop->body, machine, loop, passes);
+    else for_each_block(statement, [&](Block& inner) { prefetch_next_tile(inner, machine, passes, tiles); });
+  }
+}
+
+} // namespace weft::detail
+
 // ---- weft/lower/prefetch_rows.hpp
 // Where each turn of a loop runs several loops along rows, makes the heaviest of them prefetch what the others will
 // read of the inputs in the next turn. Memory then works while the processor does.
@@ -29846,103 +30179,6 @@ inline void straighten_vectors(Block& block, const Machine& machine, Facts& fact
 
 } // namespace weft::detail
 
-// ---- weft/lower/tighten_tiles.hpp
-// Takes the overhead out of the loops that only update a tile of accumulators. Each height that the tile can have at an
-// edge gets a loop with no test inside, and the loop of a whole tile takes several steps at a time.
-//
-//   for k: row 0; if 1 < n: row 1; if 2 < n: row 2
-//   ->   if 2 < n: (for k: rows 0 to 2); else if 1 < n: (for k: rows 0 and 1); else for k: row 0
-
-#include <cstddef>
-#include <cstdint>
-#include <utility>
-
-namespace weft::detail {
-
-/// The store in `statement`, if that only updates one vector of a tile; or else null.
-inline const Store* tile_update(const Statement& statement) {
-  const auto* lanes = statement.as<Loop>();
-  if (!lanes || lanes->style.kind != LoopKind::vectorized || lanes->body.size() != 1) return nullptr;
-  const auto* store = lanes->body.front().as<Store>();
-  return store && store->buffer->accumulates() ? store : nullptr;
-}
-
-/// Whether the body of `loop` is updates, and then more of them under conditions that are the same throughout, each of
-/// which implies the one before.
-inline bool has_optional_rows(const Loop& loop, Facts& facts) {
-  constexpr std::size_t most_rows = 8; // the code grows with their square
-  Values conditions;
-  for (const Statement& statement : loop.body) {
-    if (conditions.empty() && tile_update(statement)) continue;
-    const If* row = statement.as<If>();
-    if (!row || !row->else_block.empty() || !all_of(row->then_block, tile_update) || row->condition->features != 0 ||
-        depends_on(row->condition, loop.variable))
-      return false;
-    const Facts::Scope scope(facts);
-    facts.assume(row->condition);
-    if (!conditions.empty() && !facts.proves(conditions.back())) return false;
-    conditions.push_back(row->condition);
-  }
-  return !conditions.empty() && conditions.size() < most_rows;
-}
-
-inline Block by_height(Loop loop) {
-  Block rows = std::exchange(loop.body, {});
-  Block versions;
-  for (Statement& statement : rows) {
-    If* row = statement.as<If>();
-    if (!row) {
-      loop.body.push_back(std::move(statement));
-      continue;
-    }
-    if (versions.empty()) versions = block_of(loop);
-    append(loop.body, std::move(row->then_block));
-    versions = block_of(If{row->condition, block_of(loop), std::move(versions)});
-  }
-  return versions;
-}
-
-/// Whether `loop` updates a large tile just once, with so little work that stepping its pointers would show.
-inline bool is_one_step(Loop& loop, Facts& facts) {
-  constexpr std::size_t fewest_updates = 4;
-  constexpr std::uint32_t longest_loop_to_leave = 16;
-  ValueSet updated;
-  return loop.body.size() >= fewest_updates && is_zero(loop.begin) && !reads_memory(loop.end) &&
-         facts.upper(loop.end) > longest_loop_to_leave && all_of(loop.body, [&](const Statement& statement) {
-           const Store* store = tile_update(statement);
-           return store && !store->value.has(Feature::call) && updated.insert(store->position);
-         });
-}
-
-inline Block in_longer_steps(Loop loop, Facts& facts) {
-  constexpr std::int64_t steps = 4;
-  const Value passes = simplify(floor_div(maximum(loop.end, 0), steps), facts);
-  Loop longer = serial_loop({loop.variable, index(0), passes}, {});
-  for (std::int64_t step = 0; step < steps; ++step) {
-    Block copy = loop.body;
-    transform_values(copy, Substitution(loop.variable, loop.variable * steps + step));
-    append(longer.body, std::move(copy));
-  }
-  loop.begin = passes * steps;
-  Block both_loops = block_of(std::move(longer));
-  both_loops.push_back(std::move(loop));
-  simplify_loops(both_loops, facts);
-  return both_loops;
-}
-
-inline void tighten_tiles(Block& block, Facts& facts) {
-  expand(block, [&](Statement& statement, Block& output) {
-    for_each_block(statement, facts, [&](Block& inner) { tighten_tiles(inner, facts); });
-    Loop* loop = statement.as<Loop>();
-    const bool is_serial = loop && loop->style.kind == LoopKind::serial;
-    if (is_serial && has_optional_rows(*loop, facts)) append(output, by_height(std::move(*loop)));
-    else if (is_serial && is_one_step(*loop, facts)) append(output, in_longer_steps(std::move(*loop), facts));
-    else output.push_back(std::move(statement));
-  });
-}
-
-} // namespace weft::detail
-
 // ---- weft/lower/transpose_loads.hpp
 // Finds the strided vector loads in one block that together cover a square of memory, and loads its rows instead.
 //
@@ -30094,6 +30330,8 @@ inline Lowered lower(const Program& program, const Machine& machine, const List<
   run.add_call_checks();
   run.simplify();
   run.pass("tighten_tiles", [&](Block& body) { tighten_tiles(body, facts); });
+  run.pass("prefetch_next_tile", [&](Block& body) { prefetch_next_tile(body, machine); });
+  run.pass("name_row_starts", [&](Block& body) { name_row_starts(body); });
   run.select_operations(target_rules);
   run.pass("transpose_loads", [&](Block& body) { transpose_loads(body); });
   run.pass("interleave_stores", [&](Block& body) { interleave_stores(body); });
@@ -31696,6 +31934,16 @@ inline LLVMValueRef emit_high_product(const Writer& out, LLVMOpcode extend, cons
                         "");
 }
 
+/// An integer that LLVM can neither trace to `value` nor move out of a loop. It takes no instruction.
+inline LLVMValueRef emit_opaque(const Writer& out, LLVMValueRef value) {
+  LLVMTypeRef type = LLVMTypeOf(value);
+  LLVMTypeRef signature = LLVMFunctionType(type, &type, 1, 0);
+  std::string code, constraints = "=r,0";
+  LLVMValueRef nothing = LLVMGetInlineAsm(signature, code.data(), code.size(), constraints.data(), constraints.size(),
+                                          /*has effects*/ 1, 0, LLVMInlineAsmDialectATT, 0);
+  return LLVMBuildCall2(out, signature, nothing, &value, 1, "");
+}
+
 /// The calls that lowering makes, and those that targets/cpu/intrinsics.hpp names.
 inline LLVMValueRef emit_native(const Writer& out, const std::string& name, const Registers& arguments) {
   for (const char* plain :
@@ -31704,6 +31952,7 @@ inline LLVMValueRef emit_native(const Writer& out, const std::string& name, cons
     if (name == plain) return out.call(name, arguments);
   if (name == "smulh" || name == "umulh")
     return emit_high_product(out, name == "smulh" ? LLVMSExt : LLVMZExt, arguments);
+  if (name == "opaque") return emit_opaque(out, arguments[0]);
   if (name == "rarely") return arguments[0];
   if (name == "ctlz" || name == "cttz") return out.call(name, {arguments[0], /*zero is poison*/ out.constant(false)});
   if (name == "prefetch")
@@ -44264,13 +44513,17 @@ struct Running final : Completion {
 
 class Pipelines final : public gpu::Code {
 public:
-  Pipelines(const Context& context, Spirv spirv) : entry_points_(std::move(spirv.entry_points)) {
-    vk::ShaderModuleCreateInfo info;
-    info.codeSize = spirv.words.size() * sizeof(Word);
-    info.pCode = spirv.words.data();
-    const auto shader = create(context.device, &vk::Device::createShaderModule<Api>, info, "vkCreateShaderModule");
+  Pipelines(const Context& context, const List<Spirv>& modules) {
+    for (const Spirv& spirv : modules) append(entry_points_, spirv.entry_points);
     layout_ = new_layout(context.device);
-    for (const EntryPoint& entry : entry_points_) pipelines_.push_back(new_pipeline(context.device, *shader, entry));
+    for (const Spirv& spirv : modules) {
+      vk::ShaderModuleCreateInfo info;
+      info.codeSize = spirv.words.size() * sizeof(Word);
+      info.pCode = spirv.words.data();
+      const auto shader = create(context.device, &vk::Device::createShaderModule<Api>, info, "vkCreateShaderModule");
+      for (const EntryPoint& entry : spirv.entry_points)
+        pipelines_.push_back(new_pipeline(context.device, *shader, entry));
+    }
   }
 
   void launch(const Queue& queue, std::size_t function, const gpu::Extents& blocks,
@@ -44362,8 +44615,11 @@ public:
 
   std::string source(const gpu::Functions& functions) const override { return disassemble(emit(functions).words); }
 
+  /// Each function gets a module of its own, since the validation layers add up all the shared memory in a module.
   Ref<gpu::Code> compile(const gpu::Functions& functions) const override {
-    return Ref<gpu::Code>(new Pipelines(context_, emit(functions)));
+    List<Spirv> modules;
+    for (const gpu::DeviceFunction* function : functions) modules.push_back(emit({function}));
+    return Ref<gpu::Code>(new Pipelines(context_, modules));
   }
 
 private:
