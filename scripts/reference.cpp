@@ -251,7 +251,9 @@ void require_all_described(const List<Column>& targets) {
                 math::RoundedQuotient::name,
                 math::RoundedRoot::name,
                 halves::to_float_name,
-                halves::from_float_name};
+                halves::from_float_name,
+                mixed_dp4a_name,
+                dot_of_halves_name};
   for (const List<Row>& rows : {integer_rows(), exact_rows(), rounded_rows(), atomic_rows()})
     for (const Row& row : rows) known.push_back(row.name);
   for (const Column& column : targets)

@@ -312,8 +312,10 @@ TEST_CASE("heavy: calls: building, running and dropping kernels leaves memory fl
   // Each round handles several arrays of 64 KiB. WEFT_TEST_ROUNDS=1000 gives a longer run.
   const char* const given = std::getenv("WEFT_TEST_ROUNDS");
   const int rounds = given ? std::stoi(given) : 20;
-  const std::int64_t before = bytes_after(5);
-  CHECK(bytes_after(rounds) - before < std::int64_t{512} << 10);
+  // A leak shows in every stretch of rounds. A table that a driver enlarges shows in one.
+  const std::int64_t start = bytes_after(5), middle = bytes_after(rounds), end = bytes_after(rounds);
+  INFO("it grew by ", middle - start, " and then by ", end - middle, " bytes");
+  CHECK(std::min(middle - start, end - middle) < std::int64_t{512} << 10);
   CHECK(result == weights);
 }
 
